@@ -1,0 +1,1 @@
+"""Questions answered from the stored crawl, all through one graph."""

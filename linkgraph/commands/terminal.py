@@ -1,0 +1,62 @@
+"""Speaking to the user: results on standard output, all else on standard error."""
+
+from __future__ import annotations
+
+import io
+import re
+import sys
+from collections.abc import Callable
+from typing import TypeVar
+
+from linkgraph.errors import UsageError
+from linkgraph.typed import clean_answer
+
+T = TypeVar("T")
+
+# Control characters, and those that reverse the direction of the text around them.
+_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def prepare_streams() -> None:
+    """No text from a site may crash a script, whatever encoding the console has."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    if isinstance(sys.stdin, io.TextIOWrapper) and not sys.stdin.isatty():
+        sys.stdin.reconfigure(encoding="utf-8", errors="replace", newline=None)
+
+
+def printable(text: str) -> str:
+    """Text from a site or a user, on one line and unable to steer the terminal."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def note(message: str) -> None:
+    """Tell the user something that is not a result."""
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 page`, `1,024 pages`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def ask(question: str, read: Callable[[str], T]) -> T:
+    """Ask until `read` accepts the answer; it raises UsageError to have the question asked again.
+
+    The end of input is an empty answer, and a line that is only a comment is none.
+    """
+    while True:
+        print(question, end="", file=sys.stderr, flush=True)
+        line = sys.stdin.readline() if sys.stdin else ""
+        if not (line and sys.stdin.isatty()):
+            print(file=sys.stderr)
+        answer = clean_answer(line)
+        if answer is None:
+            continue
+        try:
+            return read(answer)
+        except UsageError as error:
+            if not line:
+                raise
+            note(str(error))

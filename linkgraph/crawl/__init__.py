@@ -1,0 +1,1 @@
+"""The crawl: what to visit next, and what each visit means for the database."""

@@ -1,0 +1,1 @@
+"""The database: its format, and every write to it."""

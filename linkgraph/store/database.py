@@ -1,0 +1,175 @@
+"""Opening spider.sqlite, and taking turns to write to it."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from linkgraph.errors import LinkgraphError
+from linkgraph.progress import SILENT, Progress
+from linkgraph.store.schema import APPLICATION_ID, FORMAT_VERSION, create_tables
+
+DEFAULT_PATH = "spider.sqlite"
+
+_WRITER_PATIENCE_SECONDS = 600
+_BUSY_TIMEOUT_MS = 30_000
+_COURSE_COLUMNS = {"id", "url", "html", "error", "old_rank", "new_rank"}
+
+
+@contextmanager
+def open_database(
+    path: str | os.PathLike[str] = DEFAULT_PATH,
+    progress: Progress = SILENT,
+    *,
+    create: bool = False,
+) -> Iterator[sqlite3.Connection]:
+    """Connect to a crawl, in autocommit mode. SQLite's failures leave as LinkgraphError."""
+    path = Path(path)
+    with explained(path):
+        if path.is_dir():
+            raise LinkgraphError(f"{path} is a folder, not a database. Name a file with --db.")
+        if not create and not path.exists():
+            raise LinkgraphError(
+                f"There is no {path}. Run spider.py first, or name a crawl with --db."
+            )
+        if path.exists() and is_course_file(path):
+            from linkgraph.store.course import upgrade_course_file
+
+            upgrade_course_file(path, progress)
+        with closing(connect(path, create=create)) as db:
+            if create and _is_empty(db):
+                db.execute("PRAGMA journal_mode = WAL")
+                with writing(db):
+                    create_tables(db)
+            _check_format(db, path)
+            yield db
+
+
+def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
+    """A plain connection, with no check of the file's format."""
+    path = path.resolve()
+    mode = "mode=rwc" if create else "mode=rw"
+    # A WAL database needs side files even to be read, unless SQLite knows that it cannot change.
+    writable = os.access(path.parent, os.W_OK) and (os.access(path, os.W_OK) or not path.exists())
+    if not (create or writable or Path(f"{path}-wal").exists()):
+        mode = "mode=ro&immutable=1"
+    db = sqlite3.connect(
+        f"{path.as_uri()}?{mode}", uri=True, isolation_level=None, timeout=_BUSY_TIMEOUT_MS / 1000
+    )
+    # Python handles Ctrl-C only while it runs Python, so long statements call back now and then.
+    db.set_progress_handler(lambda: None, 2_000_000)
+    return db
+
+
+def path_of(db: sqlite3.Connection) -> Path:
+    return Path(db.execute("PRAGMA database_list").fetchone()[2])
+
+
+@contextmanager
+def reading(db: sqlite3.Connection) -> Iterator[None]:
+    """Make every query inside see the same moment of a crawl that may be running."""
+    if db.in_transaction:
+        yield
+        return
+    db.execute("BEGIN")
+    try:
+        yield
+    finally:
+        db.rollback()
+
+
+@contextmanager
+def writing(db: sqlite3.Connection) -> Iterator[None]:
+    """One transaction: all of it is stored, or none. Not for use inside `reading`."""
+    begin_writing(db)
+    with db:
+        yield
+
+
+def begin_writing(db: sqlite3.Connection) -> None:
+    """Take the write lock. SQLite's own wait polls too slowly to get in between a crawl's turns."""
+    deadline = time.monotonic() + _WRITER_PATIENCE_SECONDS
+    db.execute("PRAGMA busy_timeout = 0")
+    try:
+        while True:
+            try:
+                db.execute("BEGIN IMMEDIATE")
+                return
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.0005)
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {_BUSY_TIMEOUT_MS}")
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Put SQLite's failures with a file into words."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        match _code(error):
+            case sqlite3.SQLITE_INTERRUPT:
+                raise KeyboardInterrupt from None
+            case sqlite3.SQLITE_NOTADB:
+                message = f"{path} is not a SQLite database. Name another file with --db."
+            case sqlite3.SQLITE_CORRUPT:
+                message = f"{path} is damaged. Restore a copy, or crawl into a new file with --db."
+            case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+                message = (
+                    f"Cannot write {path}: the disk is full or failing ({error}). "
+                    "What was stored before is safe. Make room, then run this again."
+                )
+            case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+                problem = "read-only or closed to you" if path.parent.is_dir() else "missing"
+                message = (
+                    f"Cannot use {path}: the file or its folder is {problem}. "
+                    "Mend that, or name another place with --db."
+                )
+            case sqlite3.SQLITE_BUSY:
+                message = f"{path} is locked by another program. Close that, then try again."
+            case _ if str(error).startswith(("no such table", "no such column")):
+                message = f"{path} is damaged ({error}). Restore a copy, or crawl into a new file."
+            case _:
+                raise
+        raise LinkgraphError(message) from error
+
+
+def is_course_file(path: Path) -> bool:
+    """Whether the crawler of the Python for Everybody course wrote this file."""
+    with closing(connect(path)) as db:
+        if db.execute("PRAGMA user_version").fetchone()[0] != 0:
+            return False
+        pages, links, webs = (
+            {
+                row[0].lower()
+                for row in db.execute("SELECT name FROM pragma_table_info(?)", (table,))
+            }
+            for table in ("Pages", "Links", "Webs")
+        )
+    return pages >= _COURSE_COLUMNS and links >= {"from_id", "to_id"} and "url" in webs
+
+
+def _check_format(db: sqlite3.Connection, path: Path) -> None:
+    if _is_empty(db):
+        raise LinkgraphError(f"{path} holds no crawl yet. Run spider.py first.")
+    version = db.execute("PRAGMA user_version").fetchone()[0]
+    if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID or version < 1:
+        raise LinkgraphError(f"{path} is not a linkgraph database. Name another file with --db.")
+    if version > FORMAT_VERSION:
+        raise LinkgraphError(
+            f"{path} was written by a newer linkgraph (format version {version}; "
+            f"this one reads up to {FORMAT_VERSION}). Upgrade linkgraph to open it."
+        )
+
+
+def _is_empty(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM sqlite_master").fetchone() is None
+
+
+def _code(error: sqlite3.Error) -> int:
+    """The primary result code, which is the low byte of the extended one."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

@@ -1,0 +1,84 @@
+"""The format of spider.sqlite. docs/database.md describes it for users."""
+
+import sqlite3
+from enum import StrEnum
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"lgph")
+
+
+class State(StrEnum):
+    """What is known of a page."""
+
+    QUEUED = "queued"
+    FETCHED = "fetched"
+    REDIRECT = "redirect"
+    FILE = "file"
+    ERROR = "error"
+    BLOCKED = "blocked"
+
+
+# How `Pages.error` starts for a redirect that never arrives.
+REDIRECT_LOOP = "redirect loop"
+TOO_MANY_REDIRECTS = "too many redirects"
+
+_TABLES = """
+CREATE TABLE Pages (
+    id INTEGER PRIMARY KEY,
+    url TEXT NOT NULL UNIQUE,
+    state TEXT NOT NULL DEFAULT 'queued',
+    status INTEGER,
+    error TEXT,
+    title TEXT,
+    outgoing_links INTEGER NOT NULL DEFAULT 0,
+    redirect_to INTEGER REFERENCES Pages,
+    old_rank REAL,
+    new_rank REAL DEFAULT 1.0
+);
+CREATE TABLE Links (
+    from_id INTEGER NOT NULL REFERENCES Pages,
+    to_id INTEGER NOT NULL REFERENCES Pages,
+    nofollow INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (from_id, to_id)
+) WITHOUT ROWID;
+CREATE TABLE Rejected (
+    from_id INTEGER REFERENCES Pages,
+    url TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    nofollow INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX RejectedFrom ON Rejected (from_id);
+CREATE TABLE Webs (
+    url TEXT NOT NULL PRIMARY KEY
+);
+CREATE TABLE Starts (
+    page_id INTEGER PRIMARY KEY REFERENCES Pages,
+    web TEXT NOT NULL,
+    network TEXT,
+    folder TEXT
+);
+CREATE TABLE Html (
+    page_id INTEGER NOT NULL UNIQUE REFERENCES Pages,
+    digest BLOB NOT NULL,
+    content_type TEXT NOT NULL,
+    etag TEXT,
+    last_modified TEXT,
+    robots_tag TEXT,
+    zstd BLOB
+);
+CREATE TABLE Stale (
+    page_id INTEGER PRIMARY KEY REFERENCES Pages
+);
+CREATE TABLE Settings (
+    name TEXT NOT NULL PRIMARY KEY,
+    value TEXT NOT NULL
+)
+"""
+
+
+def create_tables(db: sqlite3.Connection) -> None:
+    """Give an empty database the current format, inside the caller's transaction."""
+    for statement in _TABLES.split(";"):
+        db.execute(statement)
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

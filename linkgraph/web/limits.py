@@ -1,0 +1,12 @@
+"""Every limit on what a site can make the crawler do. docs/limits.md explains them."""
+
+BODY_BYTES = 32 * 1024 * 1024
+ROBOTS_BYTES = 500 * 1024
+SITEMAP_BYTES = 50 * 1024 * 1024
+SITEMAP_NESTING = 5
+URL_LENGTH = 4096
+REPEATED_PARTS = 5
+REDIRECT_HOPS = 20
+ROBOTS_REDIRECT_HOPS = 5
+COOKIES_PER_HOST = 180
+COOKIE_BYTES = 4096

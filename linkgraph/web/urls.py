@@ -1,0 +1,119 @@
+"""One spelling for each URL: resolved as a browser does, and exactly as it will be sent."""
+
+import re
+import string
+from urllib.parse import quote
+
+import can_ada
+
+from linkgraph.web import limits
+
+_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+# Most URLs are normal as ada leaves them: no password, escape, parameter or fragment.
+_is_plain = re.compile(r"https?://[^/@]+/[A-Za-z0-9._~/!$&'()*+,=:@-]*").fullmatch
+_PARTS = re.compile(r"(https?://)(?:[^/]*@)?([^/]+)([^?#]*)\??([^#]*)")
+# An escape, or a character that urllib3 would escape on its way out.
+_RESPELLED = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9._~/!$&'()*+,;=:@?-]")
+_SESSION_IN_PATH = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
+_is_tracking = re.compile(r"(?:utm_[^=]*|gclid|fbclid|jsessionid)(?:=|$)", re.IGNORECASE).match
+
+
+class Base:
+    """The URL and character encoding that a page's links are read against."""
+
+    def __init__(self, url: str, encoding: str = "UTF-8") -> None:
+        self._url = can_ada.parse(url)
+        # Browsers send UTF-8 queries from UTF-16 pages too.
+        self._query_encoding = None if encoding.upper().startswith("UTF-") else encoding
+
+    def join(self, reference: str) -> str | None:
+        """The URL that a browser would go to, fragment and all, or None if it is malformed."""
+        if self._query_encoding and not reference.isascii():
+            reference = _encode_query(reference, self._query_encoding)
+        try:
+            return (self._url + reference).href
+        except (ValueError, TypeError):
+            return None
+
+    def resolve(self, reference: str) -> str | None:
+        """The normal form of a link, or None unless it is a well-formed http(s) URL."""
+        url = self.join(reference)
+        if url is None:
+            return None
+        # A URL past the limit is only ever recorded as too long, so its tail can go.
+        url = url if _is_plain(url) else _respell(url)
+        return url and url[: limits.URL_LENGTH + 1]
+
+
+_NO_BASE = Base("about:blank")
+
+
+def normalise(url: str) -> str | None:
+    """The normal form of an absolute URL, or None unless it is a well-formed http(s) URL."""
+    return _NO_BASE.resolve(url)
+
+
+def origin_of(url: str) -> str:
+    """`https://example.test:8443`, for a URL in normal form."""
+    return url[: url.index("/", 8)]
+
+
+def host_of(url: str) -> str:
+    """`example.test:8443`, for an origin or a URL in normal form."""
+    return url.split("/", 3)[2]
+
+
+def hostname_of(url: str) -> str:
+    """`example.test` or `::1`, for an origin or a URL in normal form."""
+    host = host_of(url)
+    return host[1 : host.index("]")] if host[0] == "[" else host.partition(":")[0]
+
+
+def target_of(url: str) -> str:
+    """The path and query of a URL in normal form."""
+    return url[url.index("/", 8) :]
+
+
+def folder_of(url: str) -> str:
+    """A URL in normal form, up to the last slash of its path."""
+    return url[: url.partition("?")[0].rindex("/") + 1]
+
+
+def without_twin(url: str) -> str:
+    """`example.test/a` for a URL and for each of its http, https and `www.` twins."""
+    return url.partition("://")[2].removeprefix("www.")
+
+
+def _respell(url: str) -> str | None:
+    parts = _PARTS.match(url)
+    if parts is None:
+        return None
+    scheme, host, path, query = parts.groups()
+    path, sessions = _SESSION_IN_PATH.subn("", _RESPELLED.sub(_respell_one, path))
+    parameters = _RESPELLED.sub(_respell_one, query).split("&")
+    query = "&".join(parameter for parameter in parameters if not _is_tracking(parameter))
+    url = f"{scheme}{host}{path}?{query}" if query else f"{scheme}{host}{path}"
+    # Taking a session id out of `..;jsessionid=1` leaves a dot segment to resolve.
+    return can_ada.parse(url).href if sessions else url
+
+
+def _respell_one(match: re.Match[str]) -> str:
+    text = match[0]
+    if len(text) == 1:
+        return f"%{ord(text):02X}"
+    character = chr(int(text[1:], 16))
+    return character if character in _UNRESERVED else text.upper()
+
+
+def _encode_query(reference: str, encoding: str) -> str:
+    """Escape a query in the page's own encoding, as a browser does; ada knows only UTF-8."""
+    import webencodings
+
+    codec = webencodings.lookup(encoding).codec_info
+
+    def escape(run: re.Match[str]) -> str:
+        return quote(codec.encode(run[0], "xmlcharrefreplace")[0], safe="")
+
+    address, hash_mark, fragment = reference.partition("#")
+    path, question_mark, query = address.partition("?")
+    return path + question_mark + re.sub(r"[^\0-\x7f]+", escape, query) + hash_mark + fragment
