@@ -37,7 +37,7 @@ def iterate(
     incoming = graph.matrix.T
     number = 0
     while True:
-        new = incoming @ (ranks * share)
+        new: Floats = np.asarray(incoming @ (ranks * share))
         new += max(pages - new.sum(), 0.0) * (1 / pages if jump is None else jump)
         number += 1
         yield Iteration(number, new, float(np.abs(new - ranks).mean()))
