@@ -1,0 +1,160 @@
+"""Rows as aligned text. On a terminal they are also wrapped to fit, under a bold heading."""
+
+import os
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from typing import TypeGuard
+
+from linkgraph.commands.terminal import printable
+
+Row = Sequence[object]
+
+_MEASURED_ROWS = 500
+_WIDEST_PADDING = 100
+_NARROWEST_COLUMN = 12
+_LIST_ITEMS_ON_TERMINAL = 3
+_GAP = "  "
+_INDENT = "    "
+
+
+class Highlighted(str):
+    """Text with some words that a terminal shows in bold, when it is printed below its row."""
+
+    words: Sequence[str]
+
+    def __new__(cls, text: str, words: Sequence[str]) -> "Highlighted":
+        self = super().__new__(cls, text)
+        self.words = words
+        return self
+
+
+def is_list(cell: object) -> TypeGuard[Sequence[object]]:
+    return isinstance(cell, list | tuple)
+
+
+def bold(text: str) -> str:
+    """Text that stands out on a terminal, and is unchanged anywhere else."""
+    plain = (
+        not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    )
+    # The old Windows console prints escape codes as they are; Windows Terminal sets WT_SESSION.
+    if plain or (sys.platform == "win32" and "WT_SESSION" not in os.environ):
+        return text
+    return f"\x1b[1m{text}\x1b[0m"
+
+
+def table_lines(
+    columns: Sequence[str], rows: Iterable[Row], below: Sequence[str] = ()
+) -> Iterator[str]:
+    """A heading and the rows, or nothing if there are none. The first rows set the widths."""
+    rows = iter(rows)
+    first = list(islice(rows, _MEASURED_ROWS))
+    if not first:
+        return
+    screen = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    beside = [index for index, name in enumerate(columns) if name not in below]
+    under = [columns.index(name) for name in below]
+    layout = [_measure(index, columns[index], first, screen) for index in beside]
+    if screen:
+        _shrink(layout, screen - len(_GAP) * (len(layout) - 1))
+    yield from map(bold, _row_lines(columns, layout, screen))
+    for row in chain(first, rows):
+        yield from _row_lines(row, layout, screen)
+        for index in under:
+            yield from _lines_below(columns[index], row[index], screen)
+
+
+@dataclass
+class _Column:
+    index: int
+    width: int
+    numeric: bool
+
+    def padded(self, text: str) -> str:
+        padding = " " * (self.width - _width(text))
+        return padding + text if self.numeric else text + padding
+
+
+def _measure(index: int, name: str, rows: list[Row], screen: int | None) -> _Column:
+    cells = [row[index] for row in rows if row[index] is not None]
+    width = max(_width(_text(cell, screen)) for cell in [name, *cells])
+    numeric = all(isinstance(cell, int | float) and not isinstance(cell, bool) for cell in cells)
+    return _Column(index, max(1, min(width, screen or _WIDEST_PADDING)), numeric)
+
+
+def _shrink(layout: list[_Column], room: int) -> None:
+    """Narrow the widest columns of text until the table fits."""
+    texts = [column for column in layout if not column.numeric]
+    while texts and sum(column.width for column in layout) > room:
+        widest = max(texts, key=lambda column: column.width)
+        if widest.width <= _NARROWEST_COLUMN:
+            return
+        widest.width -= 1
+
+
+def _row_lines(row: Row, layout: list[_Column], screen: int | None) -> Iterator[str]:
+    texts = [_text(row[column.index], screen) for column in layout]
+    lines: Iterable[Sequence[str]] = [texts]
+    if screen:
+        wrapped = (
+            [text] if column.numeric else _wrap(text, column.width)
+            for column, text in zip(layout, texts, strict=True)
+        )
+        lines = zip_longest(*wrapped, fillvalue="")
+    for line in lines:
+        yield _GAP.join(map(_Column.padded, layout, line)).rstrip()
+
+
+def _lines_below(name: str, cell: object, screen: int | None) -> Iterator[str]:
+    text = _text(cell, screen)
+    if not text:
+        return
+    if is_list(cell):
+        text = f"{name}: {text}"
+    words = sorted(cell.words, key=len, reverse=True) if isinstance(cell, Highlighted) else []
+    for line in _wrap(text, max(screen - len(_INDENT), _NARROWEST_COLUMN)) if screen else [text]:
+        if words:
+            pattern = rf"(?<![A-Za-z])(?:{'|'.join(map(re.escape, words))})(?![A-Za-z])"
+            line = re.sub(pattern, lambda match: bold(match[0]), line)
+        yield _INDENT + line
+
+
+def _text(cell: object, screen: int | None) -> str:
+    if isinstance(cell, str):
+        return printable(cell)
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, float):
+        return f"{cell:.6f}"
+    if isinstance(cell, bytes):
+        return f"({len(cell):,} bytes)" if len(cell) > 32 else cell.hex()
+    if is_list(cell):
+        shown = cell[:_LIST_ITEMS_ON_TERMINAL] if screen else cell
+        more = f" and {len(cell) - len(shown):,} more" if len(cell) > len(shown) else ""
+        return ", ".join(_text(item, screen) for item in shown) + more
+    return "" if cell is None else str(cell)
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    if _width(text) <= width:
+        return [text]
+    lines = textwrap.wrap(text, width, break_on_hyphens=False)
+    if text.isascii():
+        return lines
+    from rich.cells import chop_cells
+
+    return [piece for line in lines for piece in chop_cells(line, width)]
+
+
+def _width(text: str) -> int:
+    """The columns that text takes up: two for a Chinese character, none for an accent."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
