@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from linkgraph.store.schema import State
+
 _ROWS_AT_ONCE = 5000
 
 
@@ -36,7 +38,10 @@ def page_rows(db: sqlite3.Connection, page_ids: Iterable[int]) -> Iterator[PageR
 
 def count_states(db: sqlite3.Connection) -> dict[str, int]:
     """How many pages are in each state that occurs."""
-    return dict(db.execute("SELECT state, count(*) FROM Pages GROUP BY state"))
+    # One pass over the table; GROUP BY would sort it first.
+    counters = ", ".join(f"count(*) FILTER (WHERE state = '{state}')" for state in State)
+    counts = db.execute(f"SELECT {counters} FROM Pages").fetchone()
+    return {state.value: count for state, count in zip(State, counts, strict=True) if count}
 
 
 def web_urls(db: sqlite3.Connection) -> list[str]:

@@ -35,6 +35,7 @@ CREATE TABLE Pages (
     old_rank REAL,
     new_rank REAL DEFAULT 1.0
 );
+CREATE INDEX PagesRedirectTo ON Pages (redirect_to) WHERE redirect_to IS NOT NULL;
 CREATE TABLE Links (
     from_id INTEGER NOT NULL REFERENCES Pages,
     to_id INTEGER NOT NULL REFERENCES Pages,

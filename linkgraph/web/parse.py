@@ -1,5 +1,6 @@
 """Reading HTML as a browser does. The crawl and every later question share this reading."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -37,6 +38,11 @@ def parse_html(body: bytes, content_type: str) -> Document:
         body, encoding=_charset(content_type), detect_encoding=True, positions=False
     )
     return document.remove("template") if document.select("template") else document
+
+
+def digest_of(body: bytes) -> bytes:
+    """Equal for pages with the same bytes."""
+    return hashlib.sha256(body).digest()[:16]
 
 
 def base_of(document: Document, url: str) -> Base:

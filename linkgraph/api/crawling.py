@@ -1,0 +1,95 @@
+"""Crawling from Python. spider.py goes through here too."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from linkgraph.crawl.entry import Entry, read_entry
+from linkgraph.crawl.launch import start_workers
+from linkgraph.crawl.options import Options
+from linkgraph.crawl.report import Ending, Report, StoredPage
+from linkgraph.errors import UsageError
+from linkgraph.progress import SILENT, Progress
+from linkgraph.store.database import DEFAULT_PATH, explained, open_database
+from linkgraph.store.lock import exclusive
+
+if TYPE_CHECKING:
+    from linkgraph.crawl.loop import Crawl
+
+Location = str | os.PathLike[str]
+
+
+def crawl(
+    urls: Location | Iterable[Location] = (),
+    db: Location = DEFAULT_PATH,
+    *,
+    pages: int | None = None,
+    progress: Progress = SILENT,
+    **options: Any,
+) -> Report:
+    """Crawl from URLs or folders, or go on with the stored webs, until `db` holds `pages` pages.
+
+    `options` are spider.py's, spelt as the fields of `Options`: `depth=2`, `exclude=["/old/"]`.
+    """
+    named = [urls] if isinstance(urls, str | os.PathLike) else urls
+    with crawling(list(map(read_entry, named)), db, Options(**options), progress) as session:
+        report = session.run(pages)
+    if report.ending is Ending.INTERRUPTED:
+        raise KeyboardInterrupt
+    return report
+
+
+@contextmanager
+def crawling(
+    entries: list[Entry],
+    db: Location,
+    options: Options,
+    progress: Progress = SILENT,
+    on_stored: Callable[[list[StoredPage]], None] = lambda pages: None,
+) -> Iterator[Crawl]:
+    """A crawl that is ready to `run`, as often as wanted."""
+    path = Path(db)
+    if not entries and not path.exists():
+        raise UsageError(f"There is no {path} to go on with. Name a URL or a folder to crawl.")
+    with ExitStack() as stack:
+        # The workers load their libraries while this process loads its own.
+        workers = stack.enter_context(closing(start_workers(entries, options)))
+        from linkgraph.crawl.enrol import check_entries
+        from linkgraph.crawl.loop import Crawl
+        from linkgraph.crawl.prepare import prepare
+        from linkgraph.store.ledger import Ledger
+
+        check_entries(entries, options.base_url)
+        stack.enter_context(explained(path))
+        stack.enter_context(exclusive(path, "spider"))
+        connection = stack.enter_context(open_database(path, progress, create=True))
+        ledger = Ledger(connection)
+        stack.callback(ledger.close)
+        with progress.task("Preparing the crawl"):
+            plan = prepare(ledger, entries, options, progress)
+
+        def measure(unreached: int) -> tuple[bytes, bytes]:
+            return _depths_and_incoming(connection, unreached)
+
+        yield Crawl(ledger, workers, plan, options, measure, progress, on_stored)
+
+
+def _depths_and_incoming(db: sqlite3.Connection, unreached: int) -> tuple[bytes, bytes]:
+    """A resumed crawl gets these from the same graph as every reader."""
+    import numpy as np
+
+    from linkgraph.analysis.graph import NOWHERE, load_graph
+
+    graph = load_graph(db)
+    # The value appended is the one that NOWHERE, as an index, picks.
+    depths = np.append(np.where(graph.depths == NOWHERE, unreached, graph.depths), unreached)
+    incoming = np.append(graph.incoming, 0)
+    return (
+        depths[graph.node_of].astype(np.int32).tobytes(),
+        incoming[graph.node_of].astype(np.int32).tobytes(),
+    )

@@ -1,0 +1,95 @@
+"""spider.py: crawl, filling Pages and Links."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from linkgraph.commands.bars import TerminalProgress
+from linkgraph.commands.spider_options import Budget, parser, read_budget
+from linkgraph.commands.spider_summary import summary
+from linkgraph.commands.terminal import ask, counted, note, printable
+from linkgraph.crawl.entry import Entry, read_entry, read_url
+from linkgraph.crawl.options import Options
+from linkgraph.crawl.report import Ending, Report, StoredPage
+from linkgraph.errors import UsageError
+from linkgraph.typed import read_list
+
+if TYPE_CHECKING:
+    from linkgraph.crawl.loop import Crawl
+
+
+def main(arguments: list[str]) -> int:
+    given = parser().parse_intermixed_args(arguments)
+    from linkgraph.api.crawling import crawling
+
+    options = _options(given)
+    entries = _entries(given) if arguments else ask("Enter web url or enter: ", _first_answer)
+    progress = TerminalProgress()
+
+    def show(pages: list[StoredPage]) -> None:
+        if given.quiet:
+            return
+        if lines := [f"{page.id} {printable(page.url)}" for page in pages if not page.error]:
+            progress.result("\n".join(lines))
+        if lines := [f"Failed: {page.url}: {page.error}" for page in pages if page.error]:
+            progress.note("\n".join(map(printable, lines)))
+
+    with crawling(entries, given.db, options, progress, show) as crawl:
+        if arguments:
+            return _status(_run(crawl, given.pages, options))
+        status = 0
+        while budget := ask(
+            "How many pages:", lambda answer: read_budget(answer) if answer else None
+        ):
+            if (status := _status(_run(crawl, budget, options))) == 130:
+                break
+        return status
+
+
+def _first_answer(answer: str) -> list[Entry]:
+    if answer:
+        return [read_entry(answer)]
+    if not Path(parser().get_default("db")).exists():
+        raise UsageError("There is no crawl here to go on with. Type a URL, such as example.com.")
+    return []
+
+
+def _entries(given: argparse.Namespace) -> list[Entry]:
+    entries = list(map(read_entry, given.url))
+    for path in given.urls:
+        listed = read_list(path)
+        if not listed:
+            raise UsageError(f"{path} lists no URLs. Write one on each line.")
+        for number, line in listed:
+            try:
+                entries.append(read_url(line))
+            except UsageError as error:
+                raise UsageError(f"{path}, line {number}: {error}") from error
+    return entries
+
+
+def _options(given: argparse.Namespace) -> Options:
+    listed = [text for path in given.exclude_file for _, text in read_list(path)]
+    values = dict(vars(given), exclude=given.exclude + listed, headers=dict(given.header))
+    return Options(**{field.name: values[field.name] for field in fields(Options)})
+
+
+def _run(crawl: Crawl, budget: Budget | None, options: Options) -> Report:
+    total = budget and budget.pages + (crawl.fetched if budget.more else 0)
+    if budget and not budget.more and crawl.fetched >= budget.pages and not options.refresh:
+        note(
+            f"The database already holds {counted(crawl.fetched, 'page')}, and {budget.pages} is "
+            f"the total to stop at. Ask for +{budget.pages or 'N'} to fetch that many more."
+        )
+    report = crawl.run(total)
+    note(summary(report, options))
+    return report
+
+
+def _status(report: Report) -> int:
+    if report.ending is Ending.INTERRUPTED:
+        return 130
+    return 1 if report.failed_starts and not (report.any_start_fetched or report.stored) else 0

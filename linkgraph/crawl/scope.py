@@ -1,0 +1,93 @@
+"""Which URLs belong to the crawl, and why the others do not."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from linkgraph.crawl.rules import Rules
+from linkgraph.web import limits
+from linkgraph.web.urls import without_twin
+
+OFF_SITE = "off-site"
+EXCLUDED = "excluded"
+TOO_LONG = "URL too long"
+TRAP = "trap: repeating URL"
+
+
+class Scope:
+    """The webs, and the rules that say how far they reach."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._reach = rules.scope
+        self._exclusions = [_pieces(text) for text in rules.exclude]
+        self._webs: dict[str, set[str]] = {}  # by what a URL must have to be inside
+
+    def add_web(self, web: str) -> None:
+        self._webs.setdefault(self._key(web), set()).add(web)
+
+    def remove_web(self, web: str) -> None:
+        twins = self._webs[self._key(web)]
+        twins.discard(web)
+        if not twins:
+            del self._webs[self._key(web)]
+
+    def judge(self, url: str) -> str | None:
+        """Why a URL is rejected, or None if it belongs."""
+        if self._reach != "any" and self._webs.keys().isdisjoint(self._keys(url)):
+            return OFF_SITE
+        return self.judge_anywhere(url)
+
+    def judge_anywhere(self, url: str) -> str | None:
+        """Why a URL is rejected even if the webs were to take it in."""
+        if self._exclusions:
+            spellings = {url, unquote(url)}
+            if any(_contains(text, pieces) for pieces in self._exclusions for text in spellings):
+                return EXCLUDED
+        if len(url) > limits.URL_LENGTH:
+            return TOO_LONG
+        path, _, query = url.partition("?")
+        if _repeats(path.split("/")) or _repeats(query.split("&")):
+            return TRAP
+        return None
+
+    def _key(self, web: str) -> str:
+        address = without_twin(web)
+        return address if self._reach == "folder" else address.partition("/")[0]
+
+    def _keys(self, url: str) -> Iterator[str]:
+        """The key of every web that would hold this URL."""
+        if self._reach == "folder":
+            yield from enclosing_folders(url)
+            return
+        host = without_twin(url).partition("/")[0]
+        yield host
+        while self._reach == "domain" and (host := host.partition(".")[2]):
+            yield host
+
+
+def enclosing_folders(url: str) -> Iterator[str]:
+    """`x/`, `x/docs/` for `https://www.x/docs`: servers send `/docs` on to `/docs/`."""
+    address = without_twin(url).partition("?")[0] + "/"
+    end = 0
+    while end := address.find("/", end) + 1:
+        yield address[:end]
+
+
+def _repeats(parts: list[str]) -> bool:
+    """A relative link on a page that answers at any path makes URLs that stutter."""
+    return len(parts) - len(set(parts)) > limits.REPEATED_PARTS
+
+
+def _pieces(exclusion: str) -> list[str]:
+    """The text between the wildcards. A URL's scheme and host are stored in lower case."""
+    return re.sub(r"(?i)^https?://[^/*]*", lambda start: start[0].lower(), exclusion).split("*")
+
+
+def _contains(text: str, pieces: list[str]) -> bool:
+    position = 0
+    for piece in pieces:
+        position = text.find(piece, position)
+        if position < 0:
+            return False
+        position += len(piece)
+    return True

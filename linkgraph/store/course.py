@@ -1,0 +1,173 @@
+"""Upgrading a spider.sqlite from the Python for Everybody course.
+
+The new database is built beside the old one and takes its name only when it is complete.
+"""
+
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+import zstandard
+
+from linkgraph.errors import LinkgraphError
+from linkgraph.progress import Progress
+from linkgraph.store.database import connect, is_course_file
+from linkgraph.store.lock import exclusive
+from linkgraph.store.schema import create_tables
+from linkgraph.store.settings import write_setting
+from linkgraph.store.starts import StoredStart, add_web, save_start
+from linkgraph.web.addresses import network_by_name
+from linkgraph.web.parse import digest_of, parse_html, title_of
+from linkgraph.web.urls import folder_of, hostname_of, normalise
+
+_PATIENCE_SECONDS = 3600
+_ROWS_AT_ONCE = 500
+# The course stored -1 for a page that failed to download or parse, and for any that was not HTML.
+_NO_CAUSE = "not retrieved, or not HTML (the course's crawler kept no cause)"
+
+
+def upgrade_course_file(path: Path, progress: Progress) -> None:
+    real_path = path.resolve()
+    draft = Path(f"{real_path}-upgrading")
+    with exclusive(path, "upgrade", _PATIENCE_SECONDS):
+        if not is_course_file(path):  # another script upgraded it while this one waited
+            return
+        try:
+            draft.unlink(missing_ok=True)
+            with closing(connect(draft, create=True)) as db:
+                _build(db, real_path, progress)
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            original = _keep_original(real_path)
+            shutil.copymode(real_path, draft)
+            draft.replace(real_path)
+        except OSError as error:
+            raise LinkgraphError(
+                f"Cannot upgrade {path} from the course's format: {error.strerror}. It is "
+                "unchanged. Copy it to a folder with room that you can write to, and try there."
+            ) from error
+        finally:
+            draft.unlink(missing_ok=True)
+    progress.note(
+        f"Upgraded {path} from the Python for Everybody format. The original is {original.name}."
+    )
+
+
+def _build(db: sqlite3.Connection, old_path: Path, progress: Progress) -> None:
+    # A draft that fails is thrown away, so it needs no journal.
+    db.executescript(
+        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536"
+    )
+    db.execute("ATTACH ? AS old", (old_path.as_uri(),))
+    db.text_factory = lambda data: data.decode(errors="replace")
+    db.execute("BEGIN")
+    create_tables(db)
+    with progress.task("Upgrading the course's file"):
+        _copy_pages(db)
+        _respell_urls(db)
+        _copy_links(db)
+        _copy_webs(db)
+    _copy_html(db, progress)
+    db.commit()
+    db.execute("DETACH old")
+    db.execute("PRAGMA journal_mode = WAL")
+
+
+def _copy_pages(db: sqlite3.Connection) -> None:
+    db.execute(
+        """INSERT OR IGNORE INTO main.Pages (id, url, state, status, error, old_rank, new_rank)
+           SELECT id, coalesce(url, 'missing:' || id),
+                  CASE WHEN has_html THEN 'fetched' WHEN error IS NULL THEN 'queued' ELSE 'error' END,
+                  CASE WHEN error > 0 THEN error WHEN has_html THEN 200 END,
+                  CASE WHEN has_html THEN NULL WHEN error > 0 THEN 'HTTP ' || error
+                       WHEN error IS NOT NULL THEN ? END,
+                  old_rank, coalesce(new_rank, 1.0)
+           FROM (SELECT id, url, error, old_rank, new_rank, typeof(html) != 'null' AS has_html
+                 FROM old.Pages ORDER BY id)""",
+        (_NO_CAUSE,),
+    )
+
+
+def _respell_urls(db: sqlite3.Connection) -> None:
+    """Give each URL its normal form. Of two spellings of one, a queued one becomes a redirect."""
+    rows = db.execute("SELECT id, url FROM main.Pages")
+    odd = [(page_id, normal) for page_id, url in rows if (normal := normalise(url)) != url]
+    for page_id, normal in odd:
+        change = "UPDATE main.Pages SET {} WHERE id = ? AND state = 'queued'"
+        if normal is None:
+            db.execute(change.format("state = 'error', error = 'not an http(s) URL'"), (page_id,))
+        elif twin := db.execute("SELECT id FROM main.Pages WHERE url = ?", (normal,)).fetchone():
+            db.execute(change.format("state = 'redirect', redirect_to = ?"), (twin[0], page_id))
+        else:
+            db.execute("UPDATE main.Pages SET url = ? WHERE id = ?", (normal, page_id))
+
+
+def _copy_links(db: sqlite3.Connection) -> None:
+    db.execute(
+        """INSERT OR IGNORE INTO main.Links (from_id, to_id) SELECT from_id, to_id FROM old.Links
+           WHERE from_id != to_id AND +from_id IN (SELECT id FROM main.Pages)
+             AND +to_id IN (SELECT id FROM main.Pages) ORDER BY from_id, to_id"""
+    )
+    db.execute(
+        """UPDATE main.Pages
+           SET outgoing_links = (SELECT count(*) FROM main.Links WHERE from_id = Pages.id)"""
+    )
+
+
+def _copy_webs(db: sqlite3.Connection) -> None:
+    """A web of the course is a URL prefix. Its start is the first page that was stored under it."""
+    for (written,) in db.execute("SELECT url FROM old.Webs WHERE url IS NOT NULL").fetchall():
+        prefix = normalise(written)
+        if prefix is None:
+            continue
+        query = "SELECT min(id) FROM main.Pages WHERE url >= ?1 AND url < ?1 || char(127)"
+        (page_id,) = db.execute(query, (prefix,)).fetchone()
+        page_id = (
+            page_id or db.execute("INSERT INTO main.Pages (url) VALUES (?)", (prefix,)).lastrowid
+        )
+        is_page = "?" in prefix or prefix.endswith((".html", ".htm", ".php", ".asp", ".aspx"))
+        web = folder_of(prefix if is_page else prefix.removesuffix("/") + "/")
+        add_web(db, web)
+        save_start(db, StoredStart(page_id, web, network_by_name(hostname_of(web)), None))
+
+
+def _copy_html(db: sqlite3.Connection, progress: Progress) -> None:
+    compressor = zstandard.ZstdCompressor(level=1)
+    (total,) = db.execute("SELECT count(*) FROM main.Pages WHERE state = 'fetched'").fetchone()
+    rows = db.execute(
+        """SELECT id, CAST(html AS BLOB), typeof(html) = 'blob' FROM old.Pages
+           WHERE html IS NOT NULL AND +id IN (SELECT id FROM main.Pages)"""
+    )
+    done = 0
+    with progress.task("Upgrading the course's HTML", total) as task:
+        while chunk := rows.fetchmany(_ROWS_AT_ONCE):
+            for page_id, body, is_bytes in chunk:
+                content_type = "text/html" if is_bytes else "text/html; charset=utf-8"
+                db.execute(
+                    "INSERT INTO Html (page_id, digest, content_type, zstd) VALUES (?, ?, ?, ?)",
+                    (page_id, digest_of(body), content_type, compressor.compress(body)),
+                )
+                title = title_of(parse_html(body, content_type))
+                db.execute("UPDATE main.Pages SET title = ? WHERE id = ?", (title, page_id))
+            done += len(chunk)
+            task.update(done)
+    write_setting(db, "course_pages", done)
+
+
+def _keep_original(path: Path) -> Path:
+    """Give the old file a second name that nothing else has."""
+    names = (f"{path.stem}.original{f'-{n}' if n > 1 else ''}{path.suffix}" for n in count(1))
+    original = next(each for each in map(path.with_name, names) if not each.exists())
+    try:
+        os.link(path, original)
+    except OSError:  # not every file system has hard links
+        partial = Path(f"{path}-original")
+        try:
+            shutil.copy2(path, partial)
+            partial.replace(original)
+        finally:
+            partial.unlink(missing_ok=True)
+    return original

@@ -1,0 +1,248 @@
+"""The crawl's connection to the database: what each visit writes, in batched transactions."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from linkgraph.store.database import begin_writing
+from linkgraph.store.pages import count_states
+from linkgraph.store.schema import State
+from linkgraph.store.settings import read_setting, revision, write_setting
+from linkgraph.web.records import Content
+
+# Page ids by URL are cached up to about 250 MB. Past that the cache starts again.
+_CACHED_IDS = 1_500_000
+_PAGE_CACHE_KIB = 128 * 1024
+_CHECKPOINT_PAGES = 25_000
+
+
+class Known(NamedTuple):
+    """What the database holds on a page before it is visited."""
+
+    id: int
+    url: str
+    state: str
+    redirect_to: int | None
+    etag: str | None
+    last_modified: str | None
+    digest: bytes | None
+    has_html: bool
+
+
+class Rejection(NamedTuple):
+    url: str
+    reason: str
+    nofollow: bool = False
+
+
+class Ledger:
+    """Writes join one open transaction until `commit`, so a page and its links land together."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        # With WAL this still survives a killed process, and a power cut cannot damage the file.
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
+        db.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
+        self.cached_ids: dict[str, int] = {}
+        self.counts: Counter[str] = Counter()
+        self._course_pages: int = read_setting(db, "course_pages", 0)
+
+    def begin(self) -> None:
+        if not self.db.in_transaction:
+            begin_writing(self.db)
+
+    def commit(self) -> None:
+        if self.db.in_transaction:
+            write_setting(self.db, "revision", revision(self.db) + 1)
+            self.db.commit()
+
+    def close(self) -> None:
+        """Drop a half-made write, and leave everything in the one file even if readers remain."""
+        self.db.rollback()
+        self.db.execute("PRAGMA busy_timeout = 200")
+        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def recount(self) -> None:
+        """Catch up with changes made to many pages at once."""
+        self.counts = Counter(count_states(self.db))
+        self.cached_ids.clear()
+
+    # Reading
+
+    def find(self, url: str) -> int | None:
+        """The id of the page with this URL, if there is one."""
+        if page_id := self.cached_ids.get(url):
+            return page_id
+        row = self.db.execute("SELECT id FROM Pages WHERE url = ?", (url,)).fetchone()
+        if row is None and self._course_pages and url.endswith("/"):
+            row = self._restore_slash(url)
+        return None if row is None else self._remember(url, row[0])
+
+    def known(self, page_ids: list[int]) -> list[Known]:
+        rows = self.db.execute(
+            """SELECT Pages.id, url, state, redirect_to, etag, last_modified, digest,
+                      typeof(zstd) = 'blob'
+               FROM json_each(?) CROSS JOIN Pages ON Pages.id = value
+               LEFT JOIN Html ON page_id = Pages.id""",
+            (str(page_ids),),
+        )
+        return list(map(Known._make, rows))
+
+    def one(self, page_id: int) -> Known:
+        return self.known([page_id])[0]
+
+    def links_from(self, page_id: int) -> list[int]:
+        rows = self.db.execute("SELECT to_id FROM Links WHERE from_id = ?", (page_id,))
+        return [to_id for (to_id,) in rows]
+
+    def redirects_to(self, page_ids: list[int]) -> list[int]:
+        query = "SELECT id FROM Pages WHERE redirect_to IN (SELECT value FROM json_each(?))"
+        return [page_id for (page_id,) in self.db.execute(query, (str(page_ids),))]
+
+    def chain_from(self, page_id: int) -> list[Known]:
+        """A page, then each page that its redirects lead through."""
+        chain = {page_id: (page := self.one(page_id))}
+        while page.redirect_to and page.redirect_to not in chain:
+            page = self.one(page.redirect_to)
+            chain[page.id] = page
+        return list(chain.values())
+
+    def is_stale(self, page_id: int) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM Stale WHERE page_id = ?", (page_id,)).fetchone())
+
+    def why_unfetched(self, page: Known) -> str | None:
+        """Why a page that has been visited is not stored."""
+        query = """SELECT coalesce(error, (SELECT 'it redirects to ' || url || ' (' || reason || ')'
+                                           FROM Rejected WHERE from_id = Pages.id))
+                   FROM Pages WHERE id = ?"""
+        cause: str | None = self.db.execute(query, (page.id,)).fetchone()[0]
+        return "it is not an HTML page" if page.state == State.FILE else cause
+
+    def a_fetched_url(self, prefix: str) -> str | None:
+        """Some fetched page whose URL starts with `prefix`."""
+        row = self.db.execute(
+            """SELECT url FROM Pages
+               WHERE url >= ?1 AND url < ?1 || char(127) AND state = 'fetched'""",
+            (prefix,),
+        ).fetchone()
+        return row[0] if row else None
+
+    def waiting(self, *, revisits: bool, refresh: bool) -> Iterator[tuple[str, list[int]]]:
+        """Page ids by origin: the fetched pages to revisit, or else all others to visit."""
+        stale = "id IN (SELECT page_id FROM Stale)"
+        wanted = "state = 'queued'" + (f" OR state != 'fetched' AND {stale}" if refresh else "")
+        query = f"""SELECT substr(url, 1, instr(substr(url, 9), '/') + 7), group_concat(id)
+                    FROM Pages WHERE id >= ?1 AND id < ?1 + 100000
+                    AND ({f"state = 'fetched' AND {stale}" if revisits else wanted}) GROUP BY 1"""
+        last = self.db.execute("SELECT coalesce(max(id), 0) FROM Pages").fetchone()[0]
+        for first in range(1, last + 1, 100_000):
+            for origin, ids in self.db.execute(query, (first,)).fetchall():
+                yield origin, sorted(map(int, ids.split(",")))
+
+    # Writing
+
+    def add(self, url: str) -> int:
+        """Queue a URL that `find` did not find."""
+        page_id = self.db.execute("INSERT INTO Pages (url) VALUES (?)", (url,)).lastrowid
+        assert page_id is not None
+        self.counts[State.QUEUED] += 1
+        return self._remember(url, page_id)
+
+    def store_page(
+        self,
+        page: Known,
+        status: int | None,
+        content: Content,
+        followed: list[int],
+        nofollow: list[int],
+    ) -> None:
+        self._change_state(page, State.FETCHED)
+        self.db.execute(
+            """UPDATE Pages SET state = 'fetched', status = ?, error = NULL, title = ?,
+                                outgoing_links = ?, redirect_to = NULL WHERE id = ?""",
+            (status, content.title, len(followed) + len(nofollow), page.id),
+        )
+        self.db.execute(
+            "INSERT INTO Html VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (
+                page.id,
+                content.digest,
+                content.content_type,
+                content.etag,
+                content.last_modified,
+                content.robots_tag,
+                content.zstd,
+            ),
+        )
+        for flag, to_ids in enumerate((followed, nofollow)):
+            if to_ids:
+                self.db.execute(
+                    "INSERT INTO Links SELECT ?, value, ? FROM json_each(?)",
+                    (page.id, flag, str(to_ids)),
+                )
+
+    def store_other(
+        self,
+        page: Known,
+        state: State,
+        status: int | None = None,
+        error: str | None = None,
+        redirect_to: int | None = None,
+    ) -> None:
+        """Record anything but HTML. Whatever the page held before is dropped."""
+        self._change_state(page, state)
+        self.db.execute(
+            """UPDATE Pages SET state = ?, status = ?, error = ?, title = NULL,
+                                outgoing_links = 0, redirect_to = ? WHERE id = ?""",
+            (state.value, status, error, redirect_to, page.id),
+        )
+        if state is State.REDIRECT:  # no node, so no rank
+            self.db.execute(
+                "UPDATE Pages SET old_rank = NULL, new_rank = 1.0 WHERE id = ?", (page.id,)
+            )
+
+    def turn_into_error(self, page: Known, error: str) -> None:
+        """Condemn a stored redirect, and keep its status."""
+        (status,) = self.db.execute("SELECT status FROM Pages WHERE id = ?", (page.id,)).fetchone()
+        self.store_other(page, State.ERROR, status, error)
+
+    def reject(self, from_id: int | None, rejections: Iterable[Rejection]) -> None:
+        self.db.executemany(
+            "INSERT INTO Rejected VALUES (?, ?, ?, ?)", [(from_id, *each) for each in rejections]
+        )
+
+    def rejected_without_link(self) -> set[str]:
+        """The URLs from sitemaps and folders that were turned away."""
+        return {url for (url,) in self.db.execute("SELECT url FROM Rejected WHERE from_id IS NULL")}
+
+    def mark_current(self, page: Known) -> None:
+        """Take a page off the list that --refresh works through."""
+        self.db.execute("DELETE FROM Stale WHERE page_id = ?", (page.id,))
+
+    def _change_state(self, page: Known, state: State) -> None:
+        self.counts[page.state] -= 1
+        self.counts[state] += 1
+        if page.state != State.QUEUED:
+            self.db.execute("DELETE FROM Links WHERE from_id = ?", (page.id,))
+            self.db.execute("DELETE FROM Rejected WHERE from_id = ?", (page.id,))
+            self.db.execute("DELETE FROM Html WHERE page_id = ?", (page.id,))
+            self.mark_current(page)
+
+    def _remember(self, url: str, page_id: int) -> int:
+        if len(self.cached_ids) >= _CACHED_IDS:
+            self.cached_ids.clear()
+        self.cached_ids[url] = page_id
+        return page_id
+
+    def _restore_slash(self, url: str) -> tuple[int] | None:
+        """The course's crawler stored `/docs/` as `/docs`. A link to it shows what it really is."""
+        row: tuple[int] | None = self.db.execute(
+            "SELECT id FROM Pages JOIN Html ON page_id = id WHERE url = ? AND Html.rowid <= ?",
+            (url[:-1], self._course_pages),
+        ).fetchone()
+        if row:
+            self.db.execute("UPDATE Pages SET url = ? WHERE id = ?", (url, row[0]))
+            self.cached_ids.pop(url[:-1], None)
+        return row

@@ -1,0 +1,116 @@
+"""Writes to many pages at once, when the rules change or a crawl is brought up to date."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+
+from linkgraph.store.ledger import Rejection
+
+Judge = Callable[[str], str | None]
+NOFOLLOW = "nofollow"
+
+
+def reject_queued(db: sqlite3.Connection, judge: Judge, spared: set[int]) -> None:
+    """Move the queued pages that the rules now turn away, and the links to them, to Rejected."""
+    db.execute("CREATE TEMP TABLE Leaving (id INTEGER PRIMARY KEY, url TEXT, reason TEXT)")
+    queued = db.execute("SELECT id, url FROM Pages WHERE state = 'queued'")
+    db.executemany(
+        "INSERT INTO Leaving VALUES (?, ?, ?)",
+        (
+            (page_id, url, reason)
+            for page_id, url in queued
+            if page_id not in spared and (reason := judge(url))
+        ),
+    )
+    if db.execute("SELECT 1 FROM Leaving").fetchone():
+        _move_links(
+            db, "to_id IN (SELECT id FROM Leaving)", "(SELECT reason FROM Leaving WHERE id = to_id)"
+        )
+        db.execute(
+            """INSERT INTO Rejected SELECT Pages.id, Leaving.url, reason, 0
+               FROM Leaving JOIN Pages ON redirect_to = Leaving.id"""
+        )
+        db.execute(
+            """INSERT INTO Rejected SELECT NULL, url, reason, 0 FROM Leaving
+               WHERE url NOT IN (SELECT url FROM Rejected)"""
+        )
+        db.execute(
+            "UPDATE Pages SET redirect_to = NULL WHERE redirect_to IN (SELECT id FROM Leaving)"
+        )
+        db.execute("DELETE FROM Pages WHERE id IN (SELECT id FROM Leaving)")
+    db.execute("DROP TABLE Leaving")
+
+
+def reject_nofollow_links(db: sqlite3.Connection, spared: set[int]) -> None:
+    """Move nofollow links to Rejected, and forget the queued pages that only they led to."""
+    db.execute(
+        """CREATE TEMP TABLE Leaving AS SELECT id FROM Pages WHERE state = 'queued'
+           AND id IN (SELECT to_id FROM Links GROUP BY to_id HAVING min(nofollow))
+           AND id NOT IN (SELECT redirect_to FROM Pages WHERE redirect_to IS NOT NULL)
+           AND id NOT IN (SELECT value FROM json_each(?))""",
+        (str(sorted(spared)),),
+    )
+    _move_links(db, "nofollow", f"'{NOFOLLOW}'")
+    db.execute("DELETE FROM Pages WHERE id IN (SELECT id FROM Leaving)")
+    db.execute("DROP TABLE Leaving")
+
+
+def _move_links(db: sqlite3.Connection, condition: str, reason: str) -> None:
+    db.execute(
+        f"""INSERT INTO Rejected SELECT from_id, url, {reason}, nofollow
+            FROM Links JOIN Pages ON Pages.id = to_id WHERE {condition}"""
+    )
+    db.execute(
+        f"""UPDATE Pages SET outgoing_links = outgoing_links - leaving
+            FROM (SELECT from_id, count(*) AS leaving FROM Links WHERE {condition} GROUP BY from_id)
+            WHERE id = from_id"""
+    )
+    db.execute(f"DELETE FROM Links WHERE {condition}")
+
+
+def rejections(db: sqlite3.Connection) -> Iterator[tuple[int, int | None, Rejection]]:
+    """Each row of Rejected with its rowid and from_id. Rows may be changed along the way."""
+    query = "SELECT rowid, * FROM Rejected WHERE rowid > ? ORDER BY rowid LIMIT 10000"
+    last = 0
+    while rows := db.execute(query, (last,)).fetchall():
+        for last, from_id, url, reason, nofollow in rows:
+            yield last, from_id, Rejection(url, reason, bool(nofollow))
+
+
+def change_reason(db: sqlite3.Connection, rowid: int, reason: str) -> None:
+    db.execute("UPDATE Rejected SET reason = ? WHERE rowid = ?", (reason, rowid))
+
+
+def drop_rejection(db: sqlite3.Connection, rowid: int) -> None:
+    db.execute("DELETE FROM Rejected WHERE rowid = ?", (rowid,))
+
+
+def add_link(db: sqlite3.Connection, from_id: int, to_id: int, nofollow: bool) -> None:
+    insert = "INSERT OR IGNORE INTO Links VALUES (?, ?, ?)"
+    if from_id != to_id and db.execute(insert, (from_id, to_id, nofollow)).rowcount:
+        db.execute("UPDATE Pages SET outgoing_links = outgoing_links + 1 WHERE id = ?", (from_id,))
+
+
+def point_redirect(db: sqlite3.Connection, from_id: int, to_id: int) -> None:
+    db.execute("UPDATE Pages SET redirect_to = ? WHERE id = ?", (to_id, from_id))
+
+
+def queue_again(db: sqlite3.Connection, state: str, page_id: int | None = None) -> int:
+    """Queue the pages in a state that holds nothing, or just one of them, and count them."""
+    chosen = "state = ?1" if page_id is None else f"state = ?1 AND id = {page_id:d}"
+    db.execute(
+        f"DELETE FROM Stale WHERE page_id IN (SELECT id FROM Pages WHERE {chosen})", (state,)
+    )
+    update = f"UPDATE Pages SET state = 'queued', status = NULL, error = NULL WHERE {chosen}"
+    return db.execute(update, (state,)).rowcount
+
+
+def count_stale(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT count(*) FROM Stale").fetchone()[0])
+
+
+def begin_refresh(db: sqlite3.Connection) -> None:
+    db.execute("INSERT INTO Stale SELECT id FROM Pages WHERE state != 'queued'")
+
+
+def end_refresh(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM Stale")

@@ -1,0 +1,27 @@
+"""The Starts and Webs tables."""
+
+import sqlite3
+from typing import NamedTuple
+
+
+class StoredStart(NamedTuple):
+    page_id: int
+    web: str  # before any redirect moved it
+    network: str | None
+    folder: str | None
+
+
+def stored_starts(db: sqlite3.Connection) -> list[StoredStart]:
+    return list(map(StoredStart._make, db.execute("SELECT * FROM Starts")))
+
+
+def save_start(db: sqlite3.Connection, start: StoredStart) -> None:
+    db.execute("REPLACE INTO Starts VALUES (?, ?, ?, ?)", start)
+
+
+def add_web(db: sqlite3.Connection, url: str) -> None:
+    db.execute("INSERT OR IGNORE INTO Webs VALUES (?)", (url,))
+
+
+def remove_web(db: sqlite3.Connection, url: str) -> None:
+    db.execute("DELETE FROM Webs WHERE url = ?", (url,))

@@ -1,0 +1,70 @@
+"""A folder of built pages, answering requests as a static web server would."""
+
+import mimetypes
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
+
+from linkgraph.web.records import Folder, Outcome
+from linkgraph.web.reply import CHUNK_BYTES, Reply, VisitError
+from linkgraph.web.urls import normalise, origin_of, target_of
+
+INDEX_FILES = ("index.html", "index.htm")
+_HTML_TYPES = {".html": "text/html", ".htm": "text/html", ".xhtml": "application/xhtml+xml"}
+
+
+def html_urls(folder: Folder) -> Iterator[str]:
+    """The URL of every HTML file in the folder, hidden folders aside."""
+    for parent, folders, files in os.walk(folder.path):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in (Path(parent, name) for name in sorted(files)):
+            if path.suffix.lower() in _HTML_TYPES and _is_inside(folder, path):
+                relative = os.fsencode(path.relative_to(folder.path).as_posix())
+                if url := normalise(folder.base_url + quote(relative, safe="/!$&'()*+,;=:@")):
+                    yield url
+
+
+@contextmanager
+def open_file(folder: Folder, url: str) -> Iterator[Reply]:
+    """The reply to a URL in the folder's web."""
+    if not Path(folder.path).is_dir():
+        raise VisitError(Outcome.UNREACHABLE, f"the folder {folder.path} is missing")
+    try:
+        found = _find(folder, url)
+        if not isinstance(found, Path):
+            yield Reply(301 if found else 404, {"location": [found]} if found else {}, iter(()))
+            return
+        # An empty type has the content decide, as for a file with no extension.
+        kind = _HTML_TYPES.get(found.suffix.lower()) or mimetypes.types_map.get(found.suffix, "")
+        with found.open("rb") as file:
+            yield Reply(200, {"content-type": [kind]}, iter(lambda: file.read(CHUNK_BYTES), b""))
+    except OSError as error:
+        raise VisitError(Outcome.FAILED, f"cannot read the file: {error.strerror}") from error
+
+
+def _find(folder: Folder, url: str) -> Path | str | None:
+    """The file that a URL names, or the URL to redirect to, or None."""
+    own_url = origin_of(folder.base_url) + target_of(url)
+    if url != own_url:
+        return own_url
+    address, question_mark, query = url.partition("?")
+    relative = unquote_to_bytes(address[len(folder.base_url) :])
+    if b"\0" in relative:
+        return None
+    path = Path(folder.path, os.fsdecode(relative).lstrip("/"))
+    if not _is_inside(folder, path):
+        return None
+    # Unlike Path's, these tests take a name that is too long for a missing file.
+    if not os.path.isdir(path):  # noqa: PTH112
+        return path if os.path.isfile(path) and not address.endswith("/") else None  # noqa: PTH113
+    if not address.endswith("/"):
+        return f"{address}/{question_mark}{query}"
+    indexes = (path / name for name in INDEX_FILES)
+    return next((index for index in indexes if index.is_file() and _is_inside(folder, index)), None)
+
+
+def _is_inside(folder: Folder, path: Path) -> bool:
+    """Neither an escaped `..` nor a symbolic link may lead out."""
+    return Path(os.path.realpath(path)).is_relative_to(folder.path)

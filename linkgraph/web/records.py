@@ -1,0 +1,121 @@
+"""What the coordinator and its workers say to each other.
+
+These cross a pipe thousands of times a second, and named tuples pickle fastest.
+"""
+
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+
+class ClientSettings(NamedTuple):
+    """What stays the same for every request of a crawl."""
+
+    user_agent: str
+    timeout: float
+    connections_per_host: int
+    extra_certificates: str | None  # PEM text
+    insecure: bool
+    keep_html: bool
+
+
+class Purpose(IntEnum):
+    PAGE = auto()
+    ROBOTS = auto()
+    SITEMAP = auto()
+    STATUS = auto()  # only whether it answers
+
+
+class Folder(NamedTuple):
+    """A built site on disk that stands in for a server."""
+
+    base_url: str
+    path: str
+
+
+class Request(NamedTuple):
+    url: str
+    purpose: Purpose
+    headers: dict[str, str]
+    guarded: bool  # only a public address may be contacted
+    folder: Folder | None
+
+
+class Outcome(IntEnum):
+    PAGE = auto()
+    UNCHANGED = auto()
+    REDIRECT = auto()
+    FILE = auto()
+    BLOCKED = auto()  # by robots.txt, so never requested
+    FAILED = auto()  # and would fail again
+    PASSING = auto()  # a fault that a later try may not meet
+    UNREACHABLE = auto()  # no connection could be made
+    UNTRUSTED = auto()  # the host has a bad certificate or a forbidden address
+
+    @property
+    def may_pass(self) -> bool:
+        return self is Outcome.PASSING or self is Outcome.UNREACHABLE
+
+
+class Content(NamedTuple):
+    """What is kept of an HTML page."""
+
+    title: str | None
+    links: list[str]  # distinct, in normal form, without the page itself
+    nofollow: frozenset[str]  # the links that every mention marks nofollow
+    links_seen: int
+    has_scripts: bool
+    digest: bytes
+    content_type: str
+    etag: str | None
+    last_modified: str | None
+    robots_tag: str | None
+    zstd: bytes | None
+
+
+class Sitemap(NamedTuple):
+    pages: list[str]
+    sitemaps: list[str]
+
+
+class Visit(NamedTuple):
+    """How one request ended. A failure is a record like any other."""
+
+    outcome: Outcome
+    status: int | None = None
+    error: str | None = None
+    location: str | None = None
+    retry_after: float | None = None
+    cookies: tuple[str, ...] = ()
+    content: Content | None = None
+    robots: str | None = None
+    sitemap: Sitemap | None = None
+
+
+class Batch(NamedTuple):
+    """Requests to one host, made one after another."""
+
+    key: int
+    requests: list[Request]
+    announce: bool  # the host has a delay, so say when the request has really left
+
+
+class Sent(NamedTuple):
+    key: int
+    seconds_ago: float
+
+
+class Done(NamedTuple):
+    """A batch's visits. There are fewer than requests if the host turned slow or faulty."""
+
+    key: int
+    visits: list[Visit]
+    seconds: float
+
+
+class Lost(NamedTuple):
+    """The worker died with this batch."""
+
+    key: int
+
+
+Event = Sent | Done | Lost

@@ -1,0 +1,28 @@
+"""Reading a sitemap or a sitemap index."""
+
+import warnings
+
+from bs4 import BeautifulSoup, XMLParsedAsHTMLWarning
+from bs4.filter import SoupStrainer
+
+from linkgraph.web import limits
+from linkgraph.web.records import Sitemap
+from linkgraph.web.reply import GZIP_MAGIC, inflated, whole
+from linkgraph.web.urls import Base, normalise
+
+# Python's own HTML parser reads sitemaps well, expands no entities, and needs no install.
+warnings.filterwarnings("ignore", category=XMLParsedAsHTMLWarning, module=__name__)
+
+
+def read_sitemap(body: bytes, url: str) -> Sitemap:
+    if body.startswith(GZIP_MAGIC):
+        body = whole(inflated([body]), limits.SITEMAP_BYTES)
+    text = body.decode("utf-8-sig", "replace").strip()
+    if not text.startswith("<"):  # the protocol's plain form: a URL a line
+        return Sitemap(list(filter(None, map(normalise, text.splitlines()))), [])
+    # An image's or a video's address is <image:loc>, so it is not picked up here.
+    soup = BeautifulSoup(text, "html.parser", parse_only=SoupStrainer(["sitemapindex", "loc"]))
+    base = Base(url)
+    written = (loc.get_text().strip() for loc in soup.find_all("loc"))
+    urls = list(filter(None, (base.resolve(reference) for reference in written if reference)))
+    return Sitemap([], urls) if soup.find("sitemapindex") else Sitemap(urls, [])
