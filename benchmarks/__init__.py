@@ -1,0 +1,1 @@
+"""Speed and memory, measured beside other tools. `make bench` runs it all."""
