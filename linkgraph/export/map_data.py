@@ -1,0 +1,141 @@
+"""The content of spider.js. docs/map.md describes each field."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from linkgraph.analysis.graph import NOWHERE, Graph, load_graph
+from linkgraph.analysis.ranking import surfer_for
+from linkgraph.errors import LinkgraphError
+from linkgraph.export.map_pages import MOST_LINKS, MapRequest, check_limit, choose_pages
+from linkgraph.export.map_ranks import givers, replay
+from linkgraph.progress import SILENT, Progress
+from linkgraph.store.arrays import Floats, Ints, read_ranks
+from linkgraph.store.database import reading
+from linkgraph.store.pages import page_rows, web_urls
+from linkgraph.store.ranks import RankSettings, stored_rank_settings
+
+Json = dict[str, Any]
+
+MOST_PATH_CLICKS = 30
+_TOP_RANK = 19
+
+
+def map_data(db: sqlite3.Connection, request: MapRequest, progress: Progress = SILENT) -> Json:
+    with progress.task("Reading the graph"), reading(db):
+        graph = load_graph(db)
+        if not len(graph):
+            raise LinkgraphError("There are no pages to draw. Run spider.py first.")
+        ranks = read_ranks(db)[graph.ids]
+        settings = stored_rank_settings(db)
+        ranked = settings is not None or bool((ranks != 1).any())
+        scores = ranks if ranked else graph.incoming.astype(np.float64)
+        choice = choose_pages(db, graph, scores, request)
+        links = _links_among(graph, choice.nodes)
+        settings = settings or RankSettings()
+        surfer = surfer_for(db, graph, settings, progress)
+        with progress.task("Replaying PageRank") as task:
+            steps = replay(surfer, choice.nodes, task)
+            gifts = givers(surfer, ranks, choice.nodes) if ranked else {}
+        depths, previous = graph.search_from(graph.starts)
+        others = _others(choice.nodes, previous, gifts)
+        pages = list(_pages(db, graph, np.concatenate([choice.nodes, others]), depths, previous))
+        webs = web_urls(db)
+    nodes = pages[: len(choice.nodes)]
+    standings = _standings(graph, ranks, scores, choice.nodes)
+    for page, node, standing, row in zip(
+        nodes, choice.nodes.tolist(), standings, steps.ranks.tolist(), strict=True
+    ):
+        shares = [[int(graph.ids[giver]), _rounded(share)] for giver, share in gifts.get(node, [])]
+        page |= standing | {"givers": shares, "steps": [_rounded(rank) for rank in row]}
+    return {
+        "webs": webs,
+        "pages": len(graph),
+        "qualified": choice.qualified,
+        "around": None if choice.centre is None else int(graph.ids[choice.centre]),
+        "match": request.match,
+        "ranked": ranked,
+        "settings": asdict(settings),
+        "changes": [_rounded(change) for change in steps.changes],
+        "nodes": nodes,
+        "others": pages[len(nodes) :],
+        "links": links,
+    }
+
+
+def as_script(data: Json) -> str:
+    """`spiderJson = {…};` with a line for each node and link. It is safe inside a page too."""
+    encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+    fields = []
+    for name, value in data.items():
+        # Inside a JSON string a quote is always escaped, so this finds only the ends of objects.
+        text = (
+            encode(value)
+            .replace('},{"id":', '},\n{"id":')
+            .replace('},{"source":', '},\n{"source":')
+        )
+        fields.append(f'"{name}":{text}')
+    return "spiderJson = {\n" + ",\n".join(fields).replace("<", "\\u003c") + "\n};\n"
+
+
+def _links_among(graph: Graph, nodes: Ints) -> list[Json]:
+    position = np.full(len(graph), NOWHERE, dtype=np.int32)
+    position[nodes] = np.arange(len(nodes))
+    shown = position != NOWHERE
+    inside = np.flatnonzero(shown[graph.sources] & shown[graph.targets])
+    check_limit(len(inside), MOST_LINKS, "links")
+    sources, targets = position[graph.sources[inside]], position[graph.targets[inside]]
+    order = np.lexsort((targets, sources))
+    return [
+        {"source": source, "target": target, "value": 1}
+        for source, target in zip(sources[order].tolist(), targets[order].tolist(), strict=True)
+    ]
+
+
+def _others(nodes: Ints, previous: Ints, gifts: dict[int, list[tuple[int, float]]]) -> Ints:
+    """The pages off the map that it names: those that give rank, and those on a click path."""
+    named = {giver for shares in gifts.values() for giver, _ in shares}
+    level = nodes
+    for _ in range(MOST_PATH_CLICKS):
+        level = np.setdiff1d(previous[level], [NOWHERE]).astype(np.int32)
+        named.update(level.tolist())
+    return np.array(sorted(named - set(nodes.tolist())), dtype=np.int32)
+
+
+def _pages(
+    db: sqlite3.Connection, graph: Graph, nodes: Ints, depths: Ints, previous: Ints
+) -> Iterator[Json]:
+    for node, row in zip(nodes.tolist(), page_rows(db, graph.ids[nodes].tolist()), strict=True):
+        yield {
+            "id": row.id,
+            "url": row.url,
+            "title": row.title,
+            "state": row.state,
+            "status": row.status,
+            "error": row.error,
+            "depth": None if depths[node] == NOWHERE else int(depths[node]),
+            "via": None if previous[node] == NOWHERE else int(graph.ids[previous[node]]),
+        }
+
+
+def _standings(graph: Graph, ranks: Floats, scores: Floats, nodes: Ints) -> Iterator[Json]:
+    """How each node compares with the rest. Pages that tie share a place."""
+    least, spread = scores[nodes].min(), np.ptp(scores[nodes])
+    better = len(graph) - np.searchsorted(np.sort(scores), scores[nodes], side="right")
+    for node, ahead in zip(nodes.tolist(), better.tolist(), strict=True):
+        yield {
+            "weight": int(graph.incoming[node]),
+            "outgoing": int(graph.outgoing[node]),
+            "rank": _TOP_RANK * (float((scores[node] - least) / spread) if spread else 1.0),
+            "pagerank": float(ranks[node]),
+            "place": ahead + 1,
+        }
+
+
+def _rounded(number: float) -> float:
+    """Four digits are all that the page shows, and keep the file small."""
+    return float(f"{number:.4g}")

@@ -1,0 +1,83 @@
+"""Writing the map: spider.js with force.html and its scripts beside it, or one page with all."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from xstatic.pkg import d3
+
+from linkgraph.errors import UsageError
+from linkgraph.export.atomic import replacing
+
+PAGE = "force.html"
+DATA = "spider.js"
+SCRIPTS_FOLDER = "linkgraph-viewer"
+
+_VIEWER = Path(__file__).resolve().parents[1] / "viewer"
+_LOADED = re.compile(
+    r'<script src="(?P<script>[^"]+)"></script>|<link rel="stylesheet" href="(?P<style>[^"]+)">'
+)
+
+
+def write_beside(folder: Path, data_script: str) -> bool:
+    """Write spider.js and all that draws it. False if someone else's force.html is in the way."""
+    template = _template()
+    (folder / SCRIPTS_FOLDER).mkdir(exist_ok=True)
+    # This keeps the copies out of any repository that they land in.
+    _write(folder / SCRIPTS_FOLDER / ".gitignore", "*\n")
+    for tag in _LOADED.finditer(template):
+        name = tag["script"] or tag["style"]
+        _write(folder / name, _content(name, data_script))
+    page = folder / PAGE
+    if page.exists() or page.is_symlink():
+        # Text mode reads every kind of line end alike, and git may have changed them.
+        present = page.read_text("utf-8", errors="replace") if page.is_file() else ""
+        if present == template:
+            return True
+        if present != _sealed(present.rpartition("<!--")[0]):
+            return False
+    _write(page, _sealed(template))
+    return True
+
+
+def check_single_page_name(path: Path) -> None:
+    """A slip of the hand must not replace a database, or a force.html."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{path} does not end in .html. Give --html a name such as map.html.")
+    if path.name.lower() == PAGE and path.exists():
+        raise UsageError(f"--html does not replace {path}. Give it a name such as map.html.")
+
+
+def write_single_page(path: Path, data_script: str) -> None:
+    """Write force.html with its data, scripts and styles inside it."""
+
+    def inline(tag: re.Match[str]) -> str:
+        element = "script" if tag["script"] else "style"
+        return f"<{element}>\n{_content(tag[element], data_script)}</{element}>"
+
+    _write(path, _LOADED.sub(inline, _template()))
+
+
+def _template() -> str:
+    """A wheel has force.html in the package, and a clone has it at the top."""
+    packaged = _VIEWER / PAGE
+    return (packaged if packaged.exists() else _VIEWER.parents[1] / PAGE).read_text("utf-8")
+
+
+def _content(name: str, data_script: str) -> str:
+    if name == DATA:
+        return data_script
+    name = name.removeprefix(f"{SCRIPTS_FOLDER}/")
+    return ((Path(d3.BASE_DIR) if name == "d3.js" else _VIEWER) / name).read_text("utf-8")
+
+
+def _sealed(page: str) -> str:
+    """The page and its own checksum, by which any version of linkgraph can tell it is unedited."""
+    digest = hashlib.sha256(page.encode()).hexdigest()
+    return f"{page}<!-- linkgraph updates this file until you edit it: {digest} -->\n"
+
+
+def _write(path: Path, text: str) -> None:
+    if not (path.is_file() and path.read_bytes() == text.encode()):
+        with replacing(path) as file:
+            file.write(text)

@@ -1,0 +1,36 @@
+// Small helpers for the page's elements and text. A site's text only ever becomes text nodes.
+
+"use strict";
+/* exported byId, element, swatch, formatCount, counted, formatRank, formatShare */
+
+function byId(id) {
+  return document.getElementById(id);
+}
+
+function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter((child) => child || child === 0));
+  return made;
+}
+
+function swatch(colour) {
+  const dot = element("i", { className: "swatch" });
+  dot.style.background = colour;
+  return dot;
+}
+
+function formatCount(number) {
+  return number.toLocaleString("en");
+}
+
+function counted(number, noun) {
+  return `${formatCount(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+function formatRank(rank) {
+  return rank.toFixed(rank < 10 ? 3 : 2);
+}
+
+function formatShare(share) {
+  return `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`;
+}

@@ -1,0 +1,107 @@
+// Drawing pages, folded sections, and the rings around open sections and webs.
+
+"use strict";
+/* global TURN, blend, camera, clamp, state, theme, toScreen */
+/* exported SHAPES, outline, drawRings, drawMarks, drawMark */
+
+const DIMMED = 0.16;
+
+/** The shapes that the legend explains, each with a page that has it. */
+const SHAPES = [
+  { name: "Not fetched", sample: { state: "queued" }, fits: (page) => isUnfetched(page) },
+  { name: "Broken", sample: { state: "error" }, fits: (page) => page.state === "error" },
+  { name: "Not HTML", sample: { state: "file" }, fits: (page) => page.state === "file" },
+  { name: "Nothing links here", sample: { orphan: true }, fits: (page) => page.orphan },
+];
+
+function isUnfetched(page) {
+  return page.state === "queued" || page.state === "blocked";
+}
+
+function traceCircle(pen, { x, y }, radius) {
+  pen.beginPath();
+  pen.arc(x, y, radius, 0, TURN);
+}
+
+function outline(pen, colour, width) {
+  pen.strokeStyle = colour;
+  pen.lineWidth = width;
+  pen.stroke();
+}
+
+function drawRings(pen) {
+  for (const section of state.scene.rings) {
+    traceCircle(pen, toScreen(section), section.radius * camera.scale);
+    pen.fillStyle = section.colour;
+    pen.globalAlpha = 0.075;
+    pen.fill();
+    pen.globalAlpha = 0.35;
+    outline(pen, section.colour, 1);
+  }
+}
+
+function drawMarks(pen, discs, { lit }) {
+  for (const disc of discs) {
+    pen.globalAlpha = !lit || lit.has(disc.mark) ? 1 : DIMMED;
+    drawMark(pen, disc);
+  }
+  pen.globalAlpha = 1;
+  for (const disc of discs.filter(({ mark }) => mark === state.selected || mark === state.hovered)) {
+    traceCircle(pen, disc, disc.radius + 3);
+    outline(pen, theme().ink, 2);
+  }
+}
+
+function drawMark(pen, disc) {
+  const { x, y, radius, mark } = disc;
+  pen.fillStyle = mark.colour;
+  if (mark.isSection) {
+    drawFolded(pen, disc);
+  } else if (mark.state === "error") {
+    drawBroken(pen, disc);
+  } else if (mark.state === "file") {
+    pen.fillRect(x - radius * 0.85, y - radius * 0.85, radius * 1.7, radius * 1.7);
+  } else if (isUnfetched(mark)) {
+    traceCircle(pen, disc, radius * 0.9);
+    pen.fillStyle = theme().paper;
+    pen.fill();
+    outline(pen, mark.colour, clamp(radius / 4, 1, 2));
+  } else {
+    traceCircle(pen, disc, radius);
+    pen.fill();
+    if (radius > 5) outline(pen, theme().paper, 1);
+  }
+  if (mark.orphan) drawOrphanRing(pen, disc);
+  if (mark.pinned) drawPin(pen, disc);
+}
+
+function drawFolded(pen, disc) {
+  traceCircle(pen, disc, disc.radius);
+  pen.fillStyle = blend(theme().paper, disc.mark.colour, 0.3);
+  pen.fill();
+  outline(pen, disc.mark.colour, 2);
+}
+
+function drawBroken(pen, { x, y, radius }) {
+  const arm = Math.max(radius * 0.7, 3);
+  pen.beginPath();
+  for (const slope of [1, -1]) {
+    pen.moveTo(x - arm, y - arm * slope);
+    pen.lineTo(x + arm, y + arm * slope);
+  }
+  outline(pen, theme().broken, Math.max(arm * 0.6, 2));
+}
+
+function drawOrphanRing(pen, disc) {
+  pen.setLineDash([2.5, 2.5]);
+  traceCircle(pen, disc, disc.radius + 3.5);
+  outline(pen, theme().ink, 1);
+  pen.setLineDash([]);
+}
+
+function drawPin(pen, { x, y, radius }) {
+  traceCircle(pen, { x: x + radius * 0.7, y: y - radius * 0.7 }, 3.5);
+  pen.fillStyle = theme().ink;
+  pen.fill();
+  outline(pen, theme().paper, 1.5);
+}
