@@ -8,16 +8,15 @@ import csv
 import io
 import json
 import math
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
+from linkgraph.commands.options import count
 from linkgraph.commands.tables import Row, is_list, table_lines
 from linkgraph.commands.terminal import printable
+from linkgraph.export.spreadsheet import inert
 
 TABLE = "table"
-
-_is_formula = re.compile(r"\s*[-=+@]").match
 
 
 def add_format_option(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +29,22 @@ def add_format_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_limit_option(parser: argparse.ArgumentParser, what: str) -> None:
+    """Add `--limit N` and `--all`; `row_limit` reads them."""
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--limit", type=count(1), metavar="N", help=f"list at most N {what}")
+    group.add_argument("--all", action="store_true", help="list them all")
+
+
+def row_limit(
+    options: argparse.Namespace, default: int, *, only_tables: bool = False
+) -> int | None:
+    """How many rows to list; None is all. With `only_tables`, CSV and JSON are whole by default."""
+    if options.all or (only_tables and options.format != TABLE and not options.limit):
+        return None
+    return options.limit or default
+
+
 def print_listing(
     columns: Sequence[str], rows: Iterable[Row], form: str, *, below: Sequence[str] = ()
 ) -> int:
@@ -38,12 +53,12 @@ def print_listing(
     A cell is text, a number, a bool, bytes, None or a list of those. A table prints the columns
     named in `below`, which suit sentences and long lists, on lines of their own under each row.
     """
-    count = 0
+    printed = 0
 
     def counting() -> Iterator[Row]:
-        nonlocal count
+        nonlocal printed
         for row in rows:
-            count += 1
+            printed += 1
             yield row
 
     if form == "json":
@@ -53,7 +68,7 @@ def print_listing(
     else:
         sys.stdout.writelines(f"{line}\n" for line in table_lines(columns, counting(), below))
     sys.stdout.flush()
-    return count
+    return printed
 
 
 def _json_pieces(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
@@ -80,10 +95,8 @@ def _write_csv(columns: Sequence[str], rows: Iterable[Row]) -> None:
 
 
 def _csv_cell(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula, so that gets a leading quote."""
     if isinstance(cell, str):
-        text = "\n".join(map(printable, cell.split("\n")))
-        return f"'{text}" if _is_formula(text) else text
+        return inert("\n".join(map(printable, cell.split("\n"))))
     if is_list(cell):
         return _csv_cell(" | ".join(map(str, cell)))
     return cell.hex() if isinstance(cell, bytes) else cell

@@ -1,11 +1,10 @@
 """Which URLs belong to the crawl, and why the others do not."""
 
-import re
 from collections.abc import Iterator
-from urllib.parse import unquote
 
 from linkgraph.crawl.rules import Rules
 from linkgraph.web import limits
+from linkgraph.web.patterns import UrlPatterns
 from linkgraph.web.urls import without_twin
 
 OFF_SITE = "off-site"
@@ -19,7 +18,7 @@ class Scope:
 
     def __init__(self, rules: Rules) -> None:
         self._reach = rules.scope
-        self._exclusions = [_pieces(text) for text in rules.exclude]
+        self._exclusions = UrlPatterns(rules.exclude)
         self._webs: dict[str, set[str]] = {}  # by what a URL must have to be inside
 
     def add_web(self, web: str) -> None:
@@ -39,10 +38,8 @@ class Scope:
 
     def judge_anywhere(self, url: str) -> str | None:
         """Why a URL is rejected even if the webs were to take it in."""
-        if self._exclusions:
-            spellings = {url, unquote(url)}
-            if any(_contains(text, pieces) for pieces in self._exclusions for text in spellings):
-                return EXCLUDED
+        if url in self._exclusions:
+            return EXCLUDED
         if len(url) > limits.URL_LENGTH:
             return TOO_LONG
         path, _, query = url.partition("?")
@@ -76,18 +73,3 @@ def enclosing_folders(url: str) -> Iterator[str]:
 def _repeats(parts: list[str]) -> bool:
     """A relative link on a page that answers at any path makes URLs that stutter."""
     return len(parts) - len(set(parts)) > limits.REPEATED_PARTS
-
-
-def _pieces(exclusion: str) -> list[str]:
-    """The text between the wildcards. A URL's scheme and host are stored in lower case."""
-    return re.sub(r"(?i)^https?://[^/*]*", lambda start: start[0].lower(), exclusion).split("*")
-
-
-def _contains(text: str, pieces: list[str]) -> bool:
-    position = 0
-    for piece in pieces:
-        position = text.find(piece, position)
-        if position < 0:
-            return False
-        position += len(piece)
-    return True
