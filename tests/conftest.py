@@ -1,6 +1,8 @@
 import os
+import ssl
 
 import pytest
+import trustme
 from hypothesis import HealthCheck, settings
 
 from harness import Scripts, Site
@@ -37,3 +39,17 @@ def serve():
     yield start
     for site in sites:
         site.stop()
+
+
+@pytest.fixture
+def serve_tls(serve, tmp_path):
+    """Start https sites, whose authority is in ca.pem."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+
+    def start(routes, name="127.0.0.1", **dates):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        authority.issue_cert(name, **dates).configure_cert(context)
+        return serve(routes, tls=context)
+
+    return start
