@@ -1,6 +1,7 @@
 """Real servers on loopback, and the scripts run as a user runs them."""
 
 import os
+import select
 import socket
 import sqlite3
 import struct
@@ -127,6 +128,20 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    def do_CONNECT(self):
+        """As a proxy: tunnel to the Site that is the route for `host:port`."""
+        site = self.server.site
+        site.requests.append(Request(self.path, self.headers, time.monotonic()))
+        self.close_connection = True
+        with socket.create_connection(("127.0.0.1", site.routes[self.path].port)) as far:
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            other_end = {self.connection: far, far: self.connection}
+            while True:
+                ready = select.select(list(other_end), [], [])[0][0]
+                if not (data := ready.recv(65536)):
+                    return
+                other_end[ready].sendall(data)
+
     def log_message(self, *arguments):
         pass
 
@@ -159,6 +174,20 @@ class Scripts:
         assert "Traceback" not in stderr, stderr
         assert status in (None, process.returncode), (process.returncode, stderr)
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def in_terminal(self, script, *arguments, typed=""):
+        """Run a script on a pseudo-terminal, and return all that it shows."""
+        ours, theirs = os.openpty()
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        env = {"TERM": "xterm", "COLUMNS": "100"}
+        with self.start(script, *arguments, env=env, **streams), open(ours, "r+b", 0) as terminal:
+            os.close(theirs)
+            terminal.write(typed.encode())
+            shown = b""
+            with suppress(OSError):  # how Linux ends a terminal's output
+                while data := terminal.read(65536):
+                    shown += data
+        return shown.decode()
 
     def crawl(self, *arguments, **options):
         return self.run("spider", *arguments, **options)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,8 +73,8 @@ def _entries(given: argparse.Namespace) -> list[Entry]:
 
 def _options(given: argparse.Namespace) -> Options:
     listed = [text for path in given.exclude_file for _, text in read_list(path)]
-    values = dict(vars(given), exclude=given.exclude + listed, headers=dict(given.header))
-    return Options(**{field.name: values[field.name] for field in fields(Options)})
+    options = Options(**{field.name: getattr(given, field.name) for field in fields(Options)})
+    return replace(options, exclude=given.exclude + listed, headers=dict(given.header))
 
 
 def _run(crawl: Crawl, budget: Budget | None, options: Options) -> Report:

@@ -41,7 +41,9 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def ask(question: str, read: Callable[[str], T]) -> T:
+def ask(
+    question: str, read: Callable[[str], T], clean: Callable[[str], str | None] = clean_answer
+) -> T:
     """Ask until `read` accepts the answer; it raises UsageError to have the question asked again.
 
     The end of input is an empty answer, and a line that is only a comment is none.
@@ -51,7 +53,7 @@ def ask(question: str, read: Callable[[str], T]) -> T:
         line = sys.stdin.readline() if sys.stdin else ""
         if not (line and sys.stdin.isatty()):
             print(file=sys.stderr)
-        answer = clean_answer(line)
+        answer = clean(line)
         if answer is None:
             continue
         try:

@@ -1,6 +1,7 @@
 """Handing requests to workers at each host's pace, and matching up what comes back."""
 
 import heapq
+import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -78,7 +79,7 @@ class Dispatcher:
     def send_pages(self, host: Host, pages: list[Known], requests: list[Request]) -> None:
         self._send(Flight(host, pages), requests)
 
-    def later(self, faults: int, action: Callable[[], None]) -> None:
+    def later(self, faults: float, action: Callable[[], None]) -> None:
         """Do something after a back-off that doubles with each fault."""
         due = time.monotonic() + _back_off(faults)
         heapq.heappush(self._timers, (due, next(self._keys), action))
@@ -89,7 +90,7 @@ class Dispatcher:
         return min((due for due in times if due is not None), default=None)
 
     def wait(self) -> Iterator[tuple[Flight, Done | None]]:
-        """Sleep until something happens. Yield each batch of pages that ended, with None if lost."""
+        """Sleep until something happens. Yield the batches of pages that ended; None is lost."""
         due = min(self.wakes_at() or self.deadline, self.deadline)
         events = self.workers.collect(min(max(due - time.monotonic(), 0), _LONGEST_SLEEP))
         now = time.monotonic()
@@ -97,7 +98,7 @@ class Dispatcher:
             flight = self._flights[event.key]
             if isinstance(event, Sent):
                 flight.announces = False
-                self.frontier.sent(flight.host, now - event.seconds_ago)
+                self.frontier.sent(flight.host, now)
                 continue
             del self._flights[event.key]
             self.frontier.end(flight.host)
@@ -176,5 +177,5 @@ class Dispatcher:
         errand.on_end(visit)
 
 
-def _back_off(faults: int) -> float:
-    return min(_FIRST_BACK_OFF * 2.0 ** min(faults - 1, 10), _LONGEST_BACK_OFF)
+def _back_off(faults: float) -> float:
+    return min(_FIRST_BACK_OFF * math.exp2(min(faults - 1, 10)), _LONGEST_BACK_OFF)

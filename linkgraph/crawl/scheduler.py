@@ -1,5 +1,6 @@
 """Seeing queued pages through to a final visit: politely, with retries, within the budget."""
 
+import random
 import time
 from collections import Counter
 
@@ -119,7 +120,7 @@ class Scheduler:
 
     def _batch_size(self, host: Host) -> int:
         """One, unless a host with no delay has proved quick and sound and has pages to spare."""
-        if host.delay or self._options.per_host == 1 or self._deaths:
+        if host.delay or host.first or self._options.per_host == 1:
             return 1
         spare = len(host.pool) // self._options.per_host
         by_speed = int(_BATCH_SECONDS / host.seconds_a_visit)
@@ -167,8 +168,10 @@ class Scheduler:
             del self._deaths[page.id]
             self._settle(page, WORKER_DIED)
         else:
-            origin = self._dispatcher.origin(origin_of(page.url))
-            self._dispatcher.later(self._deaths[page.id], lambda: self._retry(origin, page))
+            # Alone in its batch, and at a moment of its own, it shares no blame.
+            host = self._dispatcher.origin(origin_of(page.url)).host
+            faults = self._deaths[page.id] * random.random()
+            self._dispatcher.later(faults, lambda: self._frontier.add(host, [page.id], first=True))
 
     def _retry(self, origin: Origin, page: Known) -> None:
         self.admit(origin.url, [page.id])

@@ -13,10 +13,12 @@ import threading
 import time
 from contextlib import suppress
 from importlib.util import find_spec
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from linkgraph.errors import LinkgraphError
-from linkgraph.web.records import Batch, ClientSettings, Done, Event, Lost
+from linkgraph.web.records import Batch, ClientSettings, Event, Lost, Sent
+
+T = TypeVar("T")
 
 THREADS_PER_PROCESS = 128
 # One coordinator cannot feed more than this many.
@@ -67,11 +69,8 @@ class LocalWorkers:
 
     def collect(self, timeout: float) -> list[Event]:
         events: list[Event] = []
-        with suppress(queue.Empty):
-            message = self._inbox.get(timeout=timeout)
-            while True:
-                events += self._read(*message)
-                message = self._inbox.get_nowait()
+        for process, message in drain(self._inbox, timeout):
+            events += self._read(process, message)
         if len(self._processes) < self._most and all(each.is_busy for each in self._processes):
             self._processes.append(_Process(self._settings, self._inbox))
         return events
@@ -87,7 +86,7 @@ class LocalWorkers:
             process.note_cpu_time(message)
             self._failed_starts = 0
             return []
-        if isinstance(message, Done):
+        if not isinstance(message, Sent):
             process.batches.remove(message.key)
         return [message]
 
@@ -155,6 +154,15 @@ class _Process:
             while True:
                 inbox.put((self, pickle.load(pipe)))
         inbox.put((self, None))
+
+
+def drain(inbox: "queue.SimpleQueue[T]", timeout: float) -> list[T]:
+    """All that is in a queue, after waiting a while for the first."""
+    try:
+        first = inbox.get(timeout=timeout)
+    except queue.Empty:
+        return []
+    return [first, *(inbox.get_nowait() for _ in range(inbox.qsize()))]
 
 
 def _cores() -> int:

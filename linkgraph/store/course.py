@@ -80,7 +80,8 @@ def _copy_pages(db: sqlite3.Connection) -> None:
     db.execute(
         """INSERT OR IGNORE INTO main.Pages (id, url, state, status, error, old_rank, new_rank)
            SELECT id, coalesce(url, 'missing:' || id),
-                  CASE WHEN has_html THEN 'fetched' WHEN error IS NULL THEN 'queued' ELSE 'error' END,
+                  CASE WHEN has_html THEN 'fetched' WHEN error IS NULL THEN 'queued'
+                       ELSE 'error' END,
                   CASE WHEN error > 0 THEN error WHEN has_html THEN 200 END,
                   CASE WHEN has_html THEN NULL WHEN error > 0 THEN 'HTTP ' || error
                        WHEN error IS NOT NULL THEN ? END,
@@ -125,11 +126,11 @@ def _copy_webs(db: sqlite3.Connection) -> None:
             continue
         query = "SELECT min(id) FROM main.Pages WHERE url >= ?1 AND url < ?1 || char(127)"
         (page_id,) = db.execute(query, (prefix,)).fetchone()
-        page_id = (
-            page_id or db.execute("INSERT INTO main.Pages (url) VALUES (?)", (prefix,)).lastrowid
-        )
+        if page_id is None:
+            page_id = db.execute("INSERT INTO main.Pages (url) VALUES (?)", (prefix,)).lastrowid
         is_page = "?" in prefix or prefix.endswith((".html", ".htm", ".php", ".asp", ".aspx"))
         web = folder_of(prefix if is_page else prefix.removesuffix("/") + "/")
+        assert page_id is not None
         add_web(db, web)
         save_start(db, StoredStart(page_id, web, network_by_name(hostname_of(web)), None))
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import zstandard
 
 from linkgraph.errors import LinkgraphError
+from linkgraph.progress import Progress
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,3 +48,15 @@ def stored_html(
 def count_without_html(db: sqlite3.Connection) -> int:
     """How many fetched pages were crawled with --no-html."""
     return int(db.execute("SELECT count(*) FROM Html WHERE typeof(zstd) = 'null'").fetchone()[0])
+
+
+def require_html(db: sqlite3.Connection, progress: Progress) -> None:
+    """Refuse a question about text if no page has HTML, and say so if only some have."""
+    missing = count_without_html(db)
+    if missing and not db.execute("SELECT 1 FROM Html WHERE typeof(zstd) != 'null'").fetchone():
+        raise LinkgraphError(
+            "This needs the pages' HTML, and the crawl stored none (--no-html). "
+            "Crawl into a new file without that option."
+        )
+    if missing:
+        progress.note(f"Pages crawled with --no-html are left out: {missing:,}.")

@@ -93,8 +93,8 @@ def links_of(document: Document, base: Base, url: str, robots_tag: str | None) -
     """Every link of a page, resolved and deduplicated."""
     # A page repeats itself, so each reference is resolved once, without its fragment.
     references = [
-        # An empty reference is the base itself, and so is one that is only a fragment.
-        reference.partition("#")[0] + "#"
+        # The `#` stays, because a space before it is part of the URL.
+        reference[: reference.find("#") + 1] or reference
         for tag, attribute in LINK_ATTRIBUTES.items()
         for element in document.select(tag)
         if (reference := element.attr(attribute)) is not None

@@ -100,8 +100,9 @@ class Batch(NamedTuple):
 
 
 class Sent(NamedTuple):
+    """The batch's request has been written to its socket."""
+
     key: int
-    seconds_ago: float
 
 
 class Done(NamedTuple):

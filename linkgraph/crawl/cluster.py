@@ -1,0 +1,176 @@
+"""Workers on a Dask distributed cluster.
+
+Visits are calls on an actor, one to each Dask worker, and not tasks. Dask caches equal tasks and
+runs a lost worker's again when it likes; it does neither to an actor's calls. So only the
+coordinator decides when a request is made.
+"""
+
+import asyncio
+import logging
+import pickle
+import queue
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from linkgraph import __version__
+from linkgraph.crawl.workers import THREADS_PER_PROCESS, drain
+from linkgraph.errors import LinkgraphError
+from linkgraph.web.actor import VisitActor
+from linkgraph.web.records import Batch, ClientSettings, Event, Lost, Sent
+
+try:
+    import distributed
+except ModuleNotFoundError as error:
+    raise LinkgraphError(
+        '--cluster needs the cluster extra. In a clone of linkgraph: pip install ".[cluster]"'
+    ) from error
+
+_CONNECT_SECONDS = 5
+_SURVEY_SECONDS = 0.5
+_SILENT_SECONDS = 20  # a scheduler or worker that says nothing for this long is gone
+
+
+@dataclass(eq=False)
+class _Remote:
+    batches: set[int] = field(default_factory=set)
+    outbox: asyncio.Queue[Batch] = field(default_factory=asyncio.Queue)
+
+
+# A worker's events: an empty list when it joins, and None when it is gone.
+_Message = tuple[_Remote, list[Event] | None] | LinkgraphError
+
+
+class ClusterWorkers:
+    """The coordinator's side. Dask is spoken to on a thread of its own."""
+
+    def __init__(self, address: str, settings: ClientSettings) -> None:
+        self._remotes: set[_Remote] = set()
+        self._inbox: queue.SimpleQueue[_Message] = queue.SimpleQueue()
+        self._loop = asyncio.new_event_loop()
+        self._link = self._loop.create_task(_Link(address, settings, self._inbox).run())
+        self._thread = threading.Thread(target=self._speak_to_dask, daemon=True)
+        self._thread.start()
+        while not self._remotes:
+            self.collect(0.1)
+
+    def has_free_slot(self) -> bool:
+        return any(len(remote.batches) < THREADS_PER_PROCESS for remote in self._remotes)
+
+    def submit(self, batch: Batch) -> None:
+        remote = min(self._remotes, key=lambda each: len(each.batches))
+        remote.batches.add(batch.key)
+        self._loop.call_soon_threadsafe(remote.outbox.put_nowait, batch)
+
+    def collect(self, timeout: float) -> list[Event]:
+        events: list[Event] = []
+        for message in drain(self._inbox, timeout):
+            if isinstance(message, LinkgraphError):
+                raise message
+            remote, news = message
+            if news is None:
+                self._remotes.discard(remote)
+                events += map(Lost, remote.batches)
+            else:
+                self._remotes.add(remote)
+                remote.batches -= {event.key for event in news if not isinstance(event, Sent)}
+                events += news
+        return events
+
+    def close(self) -> None:
+        self._loop.call_soon_threadsafe(self._link.cancel)
+        self._thread.join(0.5)
+
+    def _speak_to_dask(self) -> None:
+        # Dask logs a lost connection with a traceback; here it is an event like any other.
+        logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+        self._loop.set_exception_handler(lambda loop, context: None)
+        with suppress(asyncio.CancelledError):
+            self._loop.run_until_complete(self._link)
+
+
+class _Link:
+    """Keeps an actor on each of the cluster's workers, as they come and go."""
+
+    def __init__(
+        self, address: str, settings: ClientSettings, inbox: "queue.SimpleQueue[_Message]"
+    ) -> None:
+        self._address, self._settings, self._inbox = address, settings, inbox
+        self._served: dict[str, asyncio.Task[None]] = {}
+
+    async def run(self) -> None:
+        trouble = (
+            f"Cannot reach a Dask scheduler at {self._address}. Start one with `dask scheduler`, "
+            "and give the address that it prints, such as tcp://127.0.0.1:8786."
+        )
+        try:
+            async with distributed.Client(  # type: ignore[no-untyped-call]
+                self._address, timeout=_CONNECT_SECONDS, asynchronous=True, set_as_default=False
+            ) as client:
+                trouble = (
+                    f"Lost the Dask scheduler at {self._address}. Start it, then run this again."
+                )
+                with client.as_current():
+                    await self._survey(client)
+        except Exception:
+            self._inbox.put(LinkgraphError(trouble))
+
+    async def _survey(self, client: Any) -> None:
+        last_had_workers = time.monotonic()
+        while time.monotonic() < last_had_workers + _SILENT_SECONDS:
+            async with asyncio.timeout(_SILENT_SECONDS):
+                present = await client.nthreads()
+            for address, task in list(self._served.items()):
+                if task.done() or address not in present:
+                    self._served.pop(address).cancel()
+            for address in present.keys() - self._served.keys():
+                self._served[address] = asyncio.create_task(self._serve(client, address))
+            last_had_workers = time.monotonic() if present else last_had_workers
+            await asyncio.sleep(_SURVEY_SECONDS)
+        advice = f"Start some with `dask worker {self._address}`, then run this again."
+        self._inbox.put(LinkgraphError(f"The Dask cluster has no workers. {advice}"))
+
+    async def _serve(self, client: Any, address: str) -> None:
+        remote = _Remote()
+        try:
+            with suppress(Exception):  # whatever went wrong, the worker is written off
+                future = client.submit(VisitActor, actor=True, pure=False, workers=[address])
+                actor, life = await self._start(future, address)
+                self._inbox.put((remote, []))
+                async with asyncio.TaskGroup() as both:
+                    both.create_task(self._send(remote, actor, life))
+                    both.create_task(self._receive(remote, actor, life))
+        finally:
+            self._inbox.put((remote, None))
+
+    async def _start(self, future: Any, address: str) -> tuple[Any, str]:
+        try:
+            actor = await future
+            if life := await actor.start(pickle.dumps(self._settings), __version__):
+                return actor, life
+        except OSError:
+            raise
+        except Exception:
+            if future.status not in ("error", "finished"):
+                raise
+        error = LinkgraphError(
+            f"The Dask worker {address} cannot run linkgraph {__version__}. "
+            "Install that version for the scheduler and every worker, and restart them."
+        )
+        self._inbox.put(error)
+        raise error
+
+    async def _send(self, remote: _Remote, actor: Any, life: str) -> None:
+        while True:
+            batches = [await remote.outbox.get()]
+            batches += [remote.outbox.get_nowait() for _ in range(remote.outbox.qsize())]
+            async with asyncio.timeout(_SILENT_SECONDS):
+                await actor.begin(life, pickle.dumps(batches, pickle.HIGHEST_PROTOCOL))
+
+    async def _receive(self, remote: _Remote, actor: Any, life: str) -> None:
+        while True:
+            async with asyncio.timeout(_SILENT_SECONDS):
+                events = await actor.collect(life)
+            self._inbox.put((remote, pickle.loads(events)))

@@ -1,0 +1,106 @@
+"""A real Dask scheduler and two worker processes, on loopback."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from itertools import pairwise
+
+import pytest
+from random_sites import assert_consistent, random_site, reference_crawl, routes_of
+
+from harness import ROOT, Reply, page, wait_until
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dask")
+    found = folder / "scheduler.json"
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+            log = stack.enter_context((folder / f"{time.monotonic_ns()}.log").open("w"))
+            process = stack.enter_context(
+                subprocess.Popen(
+                    [sys.executable, "-m", "dask", *arguments, *common, "--scheduler-file", found],
+                    cwd=folder,
+                    env=os.environ | {"PYTHONPATH": str(ROOT)},
+                    stderr=log,
+                )
+            )
+            stack.callback(process.kill)
+            return process
+
+        scheduler = start("scheduler", "--port", "0")
+        workers = [start("worker", "--no-nanny", "--nthreads", "1") for _ in range(2)]
+        wait_until(
+            lambda: sum("Registered to" in log.read_text() for log in folder.glob("*.log")) == 2, 90
+        )
+        yield json.loads(found.read_text())["address"], scheduler, workers
+
+
+def test_a_killed_worker_changes_neither_the_graph_nor_the_pace(scripts, serve, cluster):
+    address, _, workers = cluster
+    site = random_site(3, 120)
+
+    def slowly(route):
+        return lambda handler: time.sleep(0.2) or route
+
+    server = serve({path: slowly(route) for path, route in routes_of(site).items()})
+    options = ("--cluster", address, "--per-host", 6, "--delay", 0.05)
+    with scripts.start("spider", server.url(), *options) as spider:
+        wait_until(lambda: len(server.requests) > 25, 90)
+        workers[0].kill()
+        output, notes = spider.communicate(timeout=120)
+    assert spider.returncode == 0, notes
+    assert "Traceback" not in notes
+    assert (scripts.pages(), scripts.links()) == reference_crawl(site)
+    assert len(output.splitlines()) == len(set(output.splitlines()))
+    assert len(server.paths) > len(set(server.paths)), "the killed worker had pages under way"
+    times = [request.time for request in server.requests]
+    # One late thread in this server can shorten one gap, but not several together.
+    assert min(later - earlier for earlier, later in pairwise(times[::6])) > 6 * 0.05 - 0.1
+    assert_consistent(scripts)
+
+
+def test_headers_cookies_and_a_lost_scheduler(scripts, serve, cluster):
+    address, scheduler, _ = cluster
+    site = serve(
+        {
+            "/": Reply(page(*(f"/{n}" for n in range(300))), headers={"Set-Cookie": "a=b"}),
+            "*": page(),
+        }
+    )
+    scripts.crawl(site.url(), "--cluster", address, "--header", "X-Token: t", "--pages", 20)
+    assert {(each.headers["Cookie"], each.headers["X-Token"]) for each in site.requests[2:]} == {
+        ("a=b", "t")
+    }
+
+    with scripts.start("spider", "--cluster", address, "--delay", 0.2) as spider:
+        spider.stdout.readline()
+        scheduler.kill()
+        notes = spider.communicate(timeout=120)[1]
+    assert spider.returncode == 1
+    assert "Lost the Dask scheduler" in notes
+    assert "Traceback" not in notes
+    assert "error" not in scripts.pages().values()
+
+
+def test_an_unreachable_scheduler_is_named(scripts, serve):
+    site = serve()
+    site.stop()
+    result = scripts.crawl(site.url(), "--cluster", f"127.0.0.1:{site.port}", status=1)
+    assert "Cannot reach a Dask scheduler" in result.stderr
+    assert not scripts.db.exists()
+
+
+def test_a_missing_extra_is_named(scripts, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['distributed'] = None")
+    env = {"PYTHONPATH": str(tmp_path)}
+    assert (
+        '".[cluster]"'
+        in scripts.crawl("127.0.0.1:9", "--cluster", "127.0.0.1:9", env=env, status=1).stderr
+    )

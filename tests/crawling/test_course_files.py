@@ -1,0 +1,94 @@
+"""Databases from the Python for Everybody course."""
+
+import ast
+import os
+import sqlite3
+from contextlib import closing
+
+import pytest
+import zstandard
+from random_sites import assert_consistent
+
+from harness import page
+
+HOME = page("/docs/", "/next", title="Café")
+
+
+@pytest.fixture
+def site(scripts, serve):
+    site = serve({"/": HOME, "/docs": page(), "/docs/": page("/"), "/next": page("/", "/docs/")})
+    pages = [
+        (1, site.origin, HOME.encode(), None, 1.0, 1.5),
+        (3, site.url("/docs"), page("/", title="Текст"), None, 1.0, 0.5),
+        (4, site.url("/next"), None, None, None, 1.0),
+        (5, site.url("/image"), None, -1, None, 1.0),
+        (7, site.url("/missing"), None, 404, None, 1.0),
+        (8, site.url("/%6Eext"), None, None, None, None),
+        (9, "http://[oops", None, None, None, 1.0),
+    ]
+    with closing(sqlite3.connect(scripts.db)) as db, db:
+        db.executescript(
+            """CREATE TABLE Pages (id INTEGER PRIMARY KEY, url TEXT UNIQUE, html TEXT,
+                                   error INTEGER, old_rank REAL, new_rank REAL);
+               CREATE TABLE Links (from_id INTEGER, to_id INTEGER);
+               CREATE TABLE Webs (url TEXT UNIQUE);"""
+        )
+        db.executemany("INSERT INTO Pages VALUES (?, ?, ?, ?, ?, ?)", pages)
+        links = [(1, 1), (1, 2), (1, 3), (1, 3), (1, 4), (1, 7), (2, 1), (3, 1), (3, 8)]
+        db.executemany("INSERT INTO Links VALUES (?, ?)", links)
+        db.execute("INSERT INTO Webs VALUES (?)", (site.origin,))
+    return site
+
+
+def test_ids_ranks_and_html_survive_and_the_original_is_kept(scripts, site):
+    original = scripts.db.read_bytes()
+    (scripts.folder / "spider.original.sqlite").write_text("someone else's")
+    result = scripts.run("spdump")
+    assert "Upgraded" in result.stderr
+    assert "spider.original-2.sqlite" in result.stderr
+    assert (scripts.folder / "spider.original-2.sqlite").read_bytes() == original
+    assert len(list(scripts.folder.iterdir())) == 3
+    assert list(map(ast.literal_eval, result.stdout.splitlines())) == [
+        (2, None, 1.0, 4, site.url("/next")),
+        (1, 1.0, 1.5, 1, site.url()),
+        (1, 1.0, 0.5, 3, site.url("/docs")),
+        (1, None, 1.0, 7, site.url("/missing")),
+    ]
+    assert scripts.sql("SELECT id, state, status, title FROM Pages ORDER BY id") == [
+        (1, "fetched", 200, "Café"),
+        (3, "fetched", 200, "Текст"),
+        (4, "queued", None, None),
+        (5, "error", None, None),
+        (7, "error", 404, None),
+        (8, "redirect", None, None),
+        (9, "error", None, None),
+    ]
+    assert zstandard.decompress(scripts.sql("SELECT zstd FROM Html")[0][0]) == HOME.encode()
+    assert_consistent(scripts)
+    assert "Upgraded" not in scripts.run("spdump").stderr
+
+
+def test_the_crawl_goes_on_without_refetching_a_page_that_lost_its_slash(scripts, site):
+    scripts.crawl(input="\n10\n")
+    assert site.paths == ["/next"]
+    assert scripts.sql("SELECT to_id FROM Links WHERE from_id = 4") == [(1,), (3,)]
+    assert scripts.sql("SELECT url FROM Pages WHERE id = 3") == [(site.url("/docs/"),)]
+
+
+def test_scripts_that_start_together_upgrade_it_once(scripts, site):
+    running = [scripts.start(script) for script in ("spdump", "spreset", "spdump")]
+    notes = [process.communicate(timeout=60)[1] for process in running]
+    assert [process.returncode for process in running] == [0, 0, 0]
+    assert sum("Upgraded" in note for note in notes) == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a file size limit")
+def test_an_upgrade_that_fails_changes_nothing(scripts, site):
+    def limit_file_size():
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    original = scripts.db.read_bytes()
+    assert "disk is full" in scripts.run("spdump", preexec_fn=limit_file_size, status=1).stderr
+    assert [path.read_bytes() for path in scripts.folder.iterdir()] == [original]

@@ -1,0 +1,133 @@
+"""Keeping a crawl current."""
+
+import threading
+
+import pytest
+from random_sites import assert_consistent
+
+from harness import Reply, page, redirect, reset, wait_until
+
+
+def validated(html, header, value):
+    asked = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}[header]
+    return lambda handler: (
+        Reply(status=304)
+        if handler.headers[asked] == value
+        else Reply(html, headers={header: value})
+    )
+
+
+def test_refresh_finds_what_changed_what_is_new_and_what_is_gone(scripts, serve):
+    site = serve(
+        {
+            "/": page("/etag", "/date", "/edited", "/gone", "/moved", "/mended"),
+            "/etag": validated(page("/"), "ETag", '"v1"'),
+            "/date": validated(page("/"), "Last-Modified", "Sat, 02 Jan 2027 10:00:00 GMT"),
+            "/edited": page("/orphan", "http://old.invalid/"),
+            "/gone": page("/"),
+            "/moved": page("/"),
+            "/orphan": page("/"),
+        }
+    )
+    scripts.crawl(site.url())
+    scripts.run("sprank")
+    ranks = scripts.pages("new_rank")
+    site.routes |= {
+        "/edited": page("/new", title="Edited"),
+        "/gone": Reply(status=410),
+        "/moved": redirect("/new"),
+        "/new": page(),
+        "/mended": page(),
+    }
+    site.requests.clear()
+    result = scripts.crawl("--refresh")
+    assert "2 changed, 4 unchanged, 2 new, 1 gone" in result.stderr
+    assert len(site.paths) == len(set(site.paths)) == 9
+    assert {
+        request.path
+        for request in site.requests
+        if any(name.startswith("If-") for name in request.headers)
+    } == {"/etag", "/date"}
+    assert {path: state for path, state in scripts.pages().items() if state != "fetched"} == {
+        "/gone": "error",
+        "/moved": "redirect",
+    }
+    assert {link for link in scripts.links() if link[0] != "/"} == {
+        ("/etag", "/"),
+        ("/date", "/"),
+        ("/edited", "/new"),
+        ("/orphan", "/"),
+    }
+    assert scripts.sql("SELECT * FROM Rejected") == []
+    assert scripts.pages("title")["/edited"] == "Edited"
+    assert scripts.pages("new_rank")["/edited"] == ranks["/edited"]
+    assert_consistent(scripts)
+
+
+@pytest.mark.parametrize("fault", [Reply(status=503), Reply(status=403), reset])
+def test_a_fault_never_erases_a_good_page(scripts, serve, fault):
+    site = serve({"/": page("/a"), "/a": page("/", title="Good")})
+    scripts.crawl(site.url())
+    before = [
+        scripts.sql(f"SELECT * FROM {table} ORDER BY 1") for table in ("Pages", "Links", "Html")
+    ]
+    site.routes["/a"] = fault
+    assert "1 kept" in scripts.crawl("--refresh", "--retries", 0).stderr
+    assert [
+        scripts.sql(f"SELECT * FROM {table} ORDER BY 1") for table in ("Pages", "Links", "Html")
+    ] == before
+
+
+def test_an_interrupted_refresh_goes_on_where_it_was(scripts, serve):
+    site = serve({"/": page(*(f"/{n}" for n in range(10))), "*": page()})
+    scripts.crawl(site.url())
+    site.requests.clear()
+    release = threading.Event()
+    site.routes["*"] = lambda _: (len(site.paths) < 6 or release.wait(60)) and page(title="New")
+    with scripts.start("spider", "--refresh", "--per-host", 1) as spider:
+        wait_until(
+            lambda: scripts.sql("SELECT count(*) FROM Stale") == [(6,)] and len(site.paths) == 6
+        )
+        spider.kill()
+    release.set()
+    assert "--refresh goes on" in scripts.crawl("--quiet").stderr
+    assert len(site.paths) == 6
+    assert "6 URLs are left" in scripts.crawl("--refresh").stderr
+    assert len(site.paths) == 12
+    assert list(scripts.pages("title").values()).count("New") == 10
+    scripts.crawl("--refresh")
+    assert len(site.paths) == 23
+
+
+def test_a_refresh_keeps_to_the_budget_and_the_rules(scripts, serve):
+    site = serve({"/": page("/a", "/b"), "*": page()})
+    scripts.crawl(site.url())
+    site.routes["/"] = page("/a", "/b", "/c", "/d")
+    site.requests.clear()
+    scripts.crawl("--refresh", "--pages", "+1", "--exclude", "/b")
+    assert len(site.paths) == 3
+    assert "/b" not in site.paths
+    assert sorted(scripts.pages().values()) == ["fetched"] * 4 + ["queued"]
+
+
+def test_errors_are_tried_again_only_when_asked(scripts, serve):
+    site = serve({"/": page("/a")})
+    scripts.crawl(site.url())
+    site.routes["/a"] = page()
+    scripts.crawl(site.url())
+    assert scripts.pages("status")["/a"] == 404
+    scripts.crawl("--retry-errors")
+    assert scripts.sql("SELECT state, status, error FROM Pages WHERE id = 2") == [
+        ("fetched", 200, None)
+    ]
+
+
+def test_no_html_keeps_the_graph_and_a_refresh_brings_the_html(scripts, serve):
+    site = serve({"/": validated(page("/a"), "ETag", '"1"'), "/a": page()})
+    stored = "SELECT count(zstd) FROM Html"
+    scripts.crawl(site.url(), "--no-html")
+    assert (scripts.links(), scripts.sql(stored)) == ({("/", "/a")}, [(0,)])
+    scripts.crawl("--refresh")
+    assert scripts.sql(stored) == [(2,)]
+    scripts.crawl("--refresh", "--no-html")
+    assert scripts.sql(stored) == [(2,)]
