@@ -1,0 +1,1 @@
+"""What changed between two crawls. `report.py` puts the parts together."""

@@ -1,0 +1,1 @@
+"""The Python API. The package's top level exports it, and docs/api.md describes it."""

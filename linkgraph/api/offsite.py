@@ -1,0 +1,20 @@
+"""Requesting a crawl's off-site links, for the audit."""
+
+import sqlite3
+from collections.abc import Mapping
+
+from linkgraph.analysis.audit.offsite import Answer
+from linkgraph.progress import Progress
+from linkgraph.store.starts import stored_starts
+from linkgraph.web.addresses import Network
+
+
+def check_offsite(
+    db: sqlite3.Connection, progress: Progress, urls: list[str]
+) -> Mapping[str, Answer]:
+    """As in the crawl, private addresses are requested only if every start URL was on one."""
+    from linkgraph.crawl.external import check_urls
+
+    networks = {start.network for start in stored_starts(db) if not start.folder}
+    private = bool(networks) and networks <= {Network.MACHINE, Network.PRIVATE}
+    return check_urls(urls, allow_private=private, progress=progress)
