@@ -1,11 +1,12 @@
 """A stored page's links as a reader meets them, resolved exactly as the crawl resolved them."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cache
 
-from turbohtml import Document, Element
+from turbohtml import Element
 
-from linkgraph.analysis.regions import main_of, navigation_of
+from linkgraph.analysis.regions import Regions, regions_of
 from linkgraph.store.html import StoredHtml
 from linkgraph.web.parse import (
     LINK_ATTRIBUTES,
@@ -17,7 +18,6 @@ from linkgraph.web.parse import (
 )
 
 _TEXT_LENGTH = 300
-_LINK_TAGS = ", ".join(LINK_ATTRIBUTES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,10 +53,10 @@ class PageLinks:
         """Whether a robots meta tag or header marks every link of the page nofollow."""
         return "nofollow" in directives_of(self.document, self.page.robots_tag)
 
-    def anchors(self, only: frozenset[str] | None = None) -> list[Anchor]:
+    def anchors(self, only: Container[str] | None = None) -> list[Anchor]:
         """The page's links: all, or those that lead to some URLs."""
         all_nofollow = self.all_nofollow()
-        content = content_link_elements(self.document)
+        content = content_link_elements(regions_of(self.document))
         return [
             Anchor(
                 url,
@@ -70,10 +70,9 @@ class PageLinks:
         ]
 
 
-def content_link_elements(document: Document) -> set[Element]:
-    """The links in the main content, or anywhere if the page marks none, less the navigation."""
-    links = {link for root in main_of(document) or [document] for link in root.select(_LINK_TAGS)}
-    return links.difference(*(box.select(_LINK_TAGS) for box in navigation_of(document)))
+def content_link_elements(regions: Regions) -> set[Element]:
+    links = {link for root in regions.roots for link in root.iter_elements(LINK_ATTRIBUTES)}
+    return links.difference(*(box.iter_elements(LINK_ATTRIBUTES) for box in regions.navigation))
 
 
 def anchor_text(link: Element) -> str:

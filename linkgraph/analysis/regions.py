@@ -1,19 +1,18 @@
 """Telling a page's running text from the navigation around it, by the page's own markup."""
 
 import re
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 from turbohtml import Document, Element
 
 _MAIN = "main, [role=main]"
-_LANDMARKS = (
-    "nav, footer, [role=navigation], [role=banner], [role=contentinfo], [role=search],"
-    " [role=menu], [role=menubar], [role=complementary]"
-)
-# Inside an article these hold its own heading, notes and footnotes.
-_LANDMARKS_OUTSIDE_ARTICLES = "header, aside"
 _ARTICLE = f"article, {_MAIN}"
-_BOXES = ("div", "ul", "ol", "table", "td", "p", "span", "section")
+_NAVIGATION_ROLES = frozenset(
+    ("navigation", "banner", "contentinfo", "search", "menu", "menubar", "complementary")
+)
+_BOXES = ("div", "ul", "ol", "table", "td", "p", "section")
 
 _PLACE = "(?:site|page|main|top|bottom|left|right|side|sub|global|primary|mobile|doc|sphinx)"
 _PART = "(?:bar|header|footer|links?|list|menu|wrap|wrapper|container|inner|top|bottom|left|right)"
@@ -24,29 +23,59 @@ _is_navigation_name = re.compile(
 ).fullmatch
 
 
-def main_of(document: Document) -> list[Element]:
-    """The elements that the page marks as its main content."""
-    return document.select(_MAIN)
+@dataclass(frozen=True, slots=True)
+class Regions:
+    """The running text is what lies in `roots` and not in `navigation`."""
+
+    roots: list[Element]  # what the page marks as its main content, or else its body
+    navigation: list[Element]  # the menus, headers, footers and sidebars in those
+    marks_main: bool
 
 
-def navigation_of(document: Document) -> list[Element]:
-    """The menus, headers, footers and sidebars of a page. Some may lie inside others."""
-    found = document.select(_LANDMARKS)
-    found += [
+def regions_of(document: Document) -> Regions:
+    """Navigation is known by its tag, its ARIA role, or its class or id."""
+    mains = [main for main in document.select(_MAIN) if not _has_main_above(main)]
+    roots = mains or list(islice(document.iter_elements(("body", "frameset")), 1))
+    # A wrapper around the whole article can carry a name such as `sidebar-left`.
+    boxes = [box for root in roots for box in _navigation_in(root) if not _is_most_of(box, root)]
+    return Regions(roots, boxes, bool(mains))
+
+
+def _is_most_of(box: Element, root: Element) -> bool:
+    """Whether a box holds the page's heading and nearly all of its paragraphs."""
+    if box.tag != "div" or box.select_one("h1") is None:
+        return False
+    paragraphs = len(box.select("p"))
+    return paragraphs > 1 and paragraphs > 0.8 * len(root.select("p"))
+
+
+def _has_main_above(element: Element) -> bool:
+    return isinstance(element.parent, Element) and element.parent.closest(_MAIN) is not None
+
+
+def _navigation_in(root: Element) -> list[Element]:
+    found = [
         element
-        for element in document.select(_LANDMARKS_OUTSIDE_ARTICLES)
-        if not element.closest(_ARTICLE)
+        for element in root.iter_elements(("nav", "footer", "header", "aside"))
+        # Inside an article, a header holds its title and an aside its notes.
+        if element.tag in ("nav", "footer") or not element.closest(_ARTICLE)
     ]
     found += [
         element
-        for element in document.iter_elements(_BOXES)
-        if _names_navigation(element.attr("class"))
-        # A section's id is made from its heading, which may well be "Navigation".
-        or (element.tag != "section" and _names_navigation(element.attr("id")))
+        for element in root.select("[role]")
+        if (element.attr("role") or "").strip().lower() in _NAVIGATION_ROLES
     ]
-    # A wrapper around the whole page can carry a name such as `sidebar-left`.
-    wrappers = {box for main in main_of(document) for box in (main, *main.ancestors)}
-    return [element for element in found if element not in wrappers]
+    return found + [
+        box
+        for box in root.iter_elements(_BOXES)
+        if _names_navigation(box.attr("class"))
+        or (_names_navigation(box.attr("id")) and not _is_named_after_heading(box))
+    ]
+
+
+def _is_named_after_heading(box: Element) -> bool:
+    """Generators make a section's id from its heading, which may well be "Pagination"."""
+    return box.tag == "section" or box.has_class("section")
 
 
 @lru_cache(maxsize=4096)

@@ -19,11 +19,11 @@ from linkgraph.export.spreadsheet import inert
 TABLE = "table"
 
 
-def add_format_option(parser: argparse.ArgumentParser) -> None:
+def add_format_option(parser: argparse.ArgumentParser, default: str = TABLE) -> None:
     parser.add_argument(
         "--format",
         choices=(TABLE, "csv", "json"),
-        default=TABLE,
+        default=default,
         type=str.lower,
         help="how to print the rows (default table)",
     )

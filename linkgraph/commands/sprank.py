@@ -1,17 +1,23 @@
 """sprank.py: iterate PageRank."""
 
+from __future__ import annotations
+
 import argparse
+import sqlite3
+from typing import TYPE_CHECKING
 
 from linkgraph.commands.bars import TerminalProgress
+from linkgraph.commands.listing import TABLE, add_format_option, print_listing
 from linkgraph.commands.options import count, new_parser, number
-from linkgraph.commands.terminal import ask, counted, note, printable
+from linkgraph.commands.terminal import ask, counted
 from linkgraph.store.database import open_database
 from linkgraph.store.pages import page_rows
 from linkgraph.store.ranks import DEFAULT_DAMPING, RankSettings
 from linkgraph.store.schema import State
 from linkgraph.typed import whole_number
 
-_TOP_PAGES = 10
+if TYPE_CHECKING:
+    from linkgraph.analysis.graph import Graph
 
 
 def parser() -> argparse.ArgumentParser:
@@ -21,41 +27,92 @@ def parser() -> argparse.ArgumentParser:
     add(
         "--damping",
         type=number(0, 1),
-        default=DEFAULT_DAMPING,
         metavar="D",
-        help="the chance that the surfer follows a link (default %(default)s)",
+        help=f"the chance that the surfer follows a link (default {DEFAULT_DAMPING})",
     )
+    add("--content", action="store_true", help="ignore navigation, footer and nofollow links")
+    add(
+        "--from",
+        action="append",
+        default=[],
+        dest="from_pages",
+        metavar="PAGE",
+        help="personalised PageRank: every jump lands on this page; repeatable",
+    )
+    add("--hits", action="store_true", help="print hubs and authorities, and store nothing")
+    add("--top", type=count(1), default=10, metavar="N", help="print N top pages (default 10)")
+    add_format_option(parser)
     return parser
 
 
 def main(arguments: list[str]) -> int:
     options = parser().parse_args(arguments)
-    from linkgraph.analysis.rank import best_first
-    from linkgraph.analysis.ranking import rank_crawl
+    if options.hits and (options.from_pages or options.damping is not None):
+        parser().error("--hits has no surfer, so it takes neither --from nor --damping.")
+    from linkgraph.analysis.graph import load_graph
 
     progress = TerminalProgress()
     with open_database(options.db, progress) as db:
-        iterations = options.iterations
         if not arguments:
-            iterations = ask(
+            options.iterations = ask(
                 "How many iterations:", lambda answer: whole_number(answer, 1) if answer else None
             )
-        # Printing waits for the commit, so that `| head` cannot cost the ranks.
-        lines: list[str] = []
-        ranking = rank_crawl(
-            db,
-            RankSettings(options.damping),
-            iterations,
-            lambda step: lines.append(f"{step.number} {step.change:.6g}"),
-            progress,
-        )
-        top = ranking.graph.ids[best_first(ranking.ranks, _TOP_PAGES)]
-        lines.append("Top pages:")
-        lines += [f"{page.new_rank:12.6f}  {printable(page.url)}" for page in page_rows(db, top)]
-    print("\n".join(lines), flush=True)
-    if queued := int(ranking.graph.in_state(State.QUEUED).sum()):
-        note(
+        with progress.task("Reading the graph"):
+            graph = load_graph(db)
+        (_print_hits if options.hits else _rank)(db, graph, options, progress)
+    return 0
+
+
+def _rank(
+    db: sqlite3.Connection, graph: Graph, options: argparse.Namespace, progress: TerminalProgress
+) -> None:
+    from linkgraph.analysis.rank import best_first
+    from linkgraph.analysis.ranking import rank_crawl
+
+    # Printing waits for the commit, so that `| head` cannot cost the ranks.
+    lines: list[str] = []
+    ranking = rank_crawl(
+        db,
+        _settings(db, graph, options),
+        options.iterations,
+        lambda step: lines.append(f"{step.number} {step.change:.6g}"),
+        progress,
+        graph,
+    )
+    if options.format == TABLE:
+        print(*lines, "Top pages:", sep="\n")
+    top = page_rows(db, graph.ids[best_first(ranking.ranks, options.top)])
+    print_listing(("rank", "url"), ((page.new_rank, page.url) for page in top), options.format)
+    if queued := int(graph.in_state(State.QUEUED).sum()):
+        progress.note(
             f"{ranking.unfetched_share:.1%} of the rank sits on {counted(queued, 'page')} not yet "
             "fetched, whose links are unknown. Run spider.py again for ranks to rely on."
         )
-    return 0
+
+
+def _settings(db: sqlite3.Connection, graph: Graph, options: argparse.Namespace) -> RankSettings:
+    from_ids: set[int] = set()
+    if options.from_pages:
+        from linkgraph.analysis.naming import find_page
+
+        from_ids = {int(graph.ids[find_page(db, graph, name)]) for name in options.from_pages}
+    damping = DEFAULT_DAMPING if options.damping is None else options.damping
+    return RankSettings(damping, options.content, tuple(sorted(from_ids)))
+
+
+def _print_hits(
+    db: sqlite3.Connection, graph: Graph, options: argparse.Namespace, progress: TerminalProgress
+) -> None:
+    from linkgraph.analysis.hits import hits
+    from linkgraph.analysis.naming import urls_of
+    from linkgraph.analysis.rank import best_first
+    from linkgraph.analysis.ranking import surfer_for
+
+    surfer = surfer_for(db, graph, RankSettings(content=options.content), progress)
+    scores = hits(surfer.graph, options.iterations, progress)
+    rows: list[tuple[str, float, str]] = []
+    for kind, score in (("hub", scores.hubs), ("authority", scores.authorities)):
+        top = [node for node in best_first(score, options.top).tolist() if score[node] > 0]
+        urls = urls_of(db, graph, top)
+        rows += [(kind, float(score[node]), url) for node, url in zip(top, urls, strict=True)]
+    print_listing(("kind", "score", "url"), rows, options.format)

@@ -33,6 +33,14 @@ class Highlighted(str):
         return self
 
 
+class Percent(float):
+    """A number that a table shows as `12.50%`."""
+
+
+def percent(part: float, whole: float) -> Percent | None:
+    return Percent(100 * part / whole) if whole > 1e-12 else None
+
+
 def is_list(cell: object) -> TypeGuard[Sequence[object]]:
     return isinstance(cell, list | tuple)
 
@@ -130,7 +138,7 @@ def _text(cell: object, screen: int | None) -> str:
     if isinstance(cell, bool):
         return "yes" if cell else "no"
     if isinstance(cell, float):
-        return f"{cell:.6f}"
+        return f"{cell:.2f}%" if isinstance(cell, Percent) else f"{cell:.6f}"
     if isinstance(cell, bytes):
         return f"({len(cell):,} bytes)" if len(cell) > 32 else cell.hex()
     if is_list(cell):

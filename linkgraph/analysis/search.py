@@ -1,0 +1,102 @@
+"""Full-text search, ordered by relevance and PageRank together."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from linkgraph.analysis.parallel import map_pages
+from linkgraph.analysis.text import read_text_of, unmarked, with_gaps
+from linkgraph.errors import UsageError
+from linkgraph.progress import SILENT, Progress
+from linkgraph.store import search_index
+from linkgraph.store.derived import bring_up_to_date
+from linkgraph.store.html import require_html
+from linkgraph.store.pages import page_rows
+from linkgraph.store.search_index import END_MATCH, MATCH, SEARCH_INDEX, phrase
+
+# Ranks span several powers of ten, and relevance about one. At this power a page needs ten times
+# the rank to make up for a sixth less relevance.
+_RANK_POWER = 0.08
+# Personalised ranks can be 0, which must not wipe out relevance.
+_RANK_FLOOR = 0.05
+_MOST_TERMS = 100
+_SNIPPET_LENGTH = 200
+_SNIPPET_LEAD = 60
+_MATCHES_COMPARED = 200
+
+_TERM = re.compile(r'["“”„]([^"“”„]*)["“”]|(\S+)')
+_MATCHED = re.compile(f"{MATCH}([^{END_MATCH}]*){END_MATCH}")
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    url: str
+    title: str | None
+    score: float
+    snippet: str
+    words: list[str]  # what matched in the snippet
+
+
+def update_index(db: sqlite3.Connection, progress: Progress = SILENT) -> None:
+    """Index the pages that are new or changed since the last time."""
+    require_html(db, progress)
+    bring_up_to_date(db, SEARCH_INDEX, lambda ids: map_pages(db, ids, read_text_of), progress)
+
+
+def search(db: sqlite3.Connection, text: str, limit: int | None) -> tuple[int, Iterator[Hit]]:
+    """How many indexed pages hold every word and "quoted phrase", and the best of them."""
+    query = " ".join(_terms(text).values())
+    scores = {
+        page_id: relevance * (max(rank, 0) + _RANK_FLOOR) ** _RANK_POWER
+        for page_id, relevance, rank in (search_index.scored_matches(db, query) if query else ())
+    }
+    best = sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
+    # BM25 has no natural scale, so the best page scores 1.
+    return len(scores), (
+        Hit(
+            page.url,
+            page.title,
+            scores[page.id] / scores[best[0]],
+            *_snippet(search_index.highlighted_body(db, query, page.id)),
+        )
+        for page in page_rows(db, best)
+    )
+
+
+def missing_words(db: sqlite3.Connection, text: str) -> list[str]:
+    """The words and phrases of a search that no page has."""
+    return [
+        term for term, query in _terms(text).items() if not search_index.matching_ids(db, query, 1)
+    ]
+
+
+def _terms(text: str) -> dict[str, str]:
+    """Each word or phrase, with its FTS5 query. Only a final `*` means anything special."""
+    terms = [quoted or word for quoted, word in _TERM.findall(text)]
+    terms = [term for term in dict.fromkeys(terms) if any(map(str.isalnum, term))]
+    if len(terms) > _MOST_TERMS:
+        raise UsageError(f"A search can have at most {_MOST_TERMS} different words. Use fewer.")
+    return {term: phrase(with_gaps(term)) + "*" * term.endswith("*") for term in terms}
+
+
+def _snippet(body: str) -> tuple[str, list[str]]:
+    """The first stretch of text with the most different matches in it, and those matches."""
+    starts = [match.start() for match in islice(_MATCHED.finditer(body), _MATCHES_COMPARED)]
+
+    def variety(start: int) -> int:
+        stretch = body[start : start + _SNIPPET_LENGTH - _SNIPPET_LEAD].lower()
+        return len(set(_MATCHED.findall(stretch)))
+
+    first = max(starts, key=variety, default=0)
+    start = max(first - _SNIPPET_LEAD, body.rfind("\n", 0, first) + 1)
+    if start and body[start - 1] != "\n":
+        start = max(start, body.find(" ", start, first) + 1)
+    end = start + _SNIPPET_LENGTH
+    if end < len(body) and (space := body.rfind(" ", first + 1, end)) > 0:
+        end = space
+    stretch = unmarked(body[start:end]).replace("\n", " ")
+    text = stretch.replace(MATCH, "").replace(END_MATCH, "")
+    cut_before = start > 0 and body[start - 1] != "\n"
+    return "…" * cut_before + text + "…" * (end < len(body)), _MATCHED.findall(stretch)
