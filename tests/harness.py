@@ -180,7 +180,10 @@ class Scripts:
         ours, theirs = os.openpty()
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
         env = {"TERM": "xterm", "COLUMNS": "100"}
-        with self.start(script, *arguments, env=env, **streams), open(ours, "r+b", 0) as terminal:
+        with (
+            self.start(script, *arguments, env=env, **streams),
+            os.fdopen(ours, "r+b", 0) as terminal,
+        ):
             os.close(theirs)
             terminal.write(typed.encode())
             shown = b""

@@ -10,7 +10,7 @@ from linkgraph.errors import LinkgraphError
 from linkgraph.store.arrays import Floats, Ints
 
 TOLERANCE = 1e-9
-MOST_ITERATIONS = 100_000
+_STALLED_ITERATIONS = 1000
 # Rounding alone moves ranks by about this much, so a smaller change cannot be waited for.
 _ROUNDING = 1e-15
 
@@ -53,11 +53,16 @@ def until_settled(
     change × damping / (1 − damping). With no damping there is no such bound: the ranks must stop
     moving altogether, and on some graphs they swing for ever.
     """
+    milestone = None  # the last step that made real headway
     for step in steps:
         yield step
         if step.change * damping <= tolerance * (1 - damping) or step.change <= _ROUNDING:
             return
-        if step.number >= MOST_ITERATIONS:
+        if milestone is None or step.change < 0.99 * milestone.change:
+            milestone = step
+        elif step.number > milestone.number + _STALLED_ITERATIONS:
+            if step.change < 1000 * _ROUNDING:
+                return
             raise LinkgraphError(
                 f"The ranks do not settle with damping {damping:g}. "
                 "Use a lower --damping, or ask for a number of --iterations."

@@ -35,7 +35,8 @@ def test_what_counts_as_a_link(scripts, serve):
 
 
 def test_frames_and_base(scripts, serve):
-    html = '<base target=top><base href="/b/"><base href="/c/"><frameset><frame src="x"><frame src="#y">'
+    html = '<base target=top><base href="/b/"><base href="/c/">'
+    html += '<frameset><frame src="x"><frame src="#y">'
     assert links_on(scripts, serve, html) == {"/b/x", "/b/"}
 
 
@@ -93,6 +94,7 @@ def test_normalising_twice_changes_nothing_and_neither_does_sending(path):
 
 
 RUSSIAN = '<title>Привет</title><a href="/я?q=я">x</a>'
+XML = '<?xml version="1.0" encoding="windows-1251"?>'
 META = '<meta charset="windows-1251">'
 
 
@@ -107,9 +109,7 @@ META = '<meta charset="windows-1251">'
         (RUSSIAN.encode(), "text/html", "%D1%8F"),
         (b"\n<!DOCTYPE html>" + RUSSIAN.encode(), None, "%D1%8F"),
         (
-            f'<?xml version="1.0" encoding="windows-1251"?><html><script src="x"/>{RUSSIAN}</html>'.encode(
-                "cp1251"
-            ),
+            f'{XML}<html><script src="x"/>{RUSSIAN}</html>'.encode("cp1251"),
             "application/xhtml+xml",
             "%FF",
         ),

@@ -25,7 +25,7 @@ def test_the_questions_through_a_pipe(scripts, serve):
         "",
     ]
     result = scripts.crawl(input="\r\n".join(answers) + "\r\n99\r\n")
-    assert result.stderr.count("Enter web url or enter: ") == 3
+    assert result.stderr.count("Enter web url or enter: ") == 4
     assert result.stderr.count("How many pages:") == 6
     for words in (
         "no crawl here",

@@ -1,4 +1,4 @@
-"""Secrets, cookies, proxies and the address guard. Every name here resolves to loopback or is mocked."""
+"""Secrets, cookies, proxies and the address guard. All of it stays on loopback."""
 
 import base64
 import json
