@@ -1,0 +1,91 @@
+"""Timing whole processes, and printing what was found."""
+
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from benchmarks.setup import ROOT, WORK
+
+Command = list[str | Path]
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    megabytes: float  # the most that the process and its children held together
+
+
+def script(name: str, db: Path, *arguments: object) -> Command:
+    return [sys.executable, ROOT / f"{name}.py", *map(str, arguments), "--db", db]
+
+
+def fresh(name: str) -> Path:
+    """A place for a database, with none there."""
+    for path in WORK.glob(f"{name}.sqlite*"):
+        path.unlink()
+    return WORK / f"{name}.sqlite"
+
+
+def run(command: Command, statuses: Iterable[int] = (0,)) -> Run:
+    peak, ended = 0, threading.Event()
+
+    def watch_memory() -> None:
+        nonlocal peak
+        while not ended.wait(0.25):
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+
+    started = time.perf_counter()
+    process = psutil.Popen(
+        command,
+        cwd=WORK,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    )
+    threading.Thread(target=watch_memory, daemon=True).start()
+    notes = process.communicate()[1]
+    seconds = time.perf_counter() - started
+    ended.set()
+    if process.returncode not in statuses:
+        sys.exit(f"{command} failed: {notes.decode()}")
+    return Run(seconds, peak / 1e6)
+
+
+@contextmanager
+def running(command: Command, port: int | None = None) -> Iterator[psutil.Popen]:
+    """A server, once it listens on `port`."""
+    quiet = subprocess.DEVNULL
+    with psutil.Popen(command, cwd=ROOT, stdout=quiet, stderr=quiet) as process:
+        try:
+            while port and not _listens(port):
+                if process.poll() is not None:
+                    sys.exit(f"{command} did not start")
+                time.sleep(0.05)
+            yield process
+        finally:
+            process.terminate()
+
+
+def heading(title: str, *columns: str) -> None:
+    print(f"\n## {title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,0 +1,56 @@
+"""Installing the peers apart from the product, and cutting the benchmarks off from the network."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+WORK = ROOT / ".bench"
+PEERS = ROOT / "benchmarks" / "peers"
+PEER_PYTHON = WORK / "venv" / "bin" / "python"
+
+_DOCS = Path("/usr/share/doc")
+MANUALS = {
+    "PostgreSQL": _DOCS / "postgresql-doc-15/html",
+    "Python": _DOCS / "python3.11/html",
+    "JDK": _DOCS / "openjdk-17-jre-headless/api",
+    "Linux": _DOCS / "linux-doc-6.1/html",
+}
+_PACKAGES = "nginx-light iproute2 npm postgresql-doc-15 python3.11-doc openjdk-17-doc linux-doc-6.1"
+_SPIDER_RS = ["@spider-rs/spider-rs@0.0.157", "@spider-rs/spider-rs-linux-x64-gnu@0.0.157"]
+_ISOLATED = "LINKGRAPH_BENCH_ISOLATED"
+
+
+def prepare() -> None:
+    """Install what is missing, then start again in a network namespace that has only loopback."""
+    if os.environ.get(_ISOLATED):
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+        return
+    os.environ["PATH"] += ":/usr/sbin"
+    programs = all(map(shutil.which, ("nginx", "ip", "npm", "unshare")))
+    if not (programs and all(folder.is_dir() for folder in MANUALS.values())):
+        sys.exit(f"The benchmarks need Debian 12 and: sudo apt-get install {_PACKAGES}")
+    if not (installed := WORK / "installed").exists():
+        for command in (
+            [sys.executable, "-m", "venv", str(WORK / "venv")],
+            [
+                str(PEER_PYTHON),
+                "-m",
+                "pip",
+                "install",
+                "--quiet",
+                "scrapy==2.20.*",
+                "igraph==1.0.*",
+            ],
+            ["npm", "install", "--silent", "--no-package-lock", "--prefix", str(WORK), *_SPIDER_RS],
+        ):
+            subprocess.run(command, check=True)
+        installed.touch()
+    kept = {
+        name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")
+    }
+    unshare = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
+    command = [*unshare, sys.executable, "-m", "benchmarks", *sys.argv[1:]]
+    os.execvpe("unshare", command, kept | {_ISOLATED: "1", "NODE_PATH": str(WORK / "node_modules")})

@@ -1,0 +1,1 @@
+"""A small site to try linkgraph on."""
