@@ -8,68 +8,58 @@ s to t changes only column s, so the Sherman–Morrison formula gives the gain o
     ─────────────────────────────────────────────────────
     outgoing[s] + visits[s, s] − damping × visits[s, t]
 
-One solve on the reversed graph gives visits[t, ·], and one on the graph visits[·, t]. Only
-visits[s, s] takes a solve for each source; but it is at least 1, which bounds every gain from
-above at once, so only the few sources that might be among the best need theirs.
+One solve on the reversed graph gives visits[t, ·], and so the top line for every source at once.
+The bottom line is at least outgoing[s] + 1 − damping², which bounds every gain from above. Only
+the few sources that might be among the best then need their own column of visits.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from linkgraph.analysis.ranking import Surfer
-from linkgraph.analysis.whatif import Edits, edited_graph
+from linkgraph.analysis.whatif import Edits, Link, edited_graph
 from linkgraph.store.arrays import Floats
 
 _TOLERANCE = 1e-11
 # Visits grow without bound as damping nears 1. Past this the graph is ranked for each link.
 _MOST_DAMPING = 0.99
-_NUMBERS_AT_ONCE = 10_000_000
+_NUMBERS_AT_ONCE = 12_000_000
+_MOST_COLUMNS = 64
 
 
-@dataclass(frozen=True, eq=False)
-class LinkGains:
-    """What new links to one target are worth, each on its own."""
+def greatest_gains(surfer: Surfer, ranks: Floats, target: int) -> Floats:
+    """For each node, a gain that a new link from there to the target cannot exceed."""
+    damping = surfer.damping
+    if damping > _MOST_DAMPING:
+        return np.full(len(ranks), np.inf)
+    visits = _visits_to(surfer, ranks, target)
+    top_line = ranks * (damping * visits[target] - visits + _TOLERANCE / (1 - damping))
+    return np.asarray(top_line / (surfer.graph.outgoing + 1 - damping**2))
 
-    at_most: Floats  # for each source, a gain that its link cannot exceed
-    exact: Callable[[list[int]], Floats]  # the gain from each of some sources
 
-
-def link_gains(surfer: Surfer, ranks: Floats, target: int) -> LinkGains:
-    """The gains hold for every source but the target and those that already link to it."""
+def exact_gains(surfer: Surfer, ranks: Floats, links: list[Link]) -> list[float]:
+    """What each new link, on its own, adds to the rank of its target."""
     damping, outgoing = surfer.damping, surfer.graph.outgoing
     if damping > _MOST_DAMPING:
-        return LinkGains(
-            np.full(len(ranks), np.inf),
-            lambda sources: np.array([_reranked(surfer, ranks, s, target) for s in sources]),
-        )
-    to_target = _visits_to(surfer, ranks, target)
-    from_target = _visits_from(surfer, ranks, [target])[:, 0]
-    numerator = np.maximum(ranks * (damping * to_target[target] - to_target), 0)
-
-    def exact(sources: list[int]) -> Floats:
-        returns = _returns(surfer, ranks, sources)
-        denominator: Floats = outgoing[sources] + returns - damping * from_target[sources]
-        return np.asarray(numerator[sources] / denominator)
-
-    # No one is on s more often than a surfer who starts there.
-    least_returns = np.maximum(1, from_target)
-    return LinkGains(numerator / (outgoing + least_returns - damping * from_target), exact)
+        return [_reranked(surfer, ranks, link) for link in links]
+    gains = []
+    step = max(1, min(_MOST_COLUMNS, _NUMBERS_AT_ONCE // len(ranks)) // 2)
+    for group in (links[first : first + step] for first in range(0, len(links), step)):
+        nodes = sorted({node for link in group for node in link})
+        visits = _visits_from(surfer, ranks, nodes)[nodes]
+        for source, target in group:
+            s, t = nodes.index(source), nodes.index(target)
+            top_line = ranks[source] * max(damping * visits[t, t] - visits[t, s], 0)
+            bottom_line = outgoing[source] + visits[s, s] - damping * visits[s, t]
+            gains.append(float(top_line / bottom_line))
+    return gains
 
 
-def _reranked(surfer: Surfer, ranks: Floats, source: int, target: int) -> float:
-    graph = edited_graph(surfer.graph, Edits(added=[(source, target)]))
-    return float(replace(surfer, graph=graph).exact_ranks(ranks)[target] - ranks[target])
-
-
-def _returns(surfer: Surfer, ranks: Floats, nodes: list[int]) -> Floats:
-    """visits[n, n] for some nodes, solving for as many together as memory allows."""
-    step = max(1, _NUMBERS_AT_ONCE // len(ranks))
-    groups = (nodes[first : first + step] for first in range(0, len(nodes), step))
-    return np.concatenate(
-        [_visits_from(surfer, ranks, group)[group].diagonal() for group in groups]
-    )
+def _reranked(surfer: Surfer, ranks: Floats, link: Link) -> float:
+    graph = edited_graph(surfer.graph, Edits(added=[link]))
+    return float((replace(surfer, graph=graph).exact_ranks(ranks) - ranks)[link[1]])
 
 
 def _visits_from(surfer: Surfer, ranks: Floats, starts: list[int]) -> Floats:

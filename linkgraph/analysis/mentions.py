@@ -7,21 +7,31 @@ from functools import cached_property
 from itertools import islice
 
 from linkgraph.analysis.subjects import Subject
-from linkgraph.analysis.text import CODE, END_CODE, END_LINK, GAP, LINK, NOT_PROSE, unmarked
+from linkgraph.analysis.text import (
+    CODE,
+    END_CODE,
+    END_LINK,
+    GAP,
+    LINK,
+    NOT_PROSE,
+    unmarked,
+    with_gaps,
+)
 
 _MATCHES_READ = 200
-_FEWEST_WORDS = 4
+_FEWEST_WORDS = 3
+_INDEX_LINKS = 100
+_INDEX_WORDS_A_LINK = 10
 _CONTEXT = 160  # characters of a sentence kept on either side of the words
 
 _SPACE = f"[{CODE}{END_CODE}]* [{CODE}{END_CODE}]*"
 # `os` is not mentioned by `chaos`, `os.path` or `/etc/os-release`.
 _joins_before = re.compile(r"(?:[\w/\\$@%.-]|\w::?)$").search
 _joins_after = re.compile(r"[\w/\\+=]|[.:-]+\w").match
-_is_plain_word = re.compile(r"[^\W\d_]+").fullmatch
 _SENTENCE_END = re.compile(
     rf"(?<!\b[ei]\.[ge])(?<!\b[cv][fs])[.!?][)”\"{END_LINK}]* (?![a-z])|[。！？]"
 )
-_says_it_is_a_name = re.compile(r" (?:module|package|library|command|class|extension)\b").match
+_says_it_is_a_name = re.compile(r" (?:module|package|library|class)\b").match
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,34 +50,44 @@ class Wording:
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        words = self.subject.words
-        pattern = _SPACE.join(
-            f"{GAP}*".join(map(re.escape, word)) if not word.isascii() else re.escape(word)
-            for word in words.split()
-        )
+        words, origin = self.subject.words, self.subject.origin
         # `VACUUM` and `ArrayList` are names, whose case matters; `Getting Started` is not.
-        is_name = self.subject.is_code or words.isupper() or self._is_identifier
-        exact = self.subject.origin != "user" and (is_name or self.only_as_name)
-        return re.compile(pattern if exact else f"(?i:{pattern})")
+        is_name = origin != "user" and (
+            self.subject.is_code or self.only_as_name or self._is_identifier or words.isupper()
+        )
+        if " " in words and not is_name:
+            words = words.removesuffix("s")
+        pattern = _SPACE.join(re.escape(with_gaps(word).strip(GAP)) for word in words.split())
+        return re.compile(pattern if is_name else f"(?i:{pattern}(?:e?s)?)")
+
+    @cached_property
+    def _as_link(self) -> re.Pattern[str]:
+        return re.compile(rf"{LINK} ?{self._pattern.pattern}(?:\(\))? ?{END_LINK}")
 
     @cached_property
     def _is_identifier(self) -> bool:
         words = self.subject.words
-        return " " not in words and not (_is_plain_word(words) and words[1:] == words[1:].lower())
+        return (
+            " " not in words and not self.subject.is_plain_word and words.lower() != words.upper()
+        )
 
     def is_link_text_in(self, body: str) -> bool:
         """Whether a page has already made a link of exactly these words."""
-        return any(_is_whole_link(body, match) for match in self._matches(body))
+        return self._as_link.search(body) is not None
+
+    def is_defined_in(self, body: str) -> bool:
+        """Whether words that name a part of the target head a part of this page as well."""
+        if not (self.subject.origin == "anchor" and self.subject.fragment):
+            return False
+        name = re.escape(self.subject.words.removesuffix("()"))
+        heading = rf"{NOT_PROSE} ?(?:\w+ )?(?:[\w.]+\.)?{name}(?: ?[(¶{LINK}\n]|$)"
+        return re.search(heading, body) is not None
 
     def mention_in(self, body: str) -> Mention | None:
         """The first place in a page's running text where these words could be linked."""
         for match in self._matches(body):
-            start = body.rfind("\n", 0, match.start()) + 1
-            end = body.find("\n", match.end())
-            before, after = (
-                body[start : match.start()],
-                body[match.end() : None if end < 0 else end],
-            )
+            before = body[body.rfind("\n", 0, match.start()) + 1 : match.start()]
+            after = body[match.end() : match.end() + 4 * _CONTEXT].partition("\n")[0]
             if NOT_PROSE in before or before.rfind(LINK) > before.rfind(END_LINK):
                 continue
             if self._stands_alone(before, match[0], after):
@@ -77,12 +97,15 @@ class Wording:
         return None
 
     def _matches(self, body: str) -> Iterator[re.Match[str]]:
-        return islice(self._pattern.finditer(body), _MATCHES_READ)
+        matches = self._pattern.finditer(body)
+        whole = (
+            match for match in matches if not body[match.start() - 1 : match.start()].isalnum()
+        )
+        return islice(whole, _MATCHES_READ)
 
     def _stands_alone(self, before: str, words: str, after: str) -> bool:
-        if _joins_before(before[-4:].replace(CODE, "")) or _joins_after(
-            after[:8].replace(END_CODE, "")
-        ):
+        left, right = before[-4:].replace(CODE, ""), after[:8].replace(END_CODE, "")
+        if _joins_before(left) or _joins_after(right):
             return False
         if self.subject.origin == "user":
             return True
@@ -96,11 +119,6 @@ class Wording:
         if words.islower():
             return as_code and not self.only_as_name
         return as_code or _is_proper_name(before, after)
-
-
-def _is_whole_link(body: str, match: re.Match[str]) -> bool:
-    after = body[match.end() : match.end() + 3].removeprefix("()")
-    return body.endswith(LINK, 0, match.start()) and after.startswith(END_LINK)
 
 
 def _is_proper_name(before: str, after: str) -> bool:
@@ -125,3 +143,9 @@ def _sentence(before: str, words: str, after: str) -> str:
 def _reads_as_prose(sentence: str) -> bool:
     """A label or a table cell of a word or two is no place for advice about links."""
     return len(sentence.replace(GAP, " ").split()) >= _FEWEST_WORDS
+
+
+def is_index(body: str) -> bool:
+    """Whether a page is a long list of links, whose few words are labels or copied summaries."""
+    links = body.count(LINK)
+    return links > _INDEX_LINKS and body.count(" ") < _INDEX_WORDS_A_LINK * links

@@ -1,20 +1,30 @@
 """What a page is about, in the words that other pages would use for it."""
 
+import math
 import re
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
 
 import numpy as np
+from turbohtml import Element
 
+from linkgraph.analysis.anchors import PageLinks, anchor_text
 from linkgraph.analysis.graph import Graph
-from linkgraph.analysis.neighbours import anchors_to
-from linkgraph.analysis.text import CODE, END_CODE, unmarked, with_gaps
+from linkgraph.analysis.neighbours import spellings
+from linkgraph.analysis.text import CODE, CODE_TAGS, END_CODE, unmarked, with_gaps
 from linkgraph.store import search_index
+from linkgraph.store.html import stored_html
 
 _SOURCES_READ = 60
-_ANCHOR_TEXTS = 12
+_LINKS_A_PAGE = 20
+_LINK_TEXTS = 30
+_MOST_LINKS = 500
+_PAGES_TO_AGREE = 3  # that one short word, as link text, names a page
+_CODE_TAGS = ", ".join(CODE_TAGS)
 _RIVALS_READ = 300
 _MOST_WORDS = 7
 
@@ -22,7 +32,15 @@ _TITLE_SEPARATOR = re.compile(r"\s[-–—|·•»›/]+\s|:+\s|\s\(|\)(?<!\(\))
 _NUMBERING = re.compile(
     r"^(?:(?:Chapter|Appendix|Part|Section)\s\w+\.|[A-Z]?[\d.]*\d\.|[A-Z]\.)\s+"
 )
+_is_short_word = re.compile(r"-*[^\W\d_][a-z]*(?:\(\))?|[A-Z]{1,3}").fullmatch
+# `Unicode` is the subject of `Unicode HOWTO` and of `Introduction to Unicode`.
+_GENRE = re.compile(
+    r"^(?:(?:\w+ )?guide to|introduction to|overview of|about|using|understanding|what (?:is|are)) "
+    r"|(?: (?:howto|guide|tutorial|overview|explained|operations|interface))+$",
+    re.IGNORECASE,
+)
 _ARTICLE = re.compile(r"^(?:the|an?)\s+", re.IGNORECASE)
+_is_sentence_part = re.compile(r"(?:in|on|of|for|with|and|or|to) ").match
 # Link texts and titles that are made only of these say nothing about a page.
 _EMPTY_WORDS = frozenset(
     """a about above also an and are article at back below by chapter click contents continue
@@ -40,8 +58,13 @@ class Subject:
 
     words: str
     origin: str  # `title`, `anchor` or `user`
-    is_code: bool = False  # the page's own heading sets it as code
+    is_code: bool = False  # the page's heading, or the links to it, set it as code
     fragment: str = ""  # where on the page the links with this text lead
+
+    @property
+    def is_plain_word(self) -> bool:
+        """True of `time` and `Glossary`; not of `ArrayList`, `VACUUM`, `os.path` or a phrase."""
+        return self.words.isalpha() and self.words[1:].islower()
 
 
 def title_subjects(pages: Iterable[tuple[int, str, str]]) -> dict[int, list[Subject]]:
@@ -50,19 +73,18 @@ def title_subjects(pages: Iterable[tuple[int, str, str]]) -> dict[int, list[Subj
     A part that several pages have, such as the site's name, belongs to the one whose title has
     the fewest parts, and to none if that is a tie.
     """
-    claims: dict[str, list[tuple[int, int, Subject]]] = defaultdict(list)
+    claims: dict[str, tuple[int, int | None, str]] = {}
     for page_id, title, heading in pages:
         of_title = _parts(title)
-        parts = {unmarked(part).lower(): part for part in of_title + _parts(heading)}
-        for key, part in parts.items():
-            is_code = part.startswith(CODE) and part.endswith(END_CODE)
-            claims[key].append((len(of_title), page_id, Subject(unmarked(part), "title", is_code)))
+        names = {unmarked(part).lower(): part for part in _names(of_title, heading)}
+        for key, part in names.items():
+            fewest = claims[key][0] if key in claims else math.inf
+            if len(of_title) <= fewest:
+                claims[key] = (len(of_title), page_id if len(of_title) < fewest else None, part)
     subjects = defaultdict(list)
-    for rivals in claims.values():
-        fewest = min(claim[0] for claim in rivals)
-        (_, page_id, subject), *tied = (claim for claim in rivals if claim[0] == fewest)
-        if not tied and _says_something(subject.words):
-            subjects[page_id].append(subject)
+    for _, owner, part in claims.values():
+        if owner is not None and _says_something(words := unmarked(part)):
+            subjects[owner].append(Subject(words, "title", part == f"{CODE}{words}{END_CODE}"))
     return subjects
 
 
@@ -71,30 +93,57 @@ def subjects_of(db: sqlite3.Connection, graph: Graph, node: int) -> list[Subject
     page_id = int(graph.ids[node])
     rivals = {page_id}
     for _, title, heading in list(search_index.headings(db, [page_id])):
-        for part in {*_parts(title), *_parts(heading)}:
+        for part in set(_names(_parts(title), heading)):
             query = "{title heading}: " + search_index.phrase(with_gaps(unmarked(part)))
             rivals.update(search_index.matching_ids(db, query, _RIVALS_READ))
     own = title_subjects(search_index.headings(db, rivals)).get(page_id, [])
-    taken = {subject.words.lower() for subject in own}
-    return own + [s for s in _anchor_subjects(db, graph, node) if s.words.lower() not in taken]
+    uses = _link_uses(db, graph, node)
+    as_code = {use.subject.words for use in uses if use.subject.is_code}
+    subjects = {s.words.lower(): replace(s, is_code=s.is_code or s.words in as_code) for s in own}
+    pages = Counter(use.subject.words for use in uses if use.in_sentence)
+    commonest = Counter(use.subject for use in uses if use.in_sentence).most_common(_LINK_TEXTS)
+    for subject, _ in commonest:
+        if pages[subject.words] >= _PAGES_TO_AGREE or not _is_short_word(subject.words):
+            subjects.setdefault(subject.words.lower(), subject)
+    return list(subjects.values())
 
 
-def _anchor_subjects(db: sqlite3.Connection, graph: Graph, node: int) -> list[Subject]:
-    """The link texts that most pages use. Pages with few links are the authors, not the indexes."""
+@dataclass(frozen=True)
+class _LinkUse:
+    subject: Subject
+    in_sentence: bool  # menus, indexes and tables of contents only label
+
+
+def _link_uses(db: sqlite3.Connection, graph: Graph, node: int) -> list[_LinkUse]:
+    """What the pages that link to a node call it, each text once for each page."""
+    urls = spellings(db, graph, [node])
+    # The pages with the fewest links are written by authors; those with most are indexes.
     sources = graph.links_to(node)
+    sources = sources[graph.outgoing[sources] <= _MOST_LINKS]
     sources = sources[np.argsort(graph.outgoing[sources], kind="stable")[:_SOURCES_READ]]
-    pages: Counter[str] = Counter()
-    fragments: dict[str, Counter[str]] = defaultdict(Counter)
-    for anchors in anchors_to(db, graph, node, sources).values():
-        texts = {_trimmed(anchor.text): anchor.fragment for anchor in anchors if anchor.in_content}
-        for text, fragment in texts.items():
-            if _says_something(text):
-                pages[text] += 1
-                fragments[text][fragment] += 1
-    return [
-        Subject(text, "anchor", fragment=fragments[text].most_common(1)[0][0])
-        for text, _ in pages.most_common(_ANCHOR_TEXTS)
-    ]
+    pages = stored_html(db, graph.ids[sources])
+    return [use for page in pages for use in dict.fromkeys(_uses_on(PageLinks(page), urls))]
+
+
+def _uses_on(links: PageLinks, urls: Container[str]) -> Iterator[_LinkUse]:
+    found = (
+        (element, reference)
+        for element in links.document.select("a[href]")
+        if links.url_of(reference := element.attr("href") or "") in urls
+    )
+    for element, reference in islice(found, _LINKS_A_PAGE):
+        text, fragment = _trimmed(anchor_text(element)), reference.partition("#")[2].strip()
+        # `close()` for `#socket.close` is short for something, and clear only where it stands.
+        abbreviated = _is_short_word(text) and fragment.endswith(f".{text.removesuffix('()')}")
+        if _says_something(text) and not abbreviated:
+            is_code = bool(element.select_one(_CODE_TAGS) or element.closest(_CODE_TAGS))
+            yield _LinkUse(Subject(text, "anchor", is_code, fragment), _is_in_sentence(element))
+
+
+def _is_in_sentence(link: Element) -> bool:
+    block = link.closest("p, li, dd, td, div, blockquote, section, article, main, body") or link
+    linked = sum(len(other.text.split()) for other in block.select("a"))
+    return len(block.text.split()) - linked >= max(2, linked // 2)
 
 
 def _parts(title: str) -> list[str]:
@@ -102,11 +151,21 @@ def _parts(title: str) -> list[str]:
     return [trimmed for part in _TITLE_SEPARATOR.split(title) if (trimmed := _trimmed(part))]
 
 
+def _names(of_title: list[str], heading: str) -> list[str]:
+    """The parts of a title, those of the heading, and the topic within each."""
+    # `Class List` only labels the title `List`.
+    parts = of_title + [part for part in _parts(heading) if part.partition(" ")[2] not in of_title]
+    return parts + [_trimmed(topic) for part in parts if (topic := _GENRE.sub("", part)) != part]
+
+
+@lru_cache(maxsize=1024)
 def _trimmed(text: str) -> str:
     return _ARTICLE.sub("", _NUMBERING.sub("", text.strip())).strip(" .,:;!?\"'“”‘’")
 
 
 def _says_something(text: str) -> bool:
+    if _is_sentence_part(text):
+        return False
     words = re.findall(r"[^\W\d_]+", text.lower())
     long_enough = len(text) > (2 if text.isascii() and not text.islower() else 1)
     return long_enough and len(text.split()) <= _MOST_WORDS and not _EMPTY_WORDS.issuperset(words)

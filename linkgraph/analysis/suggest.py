@@ -8,9 +8,9 @@ from itertools import islice
 import numpy as np
 
 from linkgraph.analysis.anchors import PageLinks
-from linkgraph.analysis.gains import link_gains
+from linkgraph.analysis.gains import exact_gains, greatest_gains
 from linkgraph.analysis.graph import NOWHERE, Graph
-from linkgraph.analysis.mentions import Mention, Wording
+from linkgraph.analysis.mentions import Mention, Wording, is_index
 from linkgraph.analysis.rank import best_first
 from linkgraph.analysis.ranking import CurrentRanks
 from linkgraph.analysis.subjects import Subject
@@ -22,18 +22,22 @@ from linkgraph.store.html import stored_html
 
 # With so few pages that use some words, there is no telling that they are everyday ones.
 _FEW_PAGES = 12
-# Words name a page if at least this part of the pages that use them link to it.
+_FEW_PAGES_FOR_TITLE = 40
+# A word is an everyday one unless this part of the pages that use it link to the target.
 _LINKING_SHARE = 0.3
+# Link text names a page if at least this part of the pages that use the words make them a link.
+_LINKED_SHARE = 0.2
 _PAGES_SAMPLED = 20
 _SOURCES_AT_ONCE = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Lead:
-    """A wording, and the pages that may have it and do not link to the target."""
+    """A wording, and the nodes that the index finds it on."""
 
     wording: Wording
-    nodes: Ints
+    linking: Ints  # those that link to the target
+    nodes: Ints  # the others
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,27 +50,48 @@ class Suggestion:
 
 
 def lead_for(
-    db: sqlite3.Connection, graph: Graph, linking: Ints, target: int, subject: Subject
-) -> Lead | None:
-    """Look a subject up in the index. Words that seldom mean the target give no lead."""
+    db: sqlite3.Connection, graph: Graph, sources: Ints, target: int, subject: Subject
+) -> Lead:
+    """Look a subject up in the index. `sources` are the nodes that link to the target."""
     query = "body: " + search_index.phrase(with_gaps(subject.words))
     using = graph.node_of.take(search_index.matching_ids(db, query), mode="clip")
     using = using[(using != NOWHERE) & (using != target)]
-    others = np.setdiff1d(using, linking, assume_unique=True)
-    if subject.origin == "user":
-        return Lead(Wording(subject), others)
-    everyday = len(others) > max(_FEW_PAGES, (1 - _LINKING_SHARE) * len(using))
-    if everyday and subject.origin == "anchor":
-        return None
-    return Lead(Wording(subject, only_as_name=everyday and " " not in subject.words), others)
+    links = np.isin(using, sources)
+    everyday = is_everyday(subject, int(np.count_nonzero(~links)), len(using))
+    return Lead(Wording(subject, only_as_name=everyday), using[links], using[~links])
 
 
-def leads_elsewhere(db: sqlite3.Connection, graph: Graph, lead: Lead, linking: int) -> bool:
-    """Whether authors who make a link of these words mostly mean some other page."""
-    sample = lead.nodes[:: -(-len(lead.nodes) // _PAGES_SAMPLED) or 1]
-    bodies = (search_index.body_of(db, int(page_id)) for page_id in graph.ids[sample])
-    elsewhere = sum(map(lead.wording.is_link_text_in, bodies))
-    return elsewhere > 1 and elsewhere * len(lead.nodes) / len(sample) > linking / 2
+def is_everyday(subject: Subject, unlinked: int, pages: int) -> bool:
+    """Whether a subject is one plain word that too many pages use without linking to the target."""
+    if subject.origin == "user" or not subject.is_plain_word:
+        return False
+    if subject.origin == "title" and not subject.is_code:
+        return unlinked > _FEW_PAGES_FOR_TITLE
+    return unlinked > max(_FEW_PAGES, (1 - _LINKING_SHARE) * pages)
+
+
+def sample_of(nodes: Ints, most: int) -> Ints:
+    """Nodes from all over the crawl, the same on every run."""
+    return nodes if len(nodes) <= most else nodes[np.arange(most) * len(nodes) // most]
+
+
+def _names_target(db: sqlite3.Connection, graph: Graph, lead: Lead) -> bool:
+    """Whether the words stand for the target, to judge by what the site's authors link."""
+
+    def pages_that_link_the_words(nodes: Ints) -> float:
+        sample = graph.ids[sample_of(nodes, _PAGES_SAMPLED)].tolist()
+        found = sum(lead.wording.is_link_text_in(search_index.body_of(db, id_)) for id_ in sample)
+        return found * len(nodes) / len(sample) if found else 0
+
+    here, elsewhere = map(pages_that_link_the_words, (lead.linking, lead.nodes))
+    if elsewhere > max(1, here / 2):
+        return False
+    pages = len(lead.linking) + len(lead.nodes)
+    return (
+        lead.wording.subject.origin == "title"
+        or pages <= _FEW_PAGES
+        or here >= _LINKED_SHARE * pages
+    )
 
 
 class Candidates:
@@ -77,31 +102,38 @@ class Candidates:
     ) -> None:
         self._db, self._current, self.target = db, current, target
         graph = current.surfer.graph
-        linking = graph.links_to(target)
-        leads = (lead_for(db, graph, linking, target, subject) for subject in subjects)
-        self._leads = [
-            (lead.wording, set(lead.nodes.tolist()))
-            for lead in leads
-            if lead
-            and (
-                lead.wording.subject.origin == "user"
-                or not leads_elsewhere(db, graph, lead, len(linking))
-            )
-        ]
-        self.subjects = [wording.subject for wording, _ in self._leads]
-        self.nodes = np.array(
-            sorted(set().union(*(nodes for _, nodes in self._leads))), dtype=np.int32
-        )
+        sources = graph.links_to(target)
+        leads = (lead_for(db, graph, sources, target, subject) for subject in subjects)
+        self._leads = {lead: set(lead.nodes.tolist()) for lead in leads}
+        self.nodes = np.array(sorted(set().union(*self._leads.values())), dtype=np.int32)
+        self._verdicts: dict[Lead, bool] = {}
 
     def mention_on(self, node: int) -> Mention | None:
+        """The sentence on a candidate that the link could go in, if there is one."""
         page_id = int(self._current.surfer.graph.ids[node])
-        body = search_index.body_of(self._db, page_id)
-        for wording, nodes in self._leads:
-            if node in nodes and (mention := wording.mention_in(body)):
-                # A page that has made these words a link to another page means that one.
-                if wording.subject.origin == "user" or not wording.is_link_text_in(body):
-                    return mention if self._links_count_on(page_id) else None
+        leads = [
+            lead
+            for lead, nodes in self._leads.items()
+            if node in nodes and self._verdicts.get(lead, True)
+        ]
+        body = search_index.body_of(self._db, page_id) if leads else ""
+        for lead in leads:
+            if lead.wording.subject.origin != "user" and is_index(body):
+                return None
+            if (mention := lead.wording.mention_in(body)) and self._is_meant(lead, body):
+                return mention if self._links_count_on(page_id) else None
         return None
+
+    def _is_meant(self, lead: Lead, body: str) -> bool:
+        wording = lead.wording
+        if wording.subject.origin == "user":
+            return True
+        if lead not in self._verdicts:
+            self._verdicts[lead] = _names_target(self._db, self._current.surfer.graph, lead)
+        # A page that links these words to another page, or defines them itself, means that.
+        return self._verdicts[lead] and not (
+            wording.is_link_text_in(body) or wording.is_defined_in(body)
+        )
 
     def _links_count_on(self, page_id: int) -> bool:
         pages = stored_html(self._db, [page_id] if self._current.settings.content else [])
@@ -117,21 +149,22 @@ def best_sources(
     target, before = candidates.target, float(current.ranks[candidates.target])
     best: list[Suggestion] = []
     with progress.task("Weighing links", len(candidates.nodes)) as task:
-        gains = link_gains(current.surfer, current.ranks, target)
+        at_most = greatest_gains(current.surfer, current.ranks, target)
 
         def promising() -> Iterator[tuple[int, Mention]]:
             """Sources by the most that they could give, until none can beat those found."""
-            order = candidates.nodes[best_first(gains.at_most[candidates.nodes])]
+            order = candidates.nodes[best_first(at_most[candidates.nodes])]
             for done, node in enumerate(order.tolist()):
                 task.update(done)
-                if len(best) == limit and before + gains.at_most[node] <= best[-1].after:
+                if len(best) == limit and before + at_most[node] <= best[-1].after:
                     return
                 if mention := candidates.mention_on(node):
                     yield node, mention
 
         remaining = promising()
-        while batch := dict(islice(remaining, min(limit or _SOURCES_AT_ONCE, _SOURCES_AT_ONCE))):
-            for (source, mention), gain in zip(batch.items(), gains.exact([*batch]), strict=True):
-                best.append(Suggestion(source, target, before, before + float(gain), mention))
+        while batch := dict(islice(remaining, min((limit or len(at_most)) + 2, _SOURCES_AT_ONCE))):
+            gains = exact_gains(current.surfer, current.ranks, [(node, target) for node in batch])
+            for (source, mention), gain in zip(batch.items(), gains, strict=True):
+                best.append(Suggestion(source, target, before, before + gain, mention))
             best = sorted(best, key=lambda found: -found.after)[:limit]
     return best

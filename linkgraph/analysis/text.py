@@ -17,12 +17,12 @@ GAP = "\x16"  # between two characters of a script that has no spaces
 _UNSEEN = ("script", "style", "noscript", "iframe", "noembed", "noframes", "svg", "select", "rt")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _NOT_PROSE = (*_HEADINGS, "pre", "dt", "th", "caption", "summary", "button", "label", "textarea")
-_CODE = ("code", "tt", "kbd", "samp")
+CODE_TAGS = ("code", "tt", "kbd", "samp")
 _INLINE = (
     "a,span,code,em,strong,b,i,abbr,acronym,bdi,bdo,big,cite,data,del,dfn,font,ins,kbd,mark,nobr,"
     "q,rb,ruby,s,samp,small,strike,sub,time,tt,u,var,wbr"
 )
-_MARKS = dict.fromkeys(range(ord(LINK), ord(GAP) + 1))
+_MARKS = re.compile(f"[{LINK}-{GAP}]")
 # Thai, Lao, Myanmar, Khmer, Japanese and Chinese.
 _UNSPACED = re.compile(
     "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff])"
@@ -48,11 +48,11 @@ def with_gaps(text: str) -> str:
 
 
 def unmarked(text: str) -> str:
-    return text.translate(_MARKS)
+    return _MARKS.sub("", text)
 
 
 def _heading_text(heading: Element) -> str:
-    for code in list(heading.iter_elements(_CODE)):
+    for code in list(heading.iter_elements(CODE_TAGS)):
         code.text = f"{CODE}{code.text}{END_CODE}"
     return " ".join(heading.text.split()).strip("¶#§ \u200b")
 
@@ -62,12 +62,12 @@ def _marked_text(root: Element) -> str:
         element.extract()
     for element in list(root.iter_elements("br")):
         element.tag, element.text = "span", " "
-    # Setting an element's text flattens it, so only the outermost of these gets a mark.
-    for element in list(root.iter_elements(_NOT_PROSE)):
-        element.text = NOT_PROSE + element.text
+    # Setting an element's text flattens it, so code inside a link or a heading gets no mark.
     for element in root.select("a[href]"):
         element.text = f"{LINK}{element.text}{END_LINK}"
-    for element in list(root.iter_elements(_CODE)):
+    for element in list(root.iter_elements(_NOT_PROSE)):
+        element.text = NOT_PROSE + element.text
+    for element in list(root.iter_elements(CODE_TAGS)):
         element.text = f"{CODE}{element.text}{END_CODE}"
     root.strip_tags(_INLINE).normalize()
     return "\n".join([" ".join(block.split()) for block in root.stripped_strings])

@@ -30,6 +30,10 @@ def matching_ids(db: sqlite3.Connection, query: str, limit: int = -1) -> list[in
     return [page_id for (page_id,) in rows]
 
 
+def count_matches(db: sqlite3.Connection, query: str) -> int:
+    return int(db.execute("SELECT count(*) FROM Search(?)", (query,)).fetchone()[0])
+
+
 def scored_matches(db: sqlite3.Connection, query: str) -> Iterator[tuple[int, float, float]]:
     """Each matching page's id, BM25 relevance and stored rank."""
     return db.execute(

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from linkgraph.analysis.suggest import Suggestion
 
 _ROWS = 10
+_SUBJECTS_SHOWN = 6
 _COLUMNS = ("source", "target", "before", "after", "percent", "words", "href", "sentence")
 _TABLE_COLUMNS = ("before", "after", "percent", "source", "words", "sentence")
 _CHANCE_TABLE_COLUMNS = ("target", "mentions", "links", "percent", "source", "sentence")
@@ -44,6 +45,7 @@ def _run(db: sqlite3.Connection, options: argparse.Namespace, progress: Terminal
             "--words gives the subject of one page. Name it: suggest PAGE --words TEXT"
         )
     graph = read_graph(db, progress)
+    columns: tuple[str, ...]
     if options.page is None:
         records = _for_site(db, graph, row_limit(options, _ROWS), progress)
         columns, narrow = (*_COLUMNS, "mentions", "links"), _CHANCE_TABLE_COLUMNS
@@ -70,11 +72,13 @@ def _for_page(
         raise UsageError("--words is empty. Give the words that other pages use for this one.")
     update_index(db, progress)
     current = ranks_for_advice(db, graph, progress)
-    candidates = Candidates(db, current, node, subjects or subjects_of(db, graph, node))
+    subjects = subjects or subjects_of(db, graph, node)
+    candidates = Candidates(db, current, node, subjects)
     found = best_sources(current, candidates, row_limit(options, _ROWS), progress)
-    if candidates.subjects:
-        progress.note(f"Looked for: {', '.join(subject.words for subject in candidates.subjects)}")
-    if not candidates.subjects:
+    if names := [subject.words for subject in subjects]:
+        more = f" and {len(names) - _SUBJECTS_SHOWN} more" if names[_SUBJECTS_SHOWN:] else ""
+        progress.note(f"Looked for: {', '.join(names[:_SUBJECTS_SHOWN])}{more}")
+    if not subjects:
         progress.note("Its title and the links to it give no subject of its own. Give --words.")
     elif not found:
         progress.note("No page mentions that without linking here already. Try other --words.")
@@ -92,7 +96,7 @@ def _for_site(
     if not chances:
         progress.note("No page's title is mentioned on a page that does not link to it already.")
     return [
-        _record(db, graph, chance.best) | {"mentions": chance.mentions, "links": chance.links}
+        _record(db, graph, chance.link) | {"mentions": chance.mentions, "links": chance.links}
         for chance in chances
     ]
 

@@ -1,0 +1,110 @@
+"""A site's best chances: the pages that are often mentioned and seldom linked."""
+
+import heapq
+import re
+import sqlite3
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkgraph.analysis.gains import exact_gains
+from linkgraph.analysis.graph import NOWHERE, Graph
+from linkgraph.analysis.mentions import Mention
+from linkgraph.analysis.rank import best_first
+from linkgraph.analysis.ranking import CurrentRanks
+from linkgraph.analysis.subjects import Subject, title_subjects
+from linkgraph.analysis.suggest import Candidates, Suggestion, is_everyday, lead_for, sample_of
+from linkgraph.analysis.text import with_gaps
+from linkgraph.progress import SILENT, Progress
+from linkgraph.store import search_index
+
+_SHORTLISTED_A_ROW = 4
+_PAGES_READ = 25
+_MOST_WORDS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Chance:
+    mentions: int  # the pages that mention the target and do not link to it; estimated if many
+    links: int  # the pages that do link to it
+    link: Suggestion  # from the one of those pages that has most rank to give
+
+
+def best_chances(
+    db: sqlite3.Connection, current: CurrentRanks, limit: int | None, progress: Progress = SILENT
+) -> list[Chance]:
+    """The index shortlists pages, and then their mentions are read."""
+    graph, ranks = current.surfer.graph, current.ranks
+    shortlist = _shortlist(db, graph, limit and limit * _SHORTLISTED_A_ROW, progress)
+    counted: list[tuple[int, Candidates]] = []
+    with progress.task("Reading mentions", len(shortlist)) as task:
+        for done, (node, subjects) in enumerate(shortlist):
+            task.update(done)
+            candidates = Candidates(db, current, node, subjects)
+            sample = sample_of(candidates.nodes, _PAGES_READ).tolist()
+            if found := sum(candidates.mention_on(source) is not None for source in sample):
+                counted.append((round(found * len(candidates.nodes) / len(sample)), candidates))
+    counted.sort(key=lambda entry: -_promise(entry[0], int(graph.incoming[entry[1].target])))
+    chosen = [(mentions, c.target, *_richest(current, c)) for mentions, c in counted[:limit]]
+    with progress.task("Weighing links"):
+        gains = exact_gains(current.surfer, ranks, [(s, target) for _, target, s, _ in chosen])
+    return [
+        Chance(
+            mentions,
+            int(graph.incoming[target]),
+            Suggestion(source, target, float(ranks[target]), float(ranks[target]) + gain, mention),
+        )
+        for (mentions, target, source, mention), gain in zip(chosen, gains, strict=True)
+    ]
+
+
+def _promise(mentions: int, links: int) -> float:
+    """Many mentions count, and count for more the fewer links there are beside them."""
+    return mentions * mentions / (mentions + links) if mentions else 0
+
+
+def _richest(current: CurrentRanks, candidates: Candidates) -> tuple[int, Mention]:
+    """The page with a mention whose new link would carry most rank."""
+    nodes = candidates.nodes
+    carried = current.ranks[nodes] / (current.surfer.graph.outgoing[nodes] + 1)
+    sources = nodes[best_first(carried)].tolist()
+    return next((node, mention) for node in sources if (mention := candidates.mention_on(node)))
+
+
+def _shortlist(
+    db: sqlite3.Connection, graph: Graph, size: int | None, progress: Progress
+) -> list[tuple[int, list[Subject]]]:
+    """Nodes by their promise as the index sees it, which cannot tell a sentence from a label."""
+    by_target = graph.with_links(graph.targets, graph.sources)
+    best: list[tuple[float, int, list[Subject]]] = []
+    for at_most, node, subjects in sorted(_bounds(db, graph, progress), key=lambda b: -b[0]):
+        if len(best) == size and at_most <= best[0][0]:
+            break
+        leads = [lead_for(db, graph, by_target.links_from(node), node, s) for s in subjects]
+        # An everyday word is no evidence: nearly all of its uses mean something else.
+        leads = [lead for lead in leads if len(lead.nodes) and not lead.wording.only_as_name]
+        if leads:
+            mentions = len(np.unique(np.concatenate([lead.nodes for lead in leads])))
+            promise = _promise(mentions, int(graph.incoming[node]))
+            keep = heapq.heappushpop if len(best) == size else heapq.heappush
+            keep(best, (promise, node, [lead.wording.subject for lead in leads]))
+    return [(node, subjects) for _, node, subjects in sorted(best, reverse=True)]
+
+
+def _bounds(
+    db: sqlite3.Connection, graph: Graph, progress: Progress
+) -> list[tuple[float, int, list[Subject]]]:
+    """Each node's promise if no page that has its subject linked to it yet."""
+    titles = title_subjects(search_index.headings(db))
+    bounds = []
+    with progress.task("Counting mentions", len(titles)) as task:
+        for done, (page_id, subjects) in enumerate(titles.items()):
+            task.update(done)
+            subjects = [s for s in subjects if len(re.findall(r"\w+", s.words)) <= _MOST_WORDS]
+            if subjects and (node := int(graph.node_of.take(page_id, mode="clip"))) != NOWHERE:
+                query = " OR ".join(search_index.phrase(with_gaps(s.words)) for s in subjects)
+                others = search_index.count_matches(db, query) - 1
+                links = int(graph.incoming[node])
+                if len(subjects) > 1 or not is_everyday(subjects[0], others - links, others):
+                    bounds.append((_promise(others, links), node, subjects))
+    return [bound for bound in bounds if bound[0] > 0]
