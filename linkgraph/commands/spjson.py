@@ -49,9 +49,7 @@ def main(arguments: list[str]) -> int:
         note("Nothing is ranked yet, so pages are chosen by incoming links. Run sprank.py to rank.")
     shown = len(data["nodes"])
     if shown < data["qualified"] < data["pages"]:
-        note(
-            f"These are the top {shown:,} of {data['qualified']:,} such pages. See --nodes."
-        )
+        note(f"These are the top {shown:,} of {data['qualified']:,} such pages. See --nodes.")
     summary = (
         f"{shown:,} of {counted(data['pages'], 'page')} and {counted(len(data['links']), 'link')}"
     )

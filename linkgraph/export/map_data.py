@@ -12,7 +12,7 @@ from linkgraph.analysis.graph import NOWHERE, Graph, load_graph
 from linkgraph.analysis.ranking import surfer_for
 from linkgraph.errors import LinkgraphError
 from linkgraph.export.map_pages import MOST_LINKS, MapRequest, check_limit, choose_pages
-from linkgraph.export.map_ranks import givers, replay
+from linkgraph.export.map_ranks import Replay, Sources, rank_sources, replay
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store.arrays import Floats, Ints, read_ranks
 from linkgraph.store.database import reading
@@ -31,55 +31,45 @@ def map_data(db: sqlite3.Connection, request: MapRequest, progress: Progress = S
         if not len(graph):
             raise LinkgraphError("There are no pages to draw. Run spider.py first.")
         ranks = read_ranks(db)[graph.ids]
-        settings = stored_rank_settings(db)
-        ranked = settings is not None or bool((ranks != 1).any())
+        stored = stored_rank_settings(db)
+        ranked = stored is not None or bool((ranks != 1).any())
         scores = ranks if ranked else graph.incoming.astype(np.float64)
         choice = choose_pages(db, graph, scores, request)
         links = _links_among(graph, choice.nodes)
-        settings = settings or RankSettings()
+        settings = stored or RankSettings()
         surfer = surfer_for(db, graph, settings, progress)
         with progress.task("Replaying PageRank") as task:
             steps = replay(surfer, choice.nodes, task)
-            gifts = givers(surfer, ranks, choice.nodes) if ranked else {}
-        depths, previous = graph.search_from(graph.starts)
-        others = _others(choice.nodes, previous, gifts)
-        pages = list(_pages(db, graph, np.concatenate([choice.nodes, others]), depths, previous))
-        webs = web_urls(db)
-    nodes = pages[: len(choice.nodes)]
-    standings = _standings(graph, ranks, scores, choice.nodes)
-    for page, node, standing, row in zip(
-        nodes, choice.nodes.tolist(), standings, steps.ranks.tolist(), strict=True
-    ):
-        shares = [[int(graph.ids[giver]), _rounded(share)] for giver, share in gifts.get(node, [])]
-        page |= standing | {"givers": shares, "steps": [_rounded(rank) for rank in row]}
-    return {
-        "webs": webs,
-        "pages": len(graph),
-        "qualified": choice.qualified,
-        "around": None if choice.centre is None else int(graph.ids[choice.centre]),
-        "match": request.match,
-        "ranked": ranked,
-        "settings": asdict(settings),
-        "changes": [_rounded(change) for change in steps.changes],
-        "nodes": nodes,
-        "others": pages[len(nodes) :],
-        "links": links,
-    }
+            sources = rank_sources(surfer, ranks, choice.nodes) if ranked else {}
+        pages, others = _described(db, graph, choice.nodes, sources)
+        columns = zip(
+            pages,
+            _standings(graph, ranks, scores, choice.nodes),
+            _explanations(graph, choice.nodes, sources, steps),
+            strict=True,
+        )
+        return {
+            "webs": web_urls(db),
+            "pages": len(graph),
+            "qualified": choice.qualified,
+            "around": None if choice.centre is None else int(graph.ids[choice.centre]),
+            "match": request.match,
+            "ranked": ranked,
+            "settings": asdict(settings),
+            "changes": [_rounded(change) for change in steps.changes],
+            "nodes": [page | standing | explanation for page, standing, explanation in columns],
+            "others": others,
+            "links": links,
+        }
 
 
 def as_script(data: Json) -> str:
     """`spiderJson = {…};` with a line for each node and link. It is safe inside a page too."""
-    encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
-    fields = []
-    for name, value in data.items():
-        # Inside a JSON string a quote is always escaped, so this finds only the ends of objects.
-        text = (
-            encode(value)
-            .replace('},{"id":', '},\n{"id":')
-            .replace('},{"source":', '},\n{"source":')
-        )
-        fields.append(f'"{name}":{text}')
-    return "spiderJson = {\n" + ",\n".join(fields).replace("<", "\\u003c") + "\n};\n"
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    # Inside a JSON string a quote is always escaped, so these match no title or URL.
+    for opening in ('{"id":', '{"source":'):
+        text = text.replace(opening, "\n" + opening)
+    return f"spiderJson = {text};\n"
 
 
 def _links_among(graph: Graph, nodes: Ints) -> list[Json]:
@@ -96,21 +86,19 @@ def _links_among(graph: Graph, nodes: Ints) -> list[Json]:
     ]
 
 
-def _others(nodes: Ints, previous: Ints, gifts: dict[int, list[tuple[int, float]]]) -> Ints:
-    """The pages off the map that it names: those that give rank, and those on a click path."""
-    named = {giver for shares in gifts.values() for giver, _ in shares}
+def _described(
+    db: sqlite3.Connection, graph: Graph, nodes: Ints, sources: dict[int, Sources]
+) -> tuple[list[Json], list[Json]]:
+    """The pages on the map, and those off it that give them rank or lie on a click path."""
+    depths, previous = graph.search_from(graph.starts)
+    named = {giver for each in sources.values() for giver, _ in each.givers}
     level = nodes
     for _ in range(MOST_PATH_CLICKS):
         level = np.setdiff1d(previous[level], [NOWHERE]).astype(np.int32)
         named.update(level.tolist())
-    return np.array(sorted(named - set(nodes.tolist())), dtype=np.int32)
-
-
-def _pages(
-    db: sqlite3.Connection, graph: Graph, nodes: Ints, depths: Ints, previous: Ints
-) -> Iterator[Json]:
-    for node, row in zip(nodes.tolist(), page_rows(db, graph.ids[nodes].tolist()), strict=True):
-        yield {
+    everything = nodes.tolist() + sorted(named - set(nodes.tolist()))
+    pages = [
+        {
             "id": row.id,
             "url": row.url,
             "title": row.title,
@@ -119,6 +107,21 @@ def _pages(
             "error": row.error,
             "depth": None if depths[node] == NOWHERE else int(depths[node]),
             "via": None if previous[node] == NOWHERE else int(graph.ids[previous[node]]),
+        }
+        for node, row in zip(everything, page_rows(db, graph.ids[everything]), strict=True)
+    ]
+    return pages[: len(nodes)], pages[len(nodes) :]
+
+
+def _explanations(
+    graph: Graph, nodes: Ints, sources: dict[int, Sources], steps: Replay
+) -> Iterator[Json]:
+    for node, ranks in zip(nodes.tolist(), steps.ranks.tolist(), strict=True):
+        found = sources.get(node, Sources([], 0.0))
+        yield {
+            "givers": [[int(graph.ids[giver]), _rounded(share)] for giver, share in found.givers],
+            "base": _rounded(found.base),
+            "steps": [_rounded(rank) for rank in ranks],
         }
 
 

@@ -78,7 +78,8 @@ def _matching(db: sqlite3.Connection, graph: Graph, text: str) -> NDArray[np.boo
 
 
 def _near(graph: Graph, centre: int, clicks: int) -> NDArray[np.bool_]:
-    near = np.arange(len(graph)) == centre
+    near = np.full(len(graph), False)
+    near[centre] = True
     for _ in range(clicks):
         crossing = near[graph.sources] != near[graph.targets]
         if not crossing.any():

@@ -21,6 +21,14 @@ class Replay:
     changes: list[float]  # each iteration's average change, over the whole graph
 
 
+@dataclass(frozen=True)
+class Sources:
+    """Where a node's rank comes from, in shares of it."""
+
+    givers: list[tuple[int, float]]  # the nodes whose links give most
+    base: float  # what the surfer's jumps give
+
+
 def replay(surfer: Surfer, nodes: Ints, task: Task) -> Replay:
     """Iterate on the whole graph until no eye could see the ranks move."""
     steps = iterate(surfer.graph, np.ones(len(surfer.graph)), surfer.damping, surfer.jump)
@@ -34,21 +42,24 @@ def replay(surfer: Surfer, nodes: Ints, task: Task) -> Replay:
     return Replay(np.column_stack(columns), changes)
 
 
-def givers(surfer: Surfer, ranks: Floats, nodes: Ints) -> dict[int, list[tuple[int, float]]]:
-    """For each node, the nodes whose links give it most, each with its share of the node's rank.
-
-    Shares are of what one more iteration gives, so they are true of unsettled ranks as well.
-    """
+def rank_sources(surfer: Surfer, ranks: Floats, nodes: Ints) -> dict[int, Sources]:
+    """Shares are of what one more iteration gives, so they are true of unsettled ranks as well."""
     graph = surfer.graph
     ranks = averaging_one(ranks)
     received = next(iterate(graph, ranks, surfer.damping, surfer.jump)).ranks
     links = np.flatnonzero(np.isin(graph.targets, nodes, kind="table"))
     sources, targets = graph.sources[links], graph.targets[links]
     gifts = surfer.damping * ranks[sources] / graph.outgoing[sources]
-    order = np.lexsort((-gifts, targets))
+    shares = np.divide(gifts, received[targets], out=np.zeros(len(gifts)), where=gifts > 0)
+    by_links = np.bincount(targets, shares, minlength=len(graph))
+    # Rounding drops the dust that the subtraction leaves when links give everything.
+    by_jumps = np.where(received > 0, 1 - by_links, 0)[nodes].round(9)
+    found = {
+        node: Sources([], base)
+        for node, base in zip(nodes.tolist(), by_jumps.tolist(), strict=True)
+    }
+    order = np.lexsort((-shares, targets))
     place = np.arange(len(order)) - np.searchsorted(targets[order], targets[order])
-    found: dict[int, list[tuple[int, float]]] = {node: [] for node in nodes.tolist()}
-    for link in order[(place < MOST_GIVERS) & (gifts[order] > 0)].tolist():
-        target = int(targets[link])
-        found[target].append((int(sources[link]), float(gifts[link] / received[target])))
+    for link in order[(place < MOST_GIVERS) & (shares[order] > 0)].tolist():
+        found[int(targets[link])].givers.append((int(sources[link]), float(shares[link])))
     return found

@@ -1,12 +1,13 @@
 // What the reader can do to a page or a section, by whichever control.
 
 "use strict";
-/* global camera, discOf, glideTo, isInView, isShown, measureStage, sendHome, showPanel, site,
-   state, toScreen, update, viewCentredOn, viewMoved */
+/* global camera, discOf, glideTo, isInView, isShown, measureStage, ringOf, sendHome, showPanel,
+   site, state, toScreen, update, viewCentredOn, viewMoved, viewOf */
 /* exported reveal, setFolded, toggleFold, addressOf, openMark, moveMark, togglePin */
 
 const MOST_FOLLOWERS = 40;
 const FOLLOW = 0.15;
+const CRAMPED_PIXELS = 6; // a section that unfolds with less room for each page is zoomed to
 
 /** Select a page or section, and bring it into view even if it is folded away or cut off. */
 function reveal(mark) {
@@ -29,6 +30,8 @@ function setFolded(sections, fold) {
 
 function toggleFold(section) {
   setFolded([section], !state.folded.has(section));
+  const isCramped = ringOf(section).radius / Math.sqrt(section.pages.length) < CRAMPED_PIXELS;
+  if (isCramped && !state.folded.has(section)) glideTo(viewOf([section]));
 }
 
 /** The page's URL if it is safe to open, which a `javascript:` or `file:` one is not. */
@@ -43,7 +46,8 @@ function openMark(mark) {
 
 /** Move a section with its pages, or pin a page and let its closest neighbours lean after it. */
 function moveMark(mark, x, y) {
-  const shift = (moved, share) => Object.assign(moved, { x: moved.x + x * share, y: moved.y + y * share });
+  const shift = (moved, share) =>
+    Object.assign(moved, { x: moved.x + x * share, y: moved.y + y * share });
   shift(mark, 1);
   if (mark.isSection) {
     mark.pages.forEach(sendHome);
@@ -58,7 +62,9 @@ function moveMark(mark, x, y) {
 function followersOf(page) {
   const links = [...page.linksIn, ...page.linksOut].filter((link) => !link.siteWide);
   const linked = new Set(links.flatMap((link) => [link.source, link.target]));
-  return [...linked].filter((other) => !other.pinned && other.section === page.section).slice(0, MOST_FOLLOWERS);
+  return [...linked]
+    .filter((other) => !other.pinned && other.section === page.section)
+    .slice(0, MOST_FOLLOWERS);
 }
 
 function togglePin(page) {

@@ -2,8 +2,8 @@
 
 "use strict";
 /* global boundsOf, byId, clamp, listenForZoom, site, state, viewMoved */
-/* exported camera, startCamera, glideTo, viewCentredOn, fitView, zoomBy, panBy, toScreen, isInView,
-   discOf */
+/* exported camera, startCamera, glideTo, viewCentredOn, viewOf, fitView, zoomBy, panBy, toScreen,
+   isInView, ringOf, discOf */
 
 const GLIDE_MS = 350;
 const MOST_FIT_SCALE = 2.2;
@@ -51,14 +51,21 @@ function viewCentredOn(point, scale) {
 function viewOf(discs) {
   const box = boundsOf(discs);
   const margin = Math.min(camera.width, camera.height) * 0.05 + 20;
-  const scale = Math.min((camera.width - margin) / box.width, (camera.height - margin * 1.4) / box.height);
+  const scale = Math.min(
+    (camera.width - margin) / box.width,
+    (camera.height - margin * 1.4) / box.height,
+  );
   return viewCentredOn(box, clamp(scale, 0.001, MOST_FIT_SCALE));
 }
 
 /** Show the whole map, and keep it so if the window changes. */
 function fitView({ glide = false } = {}) {
   const webs = site.webs.length > 1 ? site.webs : [];
-  const view = viewOf([...webs, ...site.sections, ...state.scene.marks.filter((mark) => mark.pinned)]);
+  const view = viewOf([
+    ...webs,
+    ...site.sections,
+    ...state.scene.marks.filter((mark) => mark.pinned),
+  ]);
   cancelAnimationFrame(glideFrame);
   camera.fitScale = view.scale;
   (glide ? glideTo : setView)(view);
@@ -87,9 +94,15 @@ function isInView({ x, y }, margin) {
   return x > -margin && y > -margin && x < camera.width + margin && y < camera.height + margin;
 }
 
+function ringOf(owner) {
+  return { ...toScreen(owner), radius: owner.radius * camera.scale, mark: owner };
+}
+
 /** A mark as a disc on the screen. Pages grow more slowly than the zoom, which opens up gaps. */
 function discOf(mark) {
-  const easing = mark.isSection ? 1 : Math.min(1, (Math.max(camera.fitScale, 0.5) / camera.scale) ** 0.5);
+  const easing = mark.isSection
+    ? 1
+    : Math.min(1, (Math.max(camera.fitScale, 0.5) / camera.scale) ** 0.5);
   const radius = Math.max(1.2, (mark.shownRadius ?? mark.radius) * camera.scale * easing);
   return { x: mark.x * camera.scale + camera.x, y: mark.y * camera.scale + camera.y, radius, mark };
 }

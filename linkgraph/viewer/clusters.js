@@ -13,8 +13,8 @@ function findClusters(pages) {
   let ties = pages.map(() => new Map());
   for (const link of linksAmong(pages)) {
     const [a, b] = [position.get(link.source), position.get(link.target)];
-    addTo(ties[a], b, link.strength);
-    addTo(ties[b], a, link.strength);
+    addTo(ties[a], b, Math.sqrt(link.strength));
+    addTo(ties[b], a, Math.sqrt(link.strength));
   }
   for (;;) {
     const homes = bestHomes(ties);
@@ -28,7 +28,9 @@ function findClusters(pages) {
 /** The links that shape the layout: those among these pages that are not site-wide. */
 function linksAmong(pages) {
   const members = new Set(pages);
-  return pages.flatMap((page) => page.linksOut.filter((link) => !link.siteWide && members.has(link.target)));
+  return pages.flatMap((page) =>
+    page.linksOut.filter((link) => !link.siteWide && members.has(link.target)),
+  );
 }
 
 /** Move each group to the neighbour that it is tied to most, beyond what chance would give. */

@@ -30,7 +30,13 @@ const THEMES = {
   },
 };
 
-const STATE_NAMES = { fetched: "Fetched", queued: "Not fetched yet", file: "Not HTML", blocked: "Blocked by robots.txt", error: "Broken" };
+const STATE_NAMES = {
+  fetched: "Fetched",
+  queued: "Not fetched yet",
+  file: "Not HTML",
+  blocked: "Blocked by robots.txt",
+  error: "Broken",
+};
 const DEEPEST = 5;
 
 function theme() {
@@ -51,18 +57,30 @@ const SCHEMES = {
     keyOf: (page) => page.section,
     describe(section) {
       const order = site.sections.indexOf(section);
-      return { name: section.name, colour: section.isRest ? theme().neutral : hue(order), order, section };
+      return {
+        name: section.name,
+        colour: section.isRest ? theme().neutral : hue(order),
+        order,
+        section,
+      };
     },
   },
   web: {
     keyOf: (page) => page.web,
-    describe: (web) => ({ name: web.name, colour: hue(site.webs.indexOf(web)), order: site.webs.indexOf(web) }),
+    describe: (web) => ({
+      name: web.label,
+      colour: hue(site.webs.indexOf(web)),
+      order: site.webs.indexOf(web),
+    }),
   },
   depth: {
     keyOf: (page) => (page.depth === null ? Infinity : Math.min(page.depth, DEEPEST)),
     describe(depth) {
-      if (depth === Infinity) return { name: "No path from the start", colour: theme().neutral, order: DEEPEST + 1 };
-      const name = depth ? counted(depth, "click") + (depth === DEEPEST ? " or more" : "") : "Start";
+      if (depth === Infinity)
+        return { name: "No path from the start", colour: theme().neutral, order: DEEPEST + 1 };
+      const name = depth
+        ? counted(depth, "click") + (depth === DEEPEST ? " or more" : "")
+        : "Start";
       return { name, colour: theme().ramp[depth], order: depth };
     },
   },
@@ -70,7 +88,11 @@ const SCHEMES = {
     keyOf: stateName,
     describe(name) {
       const order = Object.values(STATE_NAMES).indexOf(name);
-      return { name, colour: [hue(0), theme().neutral, hue(2), hue(1), theme().broken][order] ?? hue(3), order };
+      return {
+        name,
+        colour: [hue(0), theme().neutral, hue(2), hue(1), theme().broken][order] ?? hue(3),
+        order,
+      };
     },
   },
 };
@@ -78,11 +100,16 @@ const SCHEMES = {
 /** Give each page and section its `colour`, and list the kinds for the legend. */
 function colourSite() {
   const scheme = SCHEMES[state.colourBy];
-  const kinds = [...groupBy(site.pages, scheme.keyOf)].map(([key, pages]) => ({ ...scheme.describe(key), pages }));
+  const kinds = [...groupBy(site.pages, scheme.keyOf)].map(([key, pages]) => ({
+    ...scheme.describe(key),
+    pages,
+  }));
   for (const { pages, colour } of kinds) pages.forEach((page) => (page.colour = colour));
   for (const section of site.sections) {
     const { colour } = section.pages[0];
-    section.colour = section.pages.every((page) => page.colour === colour) ? colour : theme().neutral;
+    section.colour = section.pages.every((page) => page.colour === colour)
+      ? colour
+      : theme().neutral;
   }
   site.kinds = kinds.sort((a, b) => a.order - b.order);
 }

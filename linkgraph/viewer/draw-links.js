@@ -1,46 +1,96 @@
 // Drawing edges as arrows. Those between two sections bend towards each other, in bundles.
 
 "use strict";
-/* global camera, clamp, discOf, distance, greatest, isInView, isShown, markOf, site, state, theme,
-   toScreen */
-/* exported linkStrokes, drawFocusEdges */
+/* global camera, clamp, discOf, distance, drawRings, greatest, isInView, isShown, markOf, partWay,
+   site, state, stepTowards, theme, toScreen */
+/* exported linkStrokes, fade, drawFocusEdges */
 
 const MOST_EDGES_DRAWN = 20_000;
 const MOST_SITE_WIDE_DRAWN = 2_500;
-const MOST_ARROWHEADS = 2_500;
+const FEW_EDGES = 300;
+const MOST_BOLD = 1_100;
 const MOST_LIT_EDGES = 500;
+const BACKGROUND_INK = 0.3;
 
-/** The strokes for the edges in view, as functions of a canvas context. The strongest come first. */
+/** The strokes that paint the edges in view and the rings, as functions of a canvas context. */
 function linkStrokes() {
-  const inView = state.scene.edges.filter(touchesView);
-  const telling = inView.filter((edge) => !edge.siteWide).slice(0, MOST_EDGES_DRAWN);
-  const siteWide = inView.filter((edge) => edge.siteWide);
-  const every = Math.ceil(siteWide.length / MOST_SITE_WIDE_DRAWN);
-  const heaviest = greatest(telling, (edge) => edge.count);
+  const inView = state.scene.edges.filter(
+    (edge) => isInSight(edge.source) || isInSight(edge.target),
+  );
+  const telling = inView.filter((edge) => !edge.siteWide);
+  // In a crowd, an edge that leaves the view is only clutter.
+  const isWhole = (edge) => isInSight(edge.source) && isInSight(edge.target);
+  const bold = (telling.length > FEW_EDGES ? telling.filter(isWhole) : telling).slice(0, MOST_BOLD);
+  const isBold = new Set(bold);
+  const weak = evenSample(
+    telling.filter((edge) => !isBold.has(edge)),
+    MOST_EDGES_DRAWN,
+  );
+  const siteWide = evenSample(
+    inView.filter((edge) => edge.siteWide),
+    MOST_SITE_WIDE_DRAWN,
+  );
   // The more lines there are, the less ink each one gets.
-  const ink = clamp(9 / Math.sqrt(telling.length), 0.1, 0.6);
-  const faint = { colour: theme().neutral, alpha: clamp(1.8 / Math.sqrt(siteWide.length / every), 0.035, 0.11), width: 1, head: 0 };
-  const head = telling.length > MOST_ARROWHEADS ? 0 : clamp(70 / Math.sqrt(telling.length), 4, 7);
-  const styleOf = (edge) => {
-    const { colour } = edge.source;
-    if (edge.source.isSection && edge.target.isSection) {
-      const weight = Math.sqrt(edge.count / heaviest);
-      return { colour, alpha: 0.1 + 0.6 * Math.sqrt(weight), width: 0.6 + 11 * weight, head: 4 + 20 * weight };
-    }
-    const within = edge.source.section === edge.target.section;
-    const alpha = ink * (within ? 1 : 0.75) * clamp(0.4 + 4 * edge.strength, 0, 1.6);
-    return { colour, alpha: Math.min(alpha, 0.62), width: telling.length < 300 ? 1.2 : 1, head };
+  const faint = {
+    colour: theme().neutral,
+    alpha: clamp(3.5 / Math.sqrt(siteWide.length), 0.07, 0.45),
+    width: 1,
+    head: 0,
   };
+  const weakInk = clamp(12 / Math.sqrt(weak.length), 0.1, 0.6);
+  const heaviest = greatest(bold, (edge) => edge.strength);
   return [
-    ...siteWide.filter((_, index) => index % every === 0).map((edge) => (pen) => drawEdge(pen, edge, faint)),
-    ...telling.map((edge) => (pen) => drawEdge(pen, edge, styleOf(edge))),
+    ...siteWide.map((edge) => (pen) => drawEdge(pen, edge, faint)),
+    ...weak.map(
+      (edge) => (pen) =>
+        drawEdge(pen, edge, { ...faint, colour: edge.source.colour, alpha: weakInk }),
+    ),
+    // However many of those pile up, they stay in the background.
+    (pen) => fade(pen, BACKGROUND_INK),
+    drawRings,
+    ...bold.map((edge) => (pen) => drawEdge(pen, edge, boldStyle(edge, bold.length, heaviest))),
   ];
 }
 
-/** An edge that only passes through the view would tell the reader nothing. */
-function touchesView({ source, target }) {
-  const margin = (mark) => 60 + mark.radius * camera.scale;
-  return isInView(toScreen(source), margin(source)) || isInView(toScreen(target), margin(target));
+function evenSample(items, most) {
+  const every = Math.ceil(items.length / most);
+  return items.filter((_, index) => index % every === 0);
+}
+
+function fade(pen, share) {
+  pen.save();
+  Object.assign(pen, {
+    globalCompositeOperation: "destination-out",
+    globalAlpha: 1 - share,
+    fillStyle: "#000",
+  });
+  pen.fillRect(0, 0, camera.width, camera.height);
+  pen.restore();
+}
+
+function boldStyle({ source, target, strength }, lines, heaviest) {
+  const { colour } = source;
+  if (source.isSection && target.isSection) {
+    const weight = Math.sqrt(strength / heaviest);
+    return {
+      colour,
+      alpha: clamp(0.08 + 2.6 * weight, 0, 0.65),
+      width: 0.7 + 9 * weight,
+      head: 4 + 20 * weight,
+    };
+  }
+  const ink = clamp(9 / Math.sqrt(lines), 0, 0.6) * (source.section === target.section ? 1 : 0.75);
+  const alpha = Math.min(ink * clamp(0.5 + 4 * strength, 0, 1.5), 0.62);
+  return {
+    colour,
+    alpha,
+    width: lines < FEW_EDGES ? 1.2 : 1,
+    head: clamp(7 * camera.scale, 4, 7.5),
+  };
+}
+
+function isInSight(mark) {
+  return isInView(toScreen(mark), 60 + mark.radius * camera.scale);
 }
 
 function drawFocusEdges(pen, { edges, own, path }) {
@@ -49,14 +99,20 @@ function drawFocusEdges(pen, { edges, own, path }) {
   for (const edge of drawn) {
     const colour = own.has(edge.target) ? theme().incoming : theme().outgoing;
     const width = drawn.length > 100 ? 1 : Math.min(1.4 * edge.count ** 0.25, 8);
-    drawEdge(pen, edge, { colour, alpha: edge.siteWide ? alpha * 0.45 : alpha, width, head: 5 + 1.6 * width });
+    drawEdge(pen, edge, {
+      colour,
+      alpha: edge.siteWide ? alpha * 0.45 : alpha,
+      width,
+      head: 5 + 1.6 * width,
+    });
   }
   const stops = path.filter(isShown);
   stops.slice(1).forEach((page, index) => {
     const edge = { source: markOf(stops[index]), target: markOf(page) };
     // Dashes stand for clicks through pages that are not on the map.
     pen.setLineDash(page.via === stops[index].id ? [] : [7, 6]);
-    if (edge.source !== edge.target) drawEdge(pen, edge, { colour: theme().ink, alpha: 1, width: 2.5, head: 12 });
+    if (edge.source !== edge.target)
+      drawEdge(pen, edge, { colour: theme().ink, alpha: 1, width: 2.5, head: 12 });
   });
   pen.setLineDash([]);
 }
@@ -107,12 +163,4 @@ function drawArrowhead(pen, base, tip, colour) {
   pen.lineTo(base.x + x, base.y + y);
   pen.lineTo(base.x - x, base.y - y);
   pen.fill();
-}
-
-function partWay(from, to, share) {
-  return { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share };
-}
-
-function stepTowards(from, to, length) {
-  return partWay(from, to, length / (distance(from, to) || 1));
 }

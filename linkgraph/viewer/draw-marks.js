@@ -1,7 +1,7 @@
 // Drawing pages, folded sections, and the rings around open sections and webs.
 
 "use strict";
-/* global TURN, blend, camera, clamp, state, theme, toScreen */
+/* global TURN, blend, camera, clamp, discOf, ringOf, state, theme, toScreen */
 /* exported SHAPES, outline, drawRings, drawMarks, drawMark */
 
 const DIMMED = 0.16;
@@ -30,6 +30,11 @@ function outline(pen, colour, width) {
 }
 
 function drawRings(pen) {
+  for (const ring of state.scene.webs.map(ringOf)) {
+    traceCircle(pen, ring, ring.radius);
+    pen.globalAlpha = 0.5;
+    outline(pen, state.colourBy === "web" ? ring.mark.pages[0].colour : theme().neutral, 1.5);
+  }
   for (const section of state.scene.rings) {
     traceCircle(pen, toScreen(section), section.radius * camera.scale);
     pen.fillStyle = section.colour;
@@ -40,13 +45,24 @@ function drawRings(pen) {
   }
 }
 
-function drawMarks(pen, discs, { lit }) {
+function drawMarks(pen, { discs, labels, focus: { lit } }) {
   for (const disc of discs) {
     pen.globalAlpha = !lit || lit.has(disc.mark) ? 1 : DIMMED;
     drawMark(pen, disc);
   }
   pen.globalAlpha = 1;
-  for (const disc of discs.filter(({ mark }) => mark === state.selected || mark === state.hovered)) {
+  // In a crowd, a dark edge tells which page a label belongs to.
+  const crowded = discs.length > 2 * labels.length;
+  for (const { mark } of labels.filter(
+    (label) => crowded && !label.inside && label.mark?.state === "fetched",
+  )) {
+    const disc = discOf(mark);
+    traceCircle(pen, disc, disc.radius);
+    outline(pen, theme().ink, 1.25);
+  }
+  for (const disc of discs.filter(
+    ({ mark }) => mark === state.selected || mark === state.hovered,
+  )) {
     traceCircle(pen, disc, disc.radius + 3);
     outline(pen, theme().ink, 2);
   }
@@ -59,7 +75,8 @@ function drawMark(pen, disc) {
     drawFolded(pen, disc);
   } else if (mark.state === "error") {
     drawBroken(pen, disc);
-  } else if (mark.state === "file") {
+  } else if (mark.state === "file" || (radius < 1.8 && mark.state === "fetched")) {
+    // A speck looks the same square, and is drawn several times as fast.
     pen.fillRect(x - radius * 0.85, y - radius * 0.85, radius * 1.7, radius * 1.7);
   } else if (isUnfetched(mark)) {
     traceCircle(pen, disc, radius * 0.9);
@@ -83,13 +100,13 @@ function drawFolded(pen, disc) {
 }
 
 function drawBroken(pen, { x, y, radius }) {
-  const arm = Math.max(radius * 0.7, 3);
+  const arm = Math.max(radius * 0.7, 2.2);
   pen.beginPath();
   for (const slope of [1, -1]) {
     pen.moveTo(x - arm, y - arm * slope);
     pen.lineTo(x + arm, y + arm * slope);
   }
-  outline(pen, theme().broken, Math.max(arm * 0.6, 2));
+  outline(pen, theme().broken, Math.max(arm * 0.55, 1.5));
 }
 
 function drawOrphanRing(pen, disc) {

@@ -29,7 +29,8 @@ const KEYS = {
 };
 
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || byId("help").open) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || byId("help").open)
+    return;
   if (event.key === "Escape") {
     clearSearch();
     update({ selected: null });
@@ -37,7 +38,9 @@ function onKey(event) {
   }
   const onMapItself = event.target === byId("map") || event.target === document.body;
   // Buttons, sliders and lists have their own uses for these keys, and text boxes for all.
-  const taken = /^(Arrow|Enter| )/.test(event.key) ? !onMapItself : event.target.matches("#search, select");
+  const taken = /^(Arrow|Enter| )/.test(event.key)
+    ? !onMapItself
+    : event.target.matches("#search, select");
   const action = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
   if (taken || !action) return;
   event.preventDefault();

@@ -1,132 +1,168 @@
-// Choosing, placing and drawing labels. They go down in order of importance, wherever there is
-// room, so none overlap and more appear on zooming in.
+// Choosing and placing labels. They go down in order of importance, wherever there is room, so
+// none overlap and more appear on zooming in.
 
 "use strict";
-/* global camera, clamp, counted, formatRank, inkOn, outline, rankShown, shortened, site, state,
-   theme, toScreen */
-/* exported placeLabels, fontOf, overlap, drawLabels */
+/* global camera, clamp, counted, formatRank, measureLabel, rankShown, ringOf, site, state, theme */
+/* exported placeLabels, overlap */
 
-const FONT = '-apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif';
-const PIXELS_A_LABEL = 15_000;
-const MOST_TRIED = 400;
-const MOST_OBSTACLES = 250;
-
-const textWidths = new Map();
+const PIXELS_A_LABEL = 19_000;
+const MOST_TRIED = 200;
+const MOST_OBSTACLES = 300;
+const ALWAYS_TRIED = 10;
+const FAULTS_TRIED = 4;
+const FAULT_WORTH = 500; // a mark is otherwise worth its radius squared
 
 function placeLabels(pen, discs, { lit, own, path }) {
+  const candidates = discs.filter(({ mark }) => !lit || lit.has(mark));
+  const faults = candidates
+    .filter(({ mark }) => mark.orphan || mark.state === "error")
+    .slice(0, FAULTS_TRIED);
+  const obstacles = [
+    ...faults.map((disc) => ({ ...disc, worth: FAULT_WORTH })),
+    ...candidates.slice(0, MOST_OBSTACLES).map((disc) => ({ ...disc, worth: disc.radius ** 2 })),
+  ];
   const labels = [];
-  // A label may hide a small page, but not one that the reader would miss.
-  const obstacles = discs.filter((disc) => disc.radius > 5 && (!lit || lit.has(disc.mark))).slice(0, MOST_OBSTACLES);
-  const place = (label, spots, avoided = obstacles) => {
-    const size = measure(pen, label);
-    const box = spots(size)
-      .map((spot) => ({ ...spot, ...size }))
-      .find((box) => isOnStage(box) && !labels.some((other) => overlap(box, other)) && !avoided.some((disc) => disc.mark !== label.mark && covers(box, disc)));
-    if (box) labels.push({ ...label, ...box });
-  };
-  const placeMark = (disc, avoided) => place(markLabel(disc), (size) => spotsBy(disc, size), avoided);
+  const place = (boxes, tolerance) => labels.push(...bestBox(boxes, labels, obstacles, tolerance));
   const leading = new Set([...(own?.size === 1 ? own : []), ...path]);
-  discs.filter((disc) => leading.has(disc.mark)).forEach((disc) => placeMark(disc, []));
-  for (const [label, ring] of ringLabels()) place(label, (size) => spotsOnRim(ring, size), []);
-  const most = labels.length + Math.max(24, (camera.width * camera.height) / PIXELS_A_LABEL);
-  for (const disc of byImportance(discs.filter(({ mark }) => !leading.has(mark) && (!lit || lit.has(mark))))) {
+  for (const disc of candidates.filter(({ mark }) => leading.has(mark)))
+    place(boxesBy(pen, disc), Infinity);
+  for (const boxes of ringBoxes(pen)) place(boxes, Infinity);
+  const usual = Math.max(12, (camera.width * camera.height) / PIXELS_A_LABEL);
+  // Where marks are few, all of them get a label.
+  const most = candidates.length > 2 * usual ? labels.length + usual : Infinity;
+  const first = new Set([
+    ...candidates.slice(0, ALWAYS_TRIED),
+    ...faults,
+    ...candidates.filter(leadsSection),
+  ]);
+  for (const disc of new Set([...first, ...candidates.slice(0, MOST_TRIED)])) {
     if (labels.length >= most) break;
-    placeMark(disc, obstacles.filter((other) => other.radius > disc.radius * 0.55));
+    const tolerance = first.has(disc) ? 200 + disc.radius ** 2 : 25 + disc.radius ** 2 / 2;
+    if (!leading.has(disc.mark)) place(boxesBy(pen, disc), tolerance);
   }
   return labels;
 }
 
-/** By rank, but each section's best page and the first few faults go ahead. */
-function byImportance(discs) {
-  const leaders = discs.filter(({ mark }, index) => mark.isSection || index < 8 || mark === mark.section.pages[0]);
-  const faults = discs.filter(({ mark }) => mark.orphan || mark.state === "error").slice(0, 4);
-  return new Set([...leaders, ...faults, ...discs.slice(0, MOST_TRIED)]);
-}
-
-function markLabel({ mark, radius }) {
-  if (mark.isSection) {
-    const detail = radius > 26 ? counted(state.scene.members.get(mark).length, "page") : "";
-    return { mark, text: mark.label, detail, size: Math.round(clamp(radius / 5, 12, 22)), weight: 600 };
+/** In a list, the free box that hides least of other marks, if any hides little enough. */
+function bestBox(boxes, labels, obstacles, tolerance) {
+  let [best, least] = [[], tolerance];
+  for (const box of boxes) {
+    if (box.penalty >= least || !isOnStage(box) || labels.some((other) => overlap(box, other)))
+      continue;
+    let hides = box.penalty;
+    for (const disc of obstacles) if (covers(box, disc) && (hides += disc.worth) >= least) break;
+    if (hides < least) [best, least] = [[box], hides];
   }
-  const detail = state.step !== null && radius > 8 ? formatRank(rankShown(mark)) : "";
-  return { mark, text: mark.label, detail, size: radius > 24 ? 14 : 12, weight: radius > 13 ? 600 : 400 };
+  return best;
 }
 
-function ringLabels() {
-  const ringOf = (disc) => ({ ...toScreen(disc), radius: disc.radius * camera.scale });
-  const webs = site.webs.length > 1 ? site.webs : [];
-  const rings = site.sections.length > 1 ? [...state.scene.rings].sort((a, b) => b.radius - a.radius) : [];
+function leadsSection({ mark, radius }) {
+  return mark.isSection || (mark === mark.section.pages[0] && radius > 6);
+}
+
+/** The places for a mark's label: in it if that fits, or else beside it, on one line or two. */
+function boxesBy(pen, disc) {
+  const { x, y, radius, mark } = disc;
+  const style = markStyle(disc);
+  const shapes = (size) =>
+    lineChoices(mark.label).map((lines) => measureLabel(pen, { ...style, size, mark, lines }));
+  const fits = (box) => Math.hypot(box.width - 6, box.height - 10) < 2 * radius - 4;
+  const inner = radius > 8 && !style.pill && [style.size, 11].flatMap(shapes).find(fits);
+  const rings = state.scene.rings.filter((ring) => ring !== mark.section).map(ringOf);
+  const clear = radius + (mark.orphan || style.pill ? 5 : 1);
+  const beside = shapes(style.size).flatMap((box, wraps) => {
+    const [across, down] = [clear + box.width / 2, clear + box.height / 2];
+    const spots = [
+      { x, y: y + down },
+      { x, y: y - down },
+      { x: x + across, y },
+      { x: x - across, y },
+    ];
+    return spots.map((spot, order) => ({
+      ...box,
+      ...spot,
+      penalty: wraps * 12 + order + straying({ ...box, ...spot }, rings),
+    }));
+  });
+  // A large mark can carry a label that sticks out, which beats one that hides its neighbours.
+  const across = radius > 17 && !style.pill && { ...shapes(12).at(-1), x, y, penalty: 120 };
+  return [inner && { ...inner, x, y, inside: true, penalty: -100 }, ...beside, across].filter(
+    Boolean,
+  );
+}
+
+/** A label that reaches into another section's ring seems to belong there. */
+function straying(box, otherRings) {
+  return otherRings.some((ring) => covers(box, ring)) ? 40 : 0;
+}
+
+function markStyle({ mark, radius }) {
+  if (mark.isSection) {
+    const detail = radius > 34 ? counted(state.scene.members.get(mark).length, "page") : "";
+    return { detail, size: Math.round(clamp(radius / 5, 12, 22)), weight: 600 };
+  }
+  const detail =
+    state.step !== null && (radius > 8 || site.pages.length <= 60)
+      ? formatRank(rankShown(mark))
+      : "";
+  if (mark === state.selected && radius < 30)
+    return { detail, size: 13, weight: 700, pill: theme().ink };
+  return { detail, size: radius > 45 ? 14 : 12, weight: radius > 13 ? 600 : 400 };
+}
+
+/** The text on one line, and broken at the space nearest its middle. */
+function lineChoices(text) {
+  const offCentre = (at) => Math.abs(at - text.length / 2);
+  const spaces = [...text.matchAll(/ /g)].map((match) => match.index);
+  const at = spaces.sort((a, b) => offCentre(a) - offCentre(b))[0];
+  return at && text.length > 7 ? [[text], [text.slice(0, at), text.slice(at + 1)]] : [[text]];
+}
+
+/** For each web and open section, the places on its rim for its name. */
+function ringBoxes(pen) {
+  const onRim = (owner, label) => {
+    const [{ x, y, radius }, box] = [ringOf(owner), measureLabel(pen, label)];
+    if (radius < box.width / 5) return [];
+    return [-1, 1].map((side) => ({
+      ...box,
+      x,
+      y: y + side * (radius + label.lift),
+      penalty: side * 300,
+    }));
+  };
+  const sections = site.sections.length > site.webs.length ? state.scene.rings : [];
+  const size = camera.width < 600 ? 10 : 12;
   return [
-    ...webs.map((web) => [{ text: shortened(web.name), size: 17, weight: 700 }, { ...ringOf(web), radius: ringOf(web).radius + 14 }]),
-    ...rings
-      .filter((section) => ringOf(section).radius > 14)
-      .map((section) => [{ mark: section, text: section.label, size: camera.width < 600 ? 11 : 12, weight: 700, pill: true }, ringOf(section)]),
+    ...state.scene.webs.map((web) =>
+      onRim(web, { lines: [web.label], size: size + 4, weight: 700, lift: 14 }),
+    ),
+    ...[...sections]
+      .sort((a, b) => b.radius - a.radius)
+      .map((mark) =>
+        onRim(mark, { mark, lines: [mark.label], size, weight: 700, pill: mark.colour, lift: 3 }),
+      ),
   ];
 }
 
-function fontOf({ weight, size }) {
-  return `${weight} ${size}px ${FONT}`;
-}
-
-function measure(pen, label) {
-  const key = `${label.weight} ${label.size} ${label.text}`;
-  if (!textWidths.has(key)) {
-    pen.font = fontOf(label);
-    textWidths.set(key, pen.measureText(label.text).width);
-  }
-  const width = Math.max(textWidths.get(key), 6.5 * (label.detail?.length ?? 0));
-  return label.pill ? { width: width + 18, height: 21 } : { width: width + 6, height: label.size + (label.detail ? 17 : 4) };
-}
-
-function spotsBy({ x, y, radius, mark }, { width, height }) {
-  const clear = radius + (mark.orphan ? 5 : 1);
-  const [across, down] = [clear + width / 2, clear + height / 2];
-  const inside = width < radius * (mark.isSection ? 2.3 : 1.9) ? [{ x, y, inside: true }] : [];
-  return [...inside, { x, y: y + down }, { x, y: y - down }, { x: x + across, y }, { x: x - across, y }];
-}
-
-function spotsOnRim({ x, y, radius }, { height }) {
-  return [-radius - 2, radius + 2, -radius - height, radius + height].map((down) => ({ x, y: y + down }));
-}
-
 function isOnStage({ x, y, width, height }) {
-  return x > width / 2 && y > height / 2 && x + width / 2 < camera.width && y + height / 2 < camera.height;
+  return (
+    x > width / 2 &&
+    y > height / 2 &&
+    x + width / 2 < camera.width &&
+    y + height / 2 < camera.height
+  );
 }
 
 function overlap(a, b) {
-  return 2 * Math.abs(a.x - b.x) < a.width + b.width + 4 && 2 * Math.abs(a.y - b.y) < a.height + b.height;
+  return (
+    2 * Math.abs(a.x - b.x) < a.width + b.width + 6 &&
+    2 * Math.abs(a.y - b.y) < a.height + b.height + 2
+  );
 }
 
 function covers(box, disc) {
   const x = Math.max(Math.abs(disc.x - box.x) - box.width / 2, 0);
+  if (x > disc.radius) return false;
   const y = Math.max(Math.abs(disc.y - box.y) - box.height / 2, 0);
-  return x * x + y * y < (disc.radius - 2) ** 2;
-}
-
-function drawLabels(pen, labels) {
-  Object.assign(pen, { globalAlpha: 1, textAlign: "center", textBaseline: "middle", lineJoin: "round" });
-  for (const label of labels) {
-    if (label.pill) drawPill(pen, label);
-    const onPage = label.inside && !label.mark.isSection && label.mark.state === "fetched";
-    const write = (text, y, colour) => {
-      pen.strokeStyle = theme().paper;
-      pen.lineWidth = 3.5;
-      if (!(label.pill || onPage || (label.inside && label.mark.isSection))) pen.strokeText(text, label.x, y);
-      pen.fillStyle = onPage || label.pill ? inkOn(label.mark.colour) : colour;
-      pen.fillText(text, label.x, y);
-    };
-    pen.font = fontOf(label);
-    write(label.text, label.y + (label.detail ? -6 : 0.5), label.mark?.state === "error" ? theme().broken : theme().ink);
-    if (!label.detail) continue;
-    pen.font = fontOf({ weight: 400, size: 11 });
-    write(label.detail, label.y + label.size / 2 + 3, label.inside ? theme().ink : theme().faint);
-  }
-}
-
-function drawPill(pen, { x, y, width, height, mark }) {
-  pen.beginPath();
-  pen.roundRect(x - width / 2, y - height / 2, width, height, height / 2);
-  pen.fillStyle = mark.colour;
-  pen.fill();
-  outline(pen, theme().paper, 1.5);
+  return disc.mark !== box.mark && x * x + y * y < (disc.radius - 1) ** 2;
 }

@@ -2,7 +2,7 @@
 // Site-wide links take no part, and a section is arranged only when it is first unfolded.
 
 "use strict";
-/* global addTo, centreDiscs, clamp, distance, findClusters, groupBy, linksAmong, packDiscs,
+/* global addTo, clamp, distance, encircle, findClusters, groupBy, linksAmong, packDiscs,
    separateDiscs, simulate, site, state, sum, sunflower */
 /* exported radiusFor, sizePages, layOut, foldedRadius, sendHome */
 
@@ -13,7 +13,10 @@ const FILL = 0.66; // how much of a section's disc its pages take, with the room
 
 /** Area shows rank. */
 function radiusFor(score, averageScore) {
-  return Math.max(LEAST_RADIUS, AVERAGE_RADIUS * Math.sqrt(averageScore ? score / averageScore : 1));
+  return Math.max(
+    LEAST_RADIUS,
+    AVERAGE_RADIUS * Math.sqrt(averageScore ? score / averageScore : 1),
+  );
 }
 
 function sizePages() {
@@ -28,11 +31,15 @@ function sizePages() {
 }
 
 function layOut(aspect) {
-  const fresh = site.sections.filter((section) => !state.folded.has(section) && !section.openRadius);
-  const ticks = clamp(Math.round(70_000 / sum(fresh, (section) => section.pages.length)), 30, 250);
+  const fresh = site.sections.filter(
+    (section) => !state.folded.has(section) && !section.openRadius,
+  );
+  const ticks = clamp(Math.round(50_000 / sum(fresh, (section) => section.pages.length)), 24, 250);
   for (const section of fresh) arrangeSection(section, ticks);
   for (const section of site.sections) {
-    section.radius = state.folded.has(section) ? foldedRadius(section.pages, (page) => page.radius) : section.openRadius;
+    section.radius = state.folded.has(section)
+      ? foldedRadius(section.pages, (page) => page.radius)
+      : section.openRadius;
   }
   packWebs(aspect);
   fresh.forEach(faceNeighbours);
@@ -58,7 +65,10 @@ function arrangeSection(section, ticks) {
     const apart = Math.sqrt(section.pages.length / clusters.length);
     cluster.forEach((page, place) => {
       const seed = sunflower(place);
-      const [x, y] = [25 * (centre.x * apart + seed.x * 0.7), 25 * (centre.y * apart + seed.y * 0.7)];
+      const [x, y] = [
+        25 * (centre.x * apart + seed.x * 0.7),
+        25 * (centre.y * apart + seed.y * 0.7),
+      ];
       page.home = { x, y, radius: page.radius + room };
     });
   });
@@ -67,30 +77,40 @@ function arrangeSection(section, ticks) {
   const limit = Math.sqrt(sum(bodies, (body) => body.radius ** 2) / FILL);
   spreadOver(bodies, limit - room - AVERAGE_RADIUS);
   separateDiscs(bodies, limit, 40);
-  section.openRadius = centreDiscs(bodies) + Math.max(0, limit * 0.05 + 6 - room / 2);
+  section.openRadius = encircle(bodies) + Math.max(0, limit * 0.05 + 6 - room / 2);
 }
 
 /** Each page's few strongest links. All of them would pull the section into one knot. */
 function springsIn(section) {
   const counts = new Map();
   const springs = [];
-  for (const { source, target, strength } of linksAmong(section.pages).sort((a, b) => b.strength - a.strength)) {
+  for (const { source, target, strength } of linksAmong(section.pages).sort(
+    (a, b) => b.strength - a.strength,
+  )) {
     if (counts.get(source) >= SPRINGS_A_PAGE && counts.get(target) >= SPRINGS_A_PAGE) continue;
     addTo(counts, source, 1);
     addTo(counts, target, 1);
-    springs.push({ source: source.home, target: target.home, strength: clamp(3 * strength, 0.1, 1) });
+    springs.push({
+      source: source.home,
+      target: target.home,
+      strength: clamp(3 * strength, 0.1, 1),
+    });
   }
   return springs;
 }
 
 /** Keep each body's direction from the middle, but even out the distances to fill a disc. */
 function spreadOver(bodies, radius) {
-  const middle = { x: sum(bodies, (body) => body.x) / bodies.length, y: sum(bodies, (body) => body.y) / bodies.length };
+  const middle = {
+    x: sum(bodies, (body) => body.x) / bodies.length,
+    y: sum(bodies, (body) => body.y) / bodies.length,
+  };
   const outwards = [...bodies].sort((a, b) => distance(a, middle) - distance(b, middle));
   const area = sum(bodies, (body) => body.radius ** 2);
   let inside = 0;
   for (const body of outwards) {
-    const stretch = (radius * Math.sqrt((inside + body.radius ** 2 / 2) / area)) / (distance(body, middle) || 1);
+    const stretch =
+      (radius * Math.sqrt((inside + body.radius ** 2 / 2) / area)) / (distance(body, middle) || 1);
     inside += body.radius ** 2;
     body.x = (body.x - middle.x) * stretch;
     body.y = (body.y - middle.y) * stretch;
@@ -99,15 +119,18 @@ function spreadOver(bodies, radius) {
 
 function packWebs(aspect) {
   const extent = foldedRadius(site.sections, (section) => section.radius);
-  const gap = extent * (0.06 + (0.14 * state.folded.size) / site.sections.length);
+  const gap = extent * (0.085 + (0.2 * state.folded.size) / site.sections.length);
   const webs = [...groupBy(site.sections, (section) => section.web)].map(([web, sections]) => {
     // The section with the web's top page goes first, and so near the middle.
     const leads = (section) => section === web.pages[0].section;
     sections.sort((a, b) => leads(b) - leads(a) || b.radius - a.radius);
     packDiscs(sections, gap, site.webs.length > 1 ? 1 : aspect);
-    return Object.assign(web, { radius: centreDiscs(sections), ties: new Map() });
+    return Object.assign(web, {
+      radius: encircle(sections) + (site.webs.length > 1 ? gap * 0.5 : 0),
+      ties: new Map(),
+    });
   });
-  packDiscs(webs, gap * 2, aspect);
+  packDiscs(webs, gap, aspect);
   for (const section of site.sections) {
     section.x += section.web.x;
     section.y += section.web.y;

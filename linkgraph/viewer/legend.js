@@ -9,7 +9,9 @@ function startLegend() {
   const choices = { section: "Section", web: "Web", depth: "Depth", status: "Status" };
   if (site.pages[0].depth === undefined) delete choices.depth;
   const select = byId("colour-by");
-  select.append(...Object.entries(choices).map(([value, text]) => element("option", { value }, text)));
+  select.append(
+    ...Object.entries(choices).map(([value, text]) => element("option", { value }, text)),
+  );
   select.value = state.colourBy;
   select.onchange = () => update({ colourBy: select.value });
   byId("fold-all").onclick = () => setFolded(site.sections, true);
@@ -24,16 +26,22 @@ function startLegend() {
 
 /** The kinds and shapes that are on the map now. */
 function legendEntries() {
-  const shown = (entries) => entries.map((entry) => ({ ...entry, pages: entry.pages.filter(isShown) })).filter(({ pages }) => pages.length);
-  return { kinds: shown(site.kinds), shapes: shown(SHAPES.map((shape) => ({ ...shape, pages: site.pages.filter(shape.fits) }))) };
+  const shown = (entries) =>
+    entries
+      .map((entry) => ({ ...entry, pages: entry.pages.filter(isShown) }))
+      .filter(({ pages }) => pages.length);
+  return {
+    kinds: shown(site.kinds),
+    shapes: shown(SHAPES.map((shape) => ({ ...shape, pages: site.pages.filter(shape.fits) }))),
+  };
 }
 
 function showLegend() {
   const { kinds, shapes } = legendEntries();
   byId("colours").replaceChildren(...kinds.map((kind) => legendRow(kind, swatch(kind.colour))));
   byId("shapes").replaceChildren(
-    element("li", { className: "caption" }, sizeCaption()),
     ...shapes.map((shape) => legendRow(shape, shapeIcon(shape))),
+    element("li", {}, shapeIcon({ sample: {} }), sizeCaption()),
   );
 }
 
@@ -49,7 +57,14 @@ function legendRow({ name, pages, section }, icon) {
     element("small", {}, formatCount(pages.length)),
   );
   if (section) {
-    row.append(element("button", { className: "fold", section, ariaLabel: `Fold ${title}`, onclick: () => toggleFold(section) }));
+    row.append(
+      element("button", {
+        className: "fold",
+        section,
+        ariaLabel: `Fold ${title}`,
+        onclick: () => toggleFold(section),
+      }),
+    );
   }
   return row;
 }
@@ -57,7 +72,11 @@ function legendRow({ name, pages, section }, icon) {
 function showFolds() {
   for (const button of document.querySelectorAll("#colours .fold")) {
     const folded = state.folded.has(button.section);
-    Object.assign(button, { ariaPressed: String(folded), textContent: folded ? "+" : "−", title: folded ? "Unfold" : "Fold" });
+    Object.assign(button, {
+      ariaPressed: String(folded),
+      textContent: folded ? "+" : "−",
+      title: folded ? "Unfold" : "Fold",
+    });
   }
 }
 
@@ -70,7 +89,12 @@ function shapeIcon(shape) {
 }
 
 function drawShapeSample(pen, { sample }, x, y) {
-  drawMark(pen, { x, y, radius: sample.orphan ? 4 : 6, mark: { ...sample, colour: theme().neutral } });
+  drawMark(pen, {
+    x,
+    y,
+    radius: sample.orphan ? 4 : 6,
+    mark: { ...sample, colour: theme().neutral },
+  });
 }
 
 function sizeCaption() {

@@ -2,7 +2,7 @@
 // The one on show slides and scales with the view, while the other is painted a slice at a time.
 
 "use strict";
-/* global camera, drawRings, linkStrokes, state */
+/* global camera, linkStrokes, state */
 /* exported linkLayer, repaintLinks, slideLinks, clearedPen */
 
 const QUICK_EDGES = 700;
@@ -22,7 +22,6 @@ function paintLinks() {
   const [shown, spare] = document.querySelectorAll("canvas.links");
   const pen = clearedPen(spare, { willReadFrequently: true });
   const strokes = linkStrokes().values();
-  drawRings(pen);
   const paintSlice = () => {
     const deadline = performance.now() + SLICE_MS;
     let painted = 0;
@@ -51,7 +50,9 @@ function slideLinks() {
 
 /** A blank canvas of the stage's size, that is drawn on in CSS pixels. */
 function clearedPen(canvas, options) {
-  const [width, height] = [camera.width, camera.height].map((side) => Math.max(1, Math.round(side * devicePixelRatio)));
+  const [width, height] = [camera.width, camera.height].map((side) =>
+    Math.max(1, Math.round(side * devicePixelRatio)),
+  );
   if (canvas.width !== width || canvas.height !== height) {
     Object.assign(canvas, { width, height });
     Object.assign(canvas.style, { width: `${camera.width}px`, height: `${camera.height}px` });

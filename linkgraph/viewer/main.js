@@ -74,13 +74,18 @@ function startControls() {
 }
 
 function showHeading() {
-  const names = site.webs.map((web) => web.name);
-  const more = names.length > 3 ? ` and ${counted(names.length - 3, "more web")}` : "";
-  byId("site-name").textContent = names.slice(0, 3).join(" · ") + more;
-  document.title = `Map of ${byId("site-name").textContent}`;
+  const listed = (names) =>
+    names.slice(0, 3).join(" + ") +
+    (names.length > 3 ? ` and ${counted(names.length - 3, "more web")}` : "");
+  const addresses = listed(site.webs.map((web) => web.name));
+  const title =
+    site.webs.length > 1 ? listed(site.webs.map((web) => web.label)) : site.webs[0].title;
+  byId("site-name").textContent = title;
+  document.title = `Map of ${title}`;
   const facts = [
     `${formatCount(state.scene.pages.length)} of ${counted(site.total ?? site.pages.length, "page")}`,
     counted(state.scene.linkCount, "link"),
+    addresses !== title && addresses,
     site.around && `around ${site.around.label}`,
     site.match && `matching “${site.match}”`,
     site.settings?.content && "ranked by content links",

@@ -1,7 +1,7 @@
 // Arithmetic and grouping that JavaScript lacks.
 
 "use strict";
-/* exported TURN, clamp, sum, greatest, distance, addTo, groupBy, boundsOf */
+/* exported TURN, clamp, sum, greatest, distance, partWay, stepTowards, addTo, groupBy, boundsOf */
 
 const TURN = 2 * Math.PI;
 
@@ -19,6 +19,14 @@ function greatest(items, valueOf) {
 
 function distance(a, b) {
   return Math.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2);
+}
+
+function partWay(from, to, share) {
+  return { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share };
+}
+
+function stepTowards(from, to, length) {
+  return partWay(from, to, length / (distance(from, to) || 1));
 }
 
 function addTo(totals, key, amount) {

@@ -1,31 +1,53 @@
 // Placing discs ({x, y, radius}) so that none overlap.
 
 "use strict";
-/* global TURN, boundsOf, distance, greatest, sum */
-/* exported packDiscs, centreDiscs, separateDiscs, sunflower */
+/* global TURN, boundsOf, distance, greatest, partWay, sum */
+/* exported packDiscs, encircle, separateDiscs, sunflower */
 
-const ANGLES_TRIED = 48;
+const ANGLES_TRIED = 36;
+const MOST_PACKED_WITH_CARE = 24;
+const TIE_PULL = 0.2;
+
+/**
+ * Pack discs, `gap` apart, to fill a box `aspect` times as wide as it is high. Of a few packings
+ * it keeps the one that can be shown largest.
+ */
+function packDiscs(discs, gap, aspect) {
+  const stretches = discs.length > MOST_PACKED_WITH_CARE ? [1] : [1, 0.85, 1.15, 0.7, 1.35];
+  const packings = stretches.map((stretch) => {
+    packInTurn(discs, gap, aspect * stretch);
+    const { width, height } = boundsOf(discs);
+    return { size: Math.max(width / aspect, height), spots: discs.map(({ x, y }) => ({ x, y })) };
+  });
+  const best = packings.reduce((a, b) => (b.size < a.size ? b : a));
+  discs.forEach((disc, index) => Object.assign(disc, best.spots[index]));
+}
 
 /**
  * Put each disc against one placed before it, wherever it is nearest the middle and the discs
- * that it is tied to (`disc.ties`, a Map of strengths). The whole is `aspect` times as wide as high.
+ * that it is tied to (`disc.ties`, a Map of strengths).
  */
-function packDiscs(discs, gap, aspect) {
+function packInTurn(discs, gap, aspect) {
   const placed = [];
   for (const disc of discs) {
     const tied = placed.filter((other) => disc.ties.has(other));
     const allTies = sum(tied, (other) => disc.ties.get(other));
-    const cost = (spot) =>
-      ((Math.abs(spot.x) + disc.radius) ** 4 / aspect ** 2 + (Math.abs(spot.y) + disc.radius) ** 4 * aspect ** 2) ** 0.25 +
-      sum(tied, (other) => (0.3 * disc.ties.get(other) * distance(spot, other)) / allTies);
-    const isFree = (spot) => placed.every((other) => distance(spot, other) > disc.radius + other.radius + gap * 0.99);
-    let best = { x: 0, y: 0, cost: Infinity };
-    for (const spot of placed.flatMap((other) => spotsAround(other, disc.radius + gap))) {
-      if (isFree(spot) && cost(spot) < best.cost) best = { ...spot, cost: cost(spot) };
-    }
-    Object.assign(disc, { x: best.x, y: best.y });
+    const cost = (spot) => {
+      const [x, y] = [Math.abs(spot.x) + disc.radius, Math.abs(spot.y) + disc.radius];
+      const fromMiddle = (x ** 4 / aspect ** 2 + y ** 4 * aspect ** 2) ** 0.25;
+      return (
+        fromMiddle +
+        (TIE_PULL * sum(tied, (other) => disc.ties.get(other) * distance(spot, other))) /
+          (allTies || 1)
+      );
+    };
+    const isFree = (spot) =>
+      placed.every((other) => distance(spot, other) > disc.radius + other.radius + gap * 0.99);
+    const spots = placed.flatMap((other) => spotsAround(other, disc.radius + gap)).filter(isFree);
+    const costs = spots.map(cost);
+    Object.assign(disc, spots[costs.indexOf(Math.min(...costs))] ?? { x: 0, y: 0 });
     placed.push(disc);
-    centreDiscs(placed);
+    centreOn(placed, boundsOf(placed));
   }
 }
 
@@ -37,14 +59,25 @@ function spotsAround(disc, clearance) {
   });
 }
 
-/** Move the discs, as one, to the origin. Returns the radius that then holds them all. */
-function centreDiscs(discs) {
-  const centre = boundsOf(discs);
+/** Move the discs, as one, so that this point is the origin. */
+function centreOn(discs, { x, y }) {
   for (const disc of discs) {
-    disc.x -= centre.x;
-    disc.y -= centre.y;
+    disc.x -= x;
+    disc.y -= y;
   }
-  return greatest(discs, (disc) => Math.hypot(disc.x, disc.y) + disc.radius);
+}
+
+/** Centre the discs in nearly the smallest circle that holds them, and return its radius. */
+function encircle(discs) {
+  let centre = boundsOf(discs);
+  const reach = (disc) => distance(disc, centre) + disc.radius;
+  for (let step = 8; step < 80; step++) {
+    const farthest = discs.reduce((a, b) => (reach(b) > reach(a) ? b : a));
+    centre = partWay(centre, farthest, 1 / step);
+  }
+  const radius = greatest(discs, reach);
+  centreOn(discs, centre);
+  return radius;
 }
 
 /** Push overlapping discs apart, the smaller one further, and keep them near a circle. */

@@ -1,7 +1,7 @@
 // Saving the view as a PNG, with its heading and legend, at twice the screen's size.
 
 "use strict";
-/* global byId, camera, drawForeground, drawMark, drawRings, drawShapeSample, element, fontOf,
+/* global byId, camera, drawForeground, drawMark, drawShapeSample, element, fade, fontOf,
    legendEntries, linkOpacity, linkStrokes, shortened, site, sizeCaption, stepText, theme */
 /* exported savePicture */
 
@@ -9,44 +9,64 @@ const PICTURE = { zoom: 2, heading: 72, legend: 230, margin: 24, row: 22 };
 
 function savePicture() {
   const { zoom, heading, legend } = PICTURE;
-  const canvas = element("canvas", { width: (legend + camera.width) * zoom, height: (heading + camera.height) * zoom });
+  const canvas = element("canvas", {
+    width: (legend + camera.width) * zoom,
+    height: (heading + camera.height) * zoom,
+  });
   const pen = canvas.getContext("2d");
-  pen.fillStyle = theme().paper;
-  pen.fillRect(0, 0, canvas.width, canvas.height);
   pen.scale(zoom, zoom);
-  drawCaptions(pen);
+  pen.save();
   pen.translate(legend, heading);
-  pen.beginPath();
-  pen.rect(0, 0, camera.width, camera.height);
-  pen.clip();
-  drawBackground(pen);
-  drawForeground(pen);
+  drawMap(pen);
+  pen.restore();
+  drawCaptions(pen);
+  Object.assign(pen, { globalCompositeOperation: "destination-over", fillStyle: theme().paper });
+  pen.fillRect(0, 0, canvas.width, canvas.height);
   canvas.toBlob((blob) => {
     const href = URL.createObjectURL(blob);
-    element("a", { href, download: `${site.webs[0].name.replace(/[^\w.]+/g, "-").slice(0, 80)}-map.png` }).click();
+    element("a", {
+      href,
+      download: `${site.webs[0].name.replace(/[^\w.]+/g, "-").slice(0, 80)}-map.png`,
+    }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   });
 }
 
-function drawBackground(pen) {
-  drawRings(pen);
+function drawMap(pen) {
+  pen.beginPath();
+  pen.rect(0, 0, camera.width, camera.height);
+  pen.clip();
   for (const stroke of linkStrokes()) stroke(pen);
-  pen.globalAlpha = 1 - linkOpacity();
-  pen.fillStyle = theme().paper;
-  pen.fillRect(0, 0, camera.width, camera.height);
+  fade(pen, linkOpacity());
+  drawForeground(pen);
 }
 
 function drawCaptions(pen) {
   const { heading, legend, margin, row } = PICTURE;
-  const write = (text, x, y, { size = 13, weight = 400, colour = theme().ink, room = legend - x } = {}) => {
-    Object.assign(pen, { font: fontOf({ size, weight }), fillStyle: colour, textBaseline: "middle" });
+  const write = (
+    text,
+    x,
+    y,
+    { size = 13, weight = 400, colour = theme().ink, room = legend - x } = {},
+  ) => {
+    Object.assign(pen, {
+      font: fontOf({ size, weight }),
+      fillStyle: colour,
+      textBaseline: "middle",
+    });
     pen.fillText(text, x, y, room);
   };
   const room = legend + camera.width - 2 * margin;
   write(byId("site-name").textContent, margin, 32, { size: 20, weight: 700, room });
-  write([byId("summary").textContent, stepText()].filter(Boolean).join(" · "), margin, 56, { colour: theme().faint, room });
+  write([byId("summary").textContent, stepText()].filter(Boolean).join(" · "), margin, 56, {
+    colour: theme().faint,
+    room,
+  });
   const { kinds, shapes } = legendEntries();
-  const entries = [...kinds.slice(0, Math.max(1, camera.height / row - shapes.length - 3)), ...shapes];
+  const entries = [
+    ...kinds.slice(0, Math.max(1, camera.height / row - shapes.length - 3)),
+    ...shapes,
+  ];
   entries.forEach((entry, index) => {
     const [x, y] = [margin + 6, heading + row * (index + 1)];
     if (entry.sample) drawShapeSample(pen, entry, x, y);

@@ -6,44 +6,58 @@
 /* exported startPointer */
 
 const DRAG_PIXELS = 4;
-const DOUBLE_CLICK_MS = 600;
+const DOUBLE_CLICK_MS = 900;
+
+let press = null; // the button or finger that is down: { at, mark, moved }
+let firstClick = { time: -Infinity }; // of what may become a double-click
 
 function startPointer() {
   const map = byId("map");
-  let press = null;
-  let firstClick = { time: -Infinity };
-  map.addEventListener("pointerdown", (event) => {
-    const at = pointOf(event);
-    const mark = markAt(at, event.pointerType === "touch" ? 10 : 3);
-    press = event.isPrimary && event.button === 0 ? { at, mark, moved: false } : null;
-    if (press?.mark) map.setPointerCapture(event.pointerId);
-  });
-  // A press on a mark must not reach D3, or the map would pan as the mark is dragged.
-  for (const type of ["mousedown", "touchstart"]) {
-    byId("stage").addEventListener(type, (event) => press?.mark && event.stopPropagation(), { capture: true, passive: true });
-  }
+  map.addEventListener("pointerdown", onPress);
   map.addEventListener("pointermove", (event) => {
-    if (press) drag(press, pointOf(event));
+    if (press) drag(pointOf(event));
     else if (event.pointerType !== "touch") hover(markAt(pointOf(event)), pointOf(event));
   });
-  map.addEventListener("pointerup", (event) => {
-    if (press?.moved) showPanel();
-    else if (press) {
-      if (event.timeStamp - firstClick.time > DOUBLE_CLICK_MS || distance(press.at, firstClick.at) > DRAG_PIXELS) {
-        firstClick = { ...press, time: event.timeStamp };
-      }
-      selectInPlace(firstClick.mark);
-    }
-    press = null;
-  });
-  map.addEventListener("pointercancel", () => (press = null));
-  for (const type of ["pointerleave", "wheel"]) map.addEventListener(type, () => hover(null), { passive: true });
-  // The panel that the first click opens can be under the second.
-  byId("app").addEventListener("dblclick", (event) => {
-    if (firstClick.mark && event.timeStamp - firstClick.time < 2 * DOUBLE_CLICK_MS && distance(pointOf(event), firstClick.at) <= DRAG_PIXELS) {
-      openMark(firstClick.mark);
-    }
-  });
+  map.addEventListener("pointerup", onRelease);
+  for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => (press = null));
+  for (const type of ["pointerleave", "wheel"]) {
+    map.addEventListener(type, () => hover(null), { passive: true });
+  }
+  // A press on a mark must not reach D3, or the map would pan as the mark is dragged.
+  const keepFromD3 = (event) => press?.mark && event.stopPropagation();
+  for (const type of ["mousedown", "touchstart"]) {
+    addEventListener(type, keepFromD3, { capture: true, passive: true });
+  }
+  addEventListener("click", onSecondClick, { capture: true });
+}
+
+function onPress(event) {
+  const at = pointOf(event);
+  const mark = markAt(at, event.pointerType === "touch" ? 10 : 3);
+  press = event.isPrimary && event.button === 0 ? { at, mark, moved: false } : null;
+  if (press?.mark) event.target.setPointerCapture(event.pointerId);
+}
+
+function onRelease(event) {
+  if (press?.moved) return press.mark && showPanel();
+  if (!press || followsFirstClick(event)) return;
+  firstClick = { ...press, time: event.timeStamp };
+  hover(null);
+  update({ selected: press.mark });
+}
+
+/** The first click opens the panel, which moves the map and can lie under the second. */
+function onSecondClick(event) {
+  if (event.detail !== 2 || !firstClick.mark || !followsFirstClick(event)) return;
+  event.preventDefault();
+  event.stopPropagation();
+  getSelection().removeAllRanges();
+  openMark(firstClick.mark);
+}
+
+function followsFirstClick(event) {
+  const isSoon = event.timeStamp - firstClick.time < DOUBLE_CLICK_MS;
+  return isSoon && distance(pointOf(event), firstClick.at) <= DRAG_PIXELS;
 }
 
 function pointOf(event) {
@@ -51,12 +65,7 @@ function pointOf(event) {
   return { x: event.clientX - left, y: event.clientY - top };
 }
 
-function selectInPlace(mark) {
-  hover(null);
-  update({ selected: mark });
-}
-
-function drag(press, at) {
+function drag(at) {
   press.moved ||= distance(press.at, at) > DRAG_PIXELS;
   if (!press.moved || !press.mark) return;
   byId("tooltip").hidden = true;
@@ -75,6 +84,7 @@ function hover(mark, at) {
     : `rank ${formatRank(rankShown(mark))} · ${counted(mark.weight, "incoming link")}`;
   tooltip.replaceChildren(element("b", {}, mark.name), element("small", {}, detail));
   const left = clamp(at.x + 16, 0, camera.width - tooltip.offsetWidth - 8);
-  const top = at.y + 20 + tooltip.offsetHeight > camera.height ? at.y - tooltip.offsetHeight - 12 : at.y + 20;
+  const top =
+    at.y + 20 + tooltip.offsetHeight > camera.height ? at.y - tooltip.offsetHeight - 12 : at.y + 20;
   tooltip.style.translate = `${left}px ${top}px`;
 }

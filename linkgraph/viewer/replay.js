@@ -34,9 +34,12 @@ function rankShown(page) {
 function sizeMarks() {
   const replaying = state.step !== null;
   const average = replaying ? sum(site.pages, (page) => page.steps.at(-1)) / site.pages.length : 0;
-  for (const page of site.pages) page.shownRadius = replaying ? radiusFor(rankShown(page), average) : page.radius;
+  for (const page of site.pages)
+    page.shownRadius = replaying ? radiusFor(rankShown(page), average) : page.radius;
   for (const [section, pages] of state.scene.members) {
-    section.shownRadius = state.folded.has(section) ? foldedRadius(pages, (page) => page.shownRadius) : null;
+    section.shownRadius = state.folded.has(section)
+      ? foldedRadius(pages, (page) => page.shownRadius)
+      : null;
   }
 }
 

@@ -9,11 +9,17 @@ function buildScene() {
   const members = groupBy(pages, (page) => page.section);
   const sections = [...members.keys()];
   const folded = sections.filter((section) => state.folded.has(section));
-  const marks = [...folded.sort((a, b) => b.radius - a.radius), ...pages.filter((page) => markOf(page) === page)];
-  const links = site.links.filter(({ source, target }) => source.order < state.top && target.order < state.top);
+  const marks = [
+    ...folded.sort((a, b) => b.radius - a.radius),
+    ...pages.filter((page) => markOf(page) === page),
+  ];
+  const links = site.links.filter(
+    ({ source, target }) => source.order < state.top && target.order < state.top,
+  );
   const edges = joinEdges(state.siteWide ? links : links.filter((link) => !link.siteWide));
   const rings = sections.filter((section) => !state.folded.has(section));
-  return { pages, members, marks, rings, edges, linkCount: links.length };
+  const webs = site.webs.length > 1 ? site.webs.filter((web) => isShown(web.pages[0])) : [];
+  return { webs, pages, members, marks, rings, edges, linkCount: links.length };
 }
 
 function markOf(page) {
@@ -36,12 +42,14 @@ function joinEdges(links) {
     if (!bySource.has(source)) bySource.set(source, new Map());
     const byTarget = bySource.get(source);
     if (!byTarget.has(target)) {
-      edges.push({ ...link, source, target, count: 0 });
+      edges.push({ ...link, source, target, count: 0, strength: 0 });
       byTarget.set(target, edges.at(-1));
     }
-    byTarget.get(target).count++;
+    const edge = byTarget.get(target);
+    edge.count++;
+    edge.strength += link.strength;
   }
-  return edges;
+  return edges.sort((a, b) => b.strength - a.strength);
 }
 
 /** What stands out: the marks that stay lit (null for all), their edges, and a click path. */
@@ -54,6 +62,10 @@ function findFocus() {
   if (!subject) return { lit: matches && lighting([...matches]), edges: [], path };
   const own = lighting(subject.isSection ? subject.pages : [subject]);
   const edges = scene.edges.filter((edge) => own.has(edge.source) !== own.has(edge.target));
-  const lit = new Set([...own, ...lighting(path), ...edges.flatMap((edge) => [edge.source, edge.target])]);
+  const lit = new Set([
+    ...own,
+    ...lighting(path),
+    ...edges.flatMap((edge) => [edge.source, edge.target]),
+  ]);
   return { lit, own, edges, path };
 }

@@ -35,20 +35,26 @@ function startSearch() {
 
 /** The pages that have every word, or null for no words. A page named just that comes first. */
 function findPages(query) {
-  const sought = simplified(query).trim().replace(/^["“']|["”']$/g, "");
+  const sought = simplified(query)
+    .trim()
+    .replace(/^["“']|["”']$/g, "");
   if (!sought) return null;
   const words = sought.split(/\s+/);
   const found = site.pages.filter((page) => {
     page.searchText ??= simplified(`${page.name} ${page.title} ${page.url} ${plainUrl(page.url)}`);
     return words.every((word) => page.searchText.includes(word));
   });
-  const fit = (page) => (simplified(page.label) === sought) + simplified(page.name).includes(sought);
+  const fit = (page) =>
+    (simplified(page.label) === sought) + simplified(page.name).includes(sought);
   const fits = new Map(found.map((page) => [page, fit(page)]));
   return found.sort((a, b) => fits.get(b) - fits.get(a));
 }
 
 function simplified(text) {
-  return text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+  return text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toLowerCase();
 }
 
 function showResults(results, active, choose) {
@@ -57,11 +63,26 @@ function showResults(results, active, choose) {
   box.ariaExpanded = String(!list.hidden);
   if (list.hidden) return;
   const rows = results.map((page, index) => {
-    const properties = { id: `result-${index}`, role: "option", ariaSelected: String(index === active), onclick: () => choose(page) };
-    return element("li", properties, element("b", {}, page.name), element("small", {}, plainUrl(page.url)));
+    const properties = {
+      id: `result-${index}`,
+      role: "option",
+      ariaSelected: String(index === active),
+      onclick: () => choose(page),
+    };
+    return element(
+      "li",
+      properties,
+      element("b", {}, page.name),
+      element("small", {}, plainUrl(page.url)),
+    );
   });
-  const tally = rows.length ? `${counted(state.matches.size, "page")} found` : "No page on this map matches";
-  list.replaceChildren(...rows, element("li", { className: "caption", role: "presentation" }, tally));
+  const tally = rows.length
+    ? `${counted(state.matches.size, "page")} found`
+    : "No page on this map matches";
+  list.replaceChildren(
+    ...rows,
+    element("li", { className: "caption", role: "presentation" }, tally),
+  );
   box.setAttribute("aria-activedescendant", rows[active]?.id ?? "");
 }
 

@@ -15,17 +15,30 @@ function findSections(web) {
   const flat = rest.length >= LEAST_TO_CLUSTER && rest.length > web.pages.length * 0.6;
   const clusters = flat ? largest(clustersOf(rest), MOST_CLUSTERS) : [];
   rest = leftOver(rest, clusters);
-  const sections = [...folders, ...clusters];
-  if (rest.length) {
-    const atTop = !flat && rest.every((page) => !page.path.includes("/"));
-    sections.push({ name: atTop ? "Top level" : "Other pages", pages: rest, isRest: true });
-  }
+  const sections = [...folders, ...clusters, ...restSections(rest, flat)];
   for (const section of sections) {
     Object.assign(section, { isSection: true, web, label: shortened(section.name), x: 0, y: 0 });
     section.pages.sort((a, b) => a.order - b.order);
     for (const page of section.pages) page.section = section;
   }
   return sections;
+}
+
+/** The pages in no folder, and those whose folder or cluster was too small for a section. */
+function restSections(pages, flat) {
+  const atTop = flat ? [] : pages.filter((page) => !page.path.includes("/"));
+  const others = leftOver(pages, [{ pages: atTop }]);
+  const name = pages.some((page) => page.depth === 0) ? "Start and others" : "Other pages";
+  const apart = !others.length || Math.min(atTop.length, others.length) >= 3 * LEAST_SECTION;
+  const sections = apart
+    ? [
+        { name: "Top level", pages: atTop },
+        { name: "Other pages", pages: others },
+      ]
+    : [{ name: atTop.length > others.length ? "Top level and others" : name, pages }];
+  return sections
+    .filter((section) => section.pages.length)
+    .map((section) => ({ ...section, isRest: true }));
 }
 
 /** The folders just below `parent`. One that holds most of the web gives way to its own. */
@@ -41,12 +54,12 @@ function foldersOf(pages, parent, webSize) {
   });
 }
 
-/** Each cluster is named after the page that has most links within it. */
+/** Each cluster is named after a page that ranks well and that much of the cluster links to. */
 function clustersOf(pages) {
   return findClusters(pages.filter((page) => !page.linkedSiteWide)).map((members) => {
     const ties = new Map();
     for (const link of linksAmong(members)) addTo(ties, link.target, 1);
-    const weight = (page) => (ties.get(page) ?? 0) * Math.sqrt(page.score);
+    const weight = (page) => (ties.get(page) ?? 0) * page.score;
     const hub = members.reduce((a, b) => (weight(b) > weight(a) ? b : a));
     return { name: hub.label, pages: members, isCluster: true };
   });

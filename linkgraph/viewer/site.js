@@ -1,7 +1,7 @@
 // spider.js as linked objects. Only `nodes` and `links` are needed; each other field adds detail.
 
 "use strict";
-/* global addTo, findSections, groupBy, namePages */
+/* global addTo, findSections, groupBy, namePages, shortened */
 /* exported site, readSite, plainUrl, clickPath */
 
 const LEAST_SITE_WIDE = 8;
@@ -48,6 +48,7 @@ function readPage(node, ranked) {
     via: node.via,
     place: node.place,
     givers: node.givers ?? [],
+    base: node.base,
     steps: node.steps,
     outgoing: node.outgoing,
     weight,
@@ -64,7 +65,13 @@ function readPage(node, ranked) {
 function readLinks(rows, nodes) {
   const links = [];
   for (const row of rows) {
-    const link = { source: nodes[row.source], target: nodes[row.target], count: 1, siteWide: false, strength: 0 };
+    const link = {
+      source: nodes[row.source],
+      target: nodes[row.target],
+      count: 1,
+      siteWide: false,
+      strength: 0,
+    };
     if (!link.source || !link.target || link.source === link.target) continue;
     link.source.linksOut.push(link);
     link.target.linksIn.push(link);
@@ -80,15 +87,22 @@ function readWebs(urls, pages) {
     const url = plainUrl(page.url);
     return roots.find((root) => url.startsWith(root)) ?? url.match(/^[^/]*\/?/)[0];
   };
-  const bySize = [...groupBy(pages, rootOf)].sort((a, b) => onMap(b[1]).length - onMap(a[1]).length);
+  const bySize = [...groupBy(pages, rootOf)].sort(
+    (a, b) => onMap(b[1]).length - onMap(a[1]).length,
+  );
   const smallest = bySize.splice(MOST_WEBS).flatMap(([, members]) => members);
   if (smallest.length) bySize.push(["", smallest]);
   const webs = bySize.map(([root, members]) => {
     const web = { name: root.replace(/\/$/, "") || "Other webs", pages: onMap(members) };
-    for (const page of members) Object.assign(page, { web, path: plainUrl(page.url).slice(root.length) });
-    namePages(members);
+    for (const page of members)
+      Object.assign(page, { web, path: plainUrl(page.url).slice(root.length) });
+    namePages(web, members);
     return web;
   });
+  for (const web of webs) {
+    const isUnique = webs.every((other) => other === web || other.title !== web.title);
+    web.label = isUnique ? shortened(web.title) : web.name;
+  }
   return webs.filter((web) => web.pages.length);
 }
 
@@ -131,13 +145,15 @@ function weighLinks(links) {
     addTo(outs, link.source, 1);
     addTo(ins, link.target, 1);
   }
-  for (const link of telling) link.strength = (outs.get(link.source) * ins.get(link.target)) ** -0.5;
+  for (const link of telling)
+    link.strength = (outs.get(link.source) * ins.get(link.target)) ** -0.5;
   links.sort((a, b) => b.strength - a.strength);
 }
 
 /** The pages on a shortest way from the start to this one, as far back as the file tells. */
 function clickPath(page) {
   const path = [];
-  for (let at = page; at && path.length <= page.depth; at = site.pageById.get(at.via ?? NaN)) path.push(at);
+  for (let at = page; at && path.length <= page.depth; at = site.pageById.get(at.via ?? NaN))
+    path.push(at);
   return Number.isInteger(page.depth) ? path.reverse() : [];
 }

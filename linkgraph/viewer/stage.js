@@ -2,8 +2,8 @@
 
 "use strict";
 /* global byId, camera, clearedPen, discOf, distance, drawFocusEdges, drawLabels, drawMarks,
-   findFocus, fitView, isInView, linkLayer, overlap, panBy, placeLabels, repaintLinks, sizeMarks,
-   slideLinks, state, watch */
+   findFocus, fitView, glideTo, isInView, linkLayer, overlap, placeLabels, repaintLinks, sizeMarks,
+   slideLinks, state, toScreen, viewCentredOn, watch */
 /* exported startStage, measureStage, viewMoved, linkOpacity, drawForeground, markAt */
 
 const LINKS_BEHIND_FOCUS = 0.3;
@@ -17,16 +17,19 @@ function startStage() {
     redraw();
   });
   watch(["scene", "colourBy", "theme", "step"], marksChanged);
-  new ResizeObserver(measureStage).observe(byId("stage"));
+  new ResizeObserver(() => measureStage({ glide: true })).observe(byId("stage"));
 }
 
-function measureStage() {
+/** Follow a change of size, as when the panel opens, and keep the selection in sight. */
+function measureStage({ glide = false } = {}) {
   const { clientWidth: width, clientHeight: height } = byId("stage");
   if (width === camera.width && height === camera.height) return;
-  const shift = [(width - camera.width) / 2, (height - camera.height) / 2];
   Object.assign(camera, { width, height });
-  if (camera.fitted) fitView();
-  else panBy(...shift);
+  const { selected } = state;
+  if (camera.fitted) fitView({ glide });
+  else if (selected && !isInView(toScreen(selected), 0))
+    glideTo(viewCentredOn(selected, camera.scale));
+  viewMoved();
 }
 
 function viewMoved() {
@@ -62,7 +65,7 @@ function linkOpacity() {
 
 function drawForeground(pen) {
   drawFocusEdges(pen, stage.focus);
-  drawMarks(pen, stage.discs, stage.focus);
+  drawMarks(pen, stage);
   drawLabels(pen, stage.labels);
 }
 
@@ -72,5 +75,8 @@ function markAt(point, slack = 3) {
   const pill = stage.labels.find((label) => label.pill && overlap(label, spot));
   if (pill) return pill.mark;
   const miss = (disc) => distance(disc, point) - disc.radius;
-  return stage.discs.filter((disc) => miss(disc) <= slack).sort((a, b) => miss(a) - miss(b))[0]?.mark ?? null;
+  return (
+    stage.discs.filter((disc) => miss(disc) <= slack).sort((a, b) => miss(a) - miss(b))[0]?.mark ??
+    null
+  );
 }

@@ -11,8 +11,16 @@ const COLUMNS = [
   { name: "Rank", valueOf: (page) => page.rank, format: (rank) => formatRank(rank) },
   { name: "In", valueOf: (page) => page.weight },
   { name: "Out", valueOf: (page) => page.outgoing ?? page.linksOut.length },
-  { name: "Depth", valueOf: (page) => page.depth ?? Infinity, format: (depth) => (depth === Infinity ? "–" : depth) },
-  { name: "Status", valueOf: (page) => stateName(page) + (page.status >= 400 ? ` (${page.status})` : ""), isText: true },
+  {
+    name: "Depth",
+    valueOf: (page) => page.depth ?? Infinity,
+    format: (depth) => (depth === Infinity ? "–" : depth),
+  },
+  {
+    name: "Status",
+    valueOf: (page) => stateName(page) + (page.status >= 400 ? ` (${page.status})` : ""),
+    isText: true,
+  },
   { name: "Section", valueOf: (page) => page.section.name, isText: true },
   { name: "URL", valueOf: (page) => page.url, isText: true },
 ];
@@ -48,9 +56,13 @@ function sortTable(column) {
 function fillTable() {
   if (byId("listing").hidden) return;
   const { column, descending } = listing;
-  const compare = column.isText ? new Intl.Collator("en", { numeric: true }).compare : (a, b) => (a > b) - (a < b);
+  const compare = column.isText
+    ? new Intl.Collator("en", { numeric: true }).compare
+    : (a, b) => (a > b) - (a < b);
   listing.pages = state.scene.pages.filter((page) => state.matches?.has(page) ?? true);
-  listing.pages.sort((a, b) => (descending ? -1 : 1) * compare(column.valueOf(a), column.valueOf(b)));
+  listing.pages.sort(
+    (a, b) => (descending ? -1 : 1) * compare(column.valueOf(a), column.valueOf(b)),
+  );
   document.querySelectorAll("#rows th").forEach((header, index) => {
     header.ariaSort = COLUMNS[index] !== column ? null : descending ? "descending" : "ascending";
   });
@@ -63,15 +75,17 @@ function showRows(first) {
   listing.first = first;
   document.querySelector("#rows tbody").replaceChildren(...pages.map(tableRow));
   byId("rows").scrollTop = 0;
-  byId("row-range").textContent = `${formatCount(first + 1)}–${formatCount(last)} of ${formatCount(total)}`;
+  byId("row-range").textContent =
+    `${formatCount(first + 1)}–${formatCount(last)} of ${formatCount(total)}`;
   byId("paging").hidden = total <= ROWS_AT_ONCE;
   byId("earlier-rows").disabled = first === 0;
   byId("later-rows").disabled = last === total;
 }
 
 function tableRow(page) {
-  const cells = COLUMNS.slice(1).map(({ valueOf, isText, format = isText ? String : formatCount }) =>
-    element("td", { className: isText ? "" : "number" }, format(valueOf(page))),
+  const cells = COLUMNS.slice(1).map(
+    ({ valueOf, isText, format = isText ? String : formatCount }) =>
+      element("td", { className: isText ? "" : "number" }, format(valueOf(page))),
   );
   const properties = {
     page,
@@ -80,7 +94,12 @@ function tableRow(page) {
     onpointerenter: () => update({ hovered: page }),
     onpointerleave: () => update({ hovered: null }),
   };
-  return element("tr", properties, element("td", {}, swatch(page.colour), element("button", {}, page.name)), ...cells);
+  return element(
+    "tr",
+    properties,
+    element("td", {}, swatch(page.colour), element("button", {}, page.name)),
+    ...cells,
+  );
 }
 
 function showSelectedRow() {
@@ -89,6 +108,7 @@ function showSelectedRow() {
   const first = index - (index % ROWS_AT_ONCE);
   if (index >= 0 && first !== listing.first) showRows(first);
   for (const row of document.querySelectorAll("#rows tbody tr")) {
-    if (row.classList.toggle("selected", row.page === state.selected)) row.scrollIntoView({ block: "nearest" });
+    if (row.classList.toggle("selected", row.page === state.selected))
+      row.scrollIntoView({ block: "nearest" });
   }
 }

@@ -1,0 +1,94 @@
+"""How quickly force.html draws and pans: `python -m benchmarks.viewer [CRAWL.sqlite ...]`.
+
+It maps generated sites of 2,000 and 10,000 pages, and all of each crawl named. Headless Chromium
+draws without a GPU, so a desktop browser does better.
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import Browser, Page, sync_playwright
+
+from benchmarks.chromium import HOW_TO_GET_ONE, find_chromium
+from benchmarks.generated import write_crawl
+
+ROOT = Path(__file__).resolve().parent.parent
+RUNS = 3
+
+# The page's clock when every link has been painted and a frame has shown it.
+_WHEN_DRAWN = """async () => {
+  const frame = () => new Promise(requestAnimationFrame);
+  do await frame(); while (!linkLayer.view || linkLayer.painting || stage.frame);
+  await frame();
+  return performance.now();
+}"""
+# Drag the map in a circle, a step each frame, with the events that a mouse would send.
+_PAN = """async () => {
+  const send = (type, angle) => byId("map").dispatchEvent(new MouseEvent(type, {
+    bubbles: true, view: window,
+    clientX: 700 + 120 * Math.cos(angle), clientY: 450 + 120 * Math.sin(angle) }));
+  const [started, startX] = [performance.now(), camera.x];
+  let [frames, farthest] = [0, 0];
+  send("mousedown", 0);
+  while (performance.now() - started < 2000) {
+    send("mousemove", ++frames / 10);
+    await new Promise(requestAnimationFrame);
+    farthest = Math.max(farthest, Math.abs(camera.x - startX));
+  }
+  send("mouseup", 0);
+  if (!farthest) throw new Error("the map did not move");
+  return (1000 * frames) / (performance.now() - started);
+}"""
+
+
+def write_map(crawl: Path, page: Path) -> None:
+    _run("spjson.py", "--db", crawl, "--nodes", "all", "--html", page)
+
+
+def _run(script: str, *arguments: str | Path) -> None:
+    subprocess.run([sys.executable, ROOT / script, *arguments], check=True, capture_output=True)
+
+
+def measure(tab: Page, page: Path) -> list[float]:
+    """Seconds to draw, and frames a second in a pan: as it opens, then with all unfolded."""
+    tab.goto(page.as_uri(), wait_until="commit")
+    tab.wait_for_function("typeof showPage === 'function'")
+    figures = [tab.evaluate(_WHEN_DRAWN) / 1000, tab.evaluate(_PAN)]
+    if tab.evaluate("state.folded.size"):
+        started = tab.evaluate(_WHEN_DRAWN)
+        tab.evaluate("byId('unfold-all').click()")
+        figures += [(tab.evaluate(_WHEN_DRAWN) - started) / 1000, tab.evaluate(_PAN)]
+    return figures
+
+
+def report(browser: Browser, page: Path) -> None:
+    runs = []
+    for _ in range(RUNS):
+        with browser.new_page(viewport={"width": 1440, "height": 900}) as tab:
+            runs.append(measure(tab, page))
+            nodes, links = tab.evaluate("[site.pages.length, site.links.length]")
+    drawn, rate, *unfolded = map(median, zip(*runs, strict=True))
+    line = f"{nodes:,} nodes, {links:,} links: drawn in {drawn:.2f} s, pans at {rate:.0f} frames/s"
+    if unfolded:
+        line += " (folded); unfolds in {:.2f} s, then pans at {:.0f} frames/s".format(*unfolded)
+    print(line, flush=True)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
+        chromium = find_chromium(playwright) or sys.exit(HOW_TO_GET_ONE)
+        generated = {pages: Path(name, f"{pages}.sqlite") for pages in (2_000, 10_000)}
+        for pages, crawl in generated.items():
+            write_crawl(crawl, pages)
+            _run("sprank.py", "--db", crawl)
+        with playwright.chromium.launch(executable_path=chromium) as browser:
+            for crawl in [*generated.values(), *map(Path, sys.argv[1:])]:
+                write_map(crawl, Path(name, "map.html"))
+                report(browser, Path(name, "map.html"))
+
+
+if __name__ == "__main__":
+    main()
