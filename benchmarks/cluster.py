@@ -1,4 +1,4 @@
-"""The coordinator's own ceiling: pages for each second of its CPU time, with Dask doing the rest."""
+"""The coordinator's own ceiling: the pages that it handles in a second of CPU time."""
 
 import sys
 import time

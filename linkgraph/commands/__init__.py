@@ -19,7 +19,7 @@ def run(script: str) -> int:
         return _fail("linkgraph needs Python 3.11 or later. Run this with a newer Python.", 1)
     # The matrix work is sparse, so a pool of BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from linkgraph.commands.terminal import prepare_streams
+    from linkgraph.commands.terminal import discard_output, prepare_streams
 
     prepare_streams()
     try:
@@ -34,8 +34,7 @@ def run(script: str) -> int:
     except KeyboardInterrupt:
         return _fail("Interrupted.", 130)
     except OSError as error:
-        # Python flushes standard output again as it exits, which must not fail a second time.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
         if isinstance(error, BrokenPipeError):
             return 0
         return _fail(f"Cannot use {error.filename or 'the output'}: {error.strerror or error}.", 1)

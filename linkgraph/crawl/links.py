@@ -9,6 +9,8 @@ from linkgraph.store.ledger import Ledger, Rejection
 from linkgraph.store.schema import TOO_MANY_REDIRECTS
 from linkgraph.store.settings import write_setting
 
+_CACHED_REJECTIONS = 50_000
+
 
 class Sorter:
     """A URL that is in Pages is linked to. Any other is queued if the scope takes it."""
@@ -16,6 +18,8 @@ class Sorter:
     def __init__(self, ledger: Ledger, scope: Scope, backlog: Backlog, obey_nofollow: bool) -> None:
         self._ledger, self._scope, self._backlog = ledger, scope, backlog
         self._obey_nofollow = obey_nofollow
+        self._rejected: dict[str, str] = {}
+        self._scope_version = scope.version
 
     def place(self, url: str, nofollow: bool = False, *, anywhere: bool = False) -> int | str:
         """The URL's page id, or the reason why it has none."""
@@ -24,6 +28,7 @@ class Sorter:
         if page_id := self._ledger.find(url):
             return page_id
         if reason := self._scope.judge_anywhere(url) if anywhere else self._scope.judge(url):
+            self._recent_rejections()[url] = reason
             return reason
         page_id = self._ledger.add(url)
         self._backlog.add(page_id, url)
@@ -31,15 +36,21 @@ class Sorter:
 
     def sort(self, urls: list[str], nofollow: bool, rejections: list[Rejection]) -> set[int]:
         """The page ids for a page's links. Those that have none are added to `rejections`."""
-        cached = {} if nofollow and self._obey_nofollow else self._ledger.cached_ids
-        page_ids = set()
-        for url in urls:
-            placed = cached.get(url) or self.place(url, nofollow)
-            if isinstance(placed, int):
-                page_ids.add(placed)
-            else:
-                rejections.append(Rejection(url, placed, nofollow))
-        return page_ids
+        if nofollow and self._obey_nofollow:
+            placed = [self.place(url, nofollow) for url in urls]
+        else:
+            # Nearly every link has been seen before, so this is the coordinator's hot path.
+            known, rejected = self._ledger.cached_ids.get, self._recent_rejections().get
+            placed = [known(url) or rejected(url) or self.place(url) for url in urls]
+        for url, place in zip(urls, placed, strict=True):
+            if isinstance(place, str):
+                rejections.append(Rejection(url, place, nofollow))
+        return {place for place in placed if isinstance(place, int)}
+
+    def _recent_rejections(self) -> dict[str, str]:
+        if self._scope_version != self._scope.version or len(self._rejected) > _CACHED_REJECTIONS:
+            self._scope_version, self._rejected = self._scope.version, {}
+        return self._rejected
 
     def take_in(self, urls: Iterable[str]) -> None:
         """Queue URLs that no link has led to: a sitemap's, or a folder's files."""

@@ -141,7 +141,8 @@ class Scheduler:
             for page in flight.pages:
                 self._lost(page)
             return
-        flight.host.seconds_a_visit = max(done.seconds / len(done.visits), 1e-6)
+        if done.visits:
+            flight.host.seconds_a_visit = max(done.seconds / len(done.visits), 1e-6)
         for page, visit in zip(flight.pages, done.visits, strict=False):
             self._judge(self._dispatcher.origin(origin_of(page.url)), page, visit)
         for page in flight.pages[len(done.visits) :]:

@@ -18,10 +18,12 @@ class Scope:
 
     def __init__(self, rules: Rules) -> None:
         self._reach = rules.scope
+        self.version = 0  # grows with each web
         self._exclusions = UrlPatterns(rules.exclude)
         self._webs: dict[str, set[str]] = {}  # by what a URL must have to be inside
 
     def add_web(self, web: str) -> None:
+        self.version += 1
         self._webs.setdefault(self._key(web), set()).add(web)
 
     def remove_web(self, web: str) -> None:

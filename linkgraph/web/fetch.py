@@ -18,7 +18,8 @@ from requests.adapters import HTTPAdapter
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 from linkgraph.web.addresses import addresses_of
-from linkgraph.web.connections import POOL_CLASSES, check_public, current
+from linkgraph.web.connections import POOL_CLASSES, check_public
+from linkgraph.web.current import current
 from linkgraph.web.records import ClientSettings, Outcome, Request
 from linkgraph.web.reply import CHUNK_BYTES, Reply, VisitError
 from linkgraph.web.urls import hostname_of, origin_of, target_of
@@ -54,11 +55,8 @@ class Client:
         prepared.headers = self._headers | request.headers
         try:
             raw = self._adapter.send(prepared, stream=True, timeout=self._socket_timeout).raw  # type: ignore[arg-type]
-            headers: dict[str, list[str]] = {}
-            for name, value in raw.headers.iteritems():
-                headers.setdefault(name.lower(), []).append(value)
             try:
-                yield Reply(raw.status, headers, _chunks(raw))
+                yield Reply(raw.status, current.headers, _chunks(raw))
             finally:
                 _release(raw)
         except _FAILURES as error:
@@ -172,7 +170,7 @@ def _in_words(error: BaseException, timeout: float) -> VisitError:
                 reason = (getattr(error, "reason", None) or str(error)).lower().replace("_", " ")
                 return VisitError(Outcome.PASSING, f"TLS failed: {reason}")
             case http.client.HTTPException():
-                return VisitError(Outcome.PASSING, f"the reply is not valid HTTP: {error!r:.100}")
+                return VisitError(Outcome.PASSING, f"the reply is not valid HTTP: {error!s:.100}")
             case urllib3.exceptions.LocationValueError():
                 # Its text may hold the proxy's password.
                 return VisitError(Outcome.UNREACHABLE, "the host or proxy address is malformed")

@@ -2,11 +2,13 @@
 
 import hashlib
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import cast
 
 import turbohtml
-from turbohtml import Document, Element, Namespace
+from turbohtml import Document, Element, Namespace, XPath
 
 from linkgraph.web import limits
 from linkgraph.web.robots_tags import robots_directives
@@ -15,6 +17,7 @@ from linkgraph.web.urls import Base
 # The elements that make a link, and the attribute that holds its URL.
 LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 
+_FIND_REFERENCES = {tag: XPath(f"//{tag}/@{name}") for tag, name in LINK_ATTRIBUTES.items()}
 _TITLE_LENGTH = 1000
 _CHARSET = re.compile(r""";\s*charset\s*=\s*["']?([^\s;,"']+)""", re.IGNORECASE)
 # In XHTML `<script/>` is complete; to an HTML parser it swallows the rest of the page.
@@ -91,30 +94,23 @@ def instant_refresh(document: Document, base: Base, url: str) -> str | None:
 
 def links_of(document: Document, base: Base, url: str, robots_tag: str | None) -> Links:
     """Every link of a page, resolved and deduplicated."""
-    # A page repeats itself, so each reference is resolved once, without its fragment.
-    references = [
-        # The `#` stays, because a space before it is part of the URL.
-        reference[: reference.find("#") + 1] or reference
-        for tag, attribute in LINK_ATTRIBUTES.items()
-        for element in document.select(tag)
-        if (reference := element.attr(attribute)) is not None
-    ]
-    resolved = {reference: base.resolve(reference) for reference in dict.fromkeys(references)}
-    targets = dict.fromkeys(resolved.values())
-    seen = len(references)
-    if None in targets:
-        seen = sum(resolved[reference] is not None for reference in references)
-    urls = [target for target in targets if target is not None and target != url]
+    mentions = Counter(_addresses(_references(document)))
+    # A page repeats itself, so each address is resolved once.
+    resolved = {address: base.resolve(address) for address in mentions}
+    urls = [target for target in dict.fromkeys(resolved.values()) if target and target != url]
+    seen = sum(times for address, times in mentions.items() if resolved[address])
 
     nofollow: frozenset[str] = frozenset()
     if "nofollow" in directives_of(document, robots_tag):
         nofollow = frozenset(urls)
-    elif document.select("a[rel*=nofollow i]") or document.select("area[rel*=nofollow i]"):
-        nofollow = frozenset(urls) - {
-            base.resolve(reference)
-            for element, reference in link_elements(document)
-            if not is_nofollow(element)
-        }
+    elif marked := [
+        element.attr("href") or ""
+        for tag in ("a", "area")
+        for element in document.select(f"{tag}[href][rel*=nofollow i]")
+        if is_nofollow(element)
+    ]:
+        followed = mentions - Counter(_addresses(marked))
+        nofollow = frozenset(urls) - {resolved[address] for address in followed}
     return Links(urls, nofollow, seen)
 
 
@@ -126,6 +122,23 @@ def link_elements(document: Document) -> list[tuple[Element, str]]:
         for element in document.select(tag)
         if (reference := element.attr(attribute)) is not None
     ]
+
+
+def _references(document: Document) -> list[str]:
+    """What `link_elements` gives, less the elements: XPath is quicker, where there are many."""
+    references: list[str] = []
+    for tag, find_all in _FIND_REFERENCES.items():
+        if document.select_one(tag):
+            references += cast("list[str]", find_all(document))
+    return references
+
+
+def _addresses(references: list[str]) -> list[str]:
+    """References without their fragments. A space before a `#` counts, so such a `#` stays."""
+    addresses = [reference.partition("#")[0] for reference in references]
+    if " " in "".join(addresses):
+        return [reference[: reference.find("#") + 1] or reference for reference in references]
+    return addresses
 
 
 @lru_cache(maxsize=256)

@@ -26,7 +26,7 @@ class Reply:
 
     def header(self, name: str) -> str | None:
         values = self.headers.get(name)
-        return values[-1].strip(" \t") if values else None
+        return values[-1] if values else None
 
     def body(self) -> Iterator[bytes]:
         """The body, with its Content-Encoding undone."""

@@ -3,53 +3,96 @@
 import queue
 import sys
 import threading
+import time
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 
-from linkgraph.web.records import Batch, ClientSettings, Event, Lost, Sent
+from linkgraph.web.records import Batch, ClientSettings, Done, Event, Lost, Outcome, Sent
 from linkgraph.web.visit import Visitor
 
+# A batch of several requests is a run. It saves messages only while its visits are quick.
+_RUN_SECONDS = 0.25
+_RUNS_AT_ONCE = 1
+_BUSY_CPU_SHARE = 0.5
+_SAMPLE_SECONDS = 0.05
 _IDLE_SECONDS = 30
 _OPEN_FILES = 10_000
 
 
 class VisitThreads:
-    """Each batch starts at once, on an idle thread or a new one, and is reported to `tell`."""
+    """Each batch gets an idle thread or a new one, and is reported to `tell`."""
 
     def __init__(self, settings: ClientSettings, tell: Callable[[Event], None]) -> None:
         _allow_many_sockets()
         self._visitor, self._tell = Visitor(settings), tell
-        self._batches: queue.SimpleQueue[Batch] = queue.SimpleQueue()
+        self._batches: queue.SimpleQueue[tuple[Batch, int]] = queue.SimpleQueue()
         self._idle = threading.Semaphore(0)
+        self._turns = threading.Semaphore(_RUNS_AT_ONCE)
+        self._faults = 0
+        self._sample = time.monotonic(), time.process_time(), 0.0
 
     def begin(self, batch: Batch) -> None:
-        self._batches.put(batch)
+        self._batches.put((batch, self._faults))
         if not self._idle.acquire(blocking=False):
             threading.Thread(target=self._work, daemon=True).start()
 
     def _work(self) -> None:
         while True:
             try:
-                batch = self._batches.get(timeout=_IDLE_SECONDS)
+                batch, faults_before = self._batches.get(timeout=_IDLE_SECONDS)
             except queue.Empty:
                 if self._idle.acquire(blocking=False):
                     return
-            else:
-                result = self._visit(batch)
-                self._idle.release()
-                self._tell(result)
+                continue
+            try:
+                result = self._visit(batch, faults_before)
+            except Exception:  # a fault of ours must be seen, but must not hang the crawl
+                traceback.print_exc()
+                result = Lost(batch.key)
+            self._idle.release()
+            self._tell(result)
 
-    def _visit(self, batch: Batch) -> Event:
+    def _visit(self, batch: Batch, faults_before: int) -> Event:
+        """Visit in turn, but hand the rest back at any sign that a host is slow or wants a rest."""
+
         def on_sent() -> None:
             if batch.announce:
                 self._tell(Sent(batch.key))
 
+        is_run = len(batch.requests) > 1
+        visits = []
+        with self._turn() if is_run else nullcontext():
+            started = time.monotonic()
+            for request in batch.requests:
+                if is_run and (
+                    self._faults > faults_before or time.monotonic() > started + _RUN_SECONDS
+                ):
+                    break
+                visits.append(self._visitor.visit(request, on_sent))
+                self._faults += visits[-1].outcome >= Outcome.PASSING
+            return Done(batch.key, visits, time.monotonic() - started)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """While the CPU is the limit, more threads would only fight over the interpreter."""
+        has_turn = self._turns.acquire(blocking=False)
+        while not has_turn and self.cpu_share > _BUSY_CPU_SHARE:
+            has_turn = self._turns.acquire(timeout=_SAMPLE_SECONDS)
         try:
-            return self._visitor.visit_batch(batch, on_sent)
-        except Exception:  # a fault of ours must be seen, but must not hang the crawl
-            traceback.print_exc()
-            return Lost(batch.key)
+            yield
+        finally:
+            if has_turn:
+                self._turns.release()
+
+    @property
+    def cpu_share(self) -> float:
+        """How much of one core this process has used of late."""
+        then, cpu_then, share = self._sample
+        if (now := time.monotonic()) > then + _SAMPLE_SECONDS:
+            cpu = time.process_time()
+            self._sample = now, cpu, (share := (cpu - cpu_then) / (now - then))
+        return share
 
 
 def _allow_many_sockets() -> None:

@@ -2,6 +2,7 @@
 
 import re
 import string
+from functools import lru_cache
 from urllib.parse import quote
 
 import can_ada
@@ -9,9 +10,9 @@ import can_ada
 from linkgraph.web import limits
 
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
-# Most URLs are normal as ada leaves them: no password, escape, parameter or fragment.
+# Most URLs are normal as ada leaves them: no password, escape or parameter.
 _is_plain = re.compile(r"https?://[^/@]+/[A-Za-z0-9._~/!$&'()*+,=:@-]*").fullmatch
-_PARTS = re.compile(r"(https?://)(?:[^/]*@)?([^/]+)([^?#]*)\??([^#]*)")
+_PARTS = re.compile(r"(https?://)(?:[^/]*@)?([^/]+)([^?]*)\??(.*)")
 # An escape, or a character that urllib3 would escape on its way out.
 _RESPELLED = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9._~/!$&'()*+,;=:@?-]")
 _SESSION_IN_PATH = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
@@ -37,12 +38,12 @@ class Base:
 
     def resolve(self, reference: str) -> str | None:
         """The normal form of a link, or None unless it is a well-formed http(s) URL."""
-        url = self.join(reference)
-        if url is None:
-            return None
+        url = (self.join(reference) or "").partition("#")[0]
+        if len(url) <= limits.URL_LENGTH:
+            return url if _is_plain(url) else _respell_cached(url)
         # A URL past the limit is only ever recorded as too long, so its tail can go.
-        url = url if _is_plain(url) else _respell(url)
-        return url and url[: limits.URL_LENGTH + 1]
+        respelt = _respell(url)
+        return respelt and respelt[: limits.URL_LENGTH + 1]
 
 
 _NO_BASE = Base("about:blank")
@@ -95,6 +96,9 @@ def _respell(url: str) -> str | None:
     url = f"{scheme}{host}{path}?{query}" if query else f"{scheme}{host}{path}"
     # Taking a session id out of `..;jsessionid=1` leaves a dot segment to resolve.
     return can_ada.parse(url).href if sessions else url
+
+
+_respell_cached = lru_cache(maxsize=10_000)(_respell)
 
 
 def _respell_one(match: re.Match[str]) -> str:

@@ -16,10 +16,8 @@ from linkgraph.web import limits, parse
 from linkgraph.web.fetch import Client
 from linkgraph.web.folder import open_file
 from linkgraph.web.records import (
-    Batch,
     ClientSettings,
     Content,
-    Done,
     Outcome,
     Purpose,
     Request,
@@ -37,8 +35,6 @@ _HTML_START = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*<(?:!--|!doctype html|\?xml[^\0]*?<html|(?!svg)[a-z][a-z0-9]*[\s/>])",
     re.IGNORECASE,
 )
-# A batch saves messages only while visits are quick; a slow one should report back.
-_BATCH_SECONDS = 0.25
 
 
 class Visitor:
@@ -48,16 +44,6 @@ class Visitor:
         self._client = Client(settings)
         self._keep_html = settings.keep_html
         self._thread = threading.local()
-
-    def visit_batch(self, batch: Batch, on_sent: Callable[[], None]) -> Done:
-        """Visit in turn, but stop at a sign that the host wants a rest."""
-        started = time.monotonic()
-        visits = []
-        for request in batch.requests:
-            visits.append(self.visit(request, on_sent))
-            if visits[-1].outcome >= Outcome.PASSING or time.monotonic() > started + _BATCH_SECONDS:
-                break
-        return Done(batch.key, visits, time.monotonic() - started)
 
     def visit(self, request: Request, on_sent: Callable[[], None]) -> Visit:
         status = None

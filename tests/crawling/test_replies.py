@@ -65,6 +65,9 @@ def test_an_endless_body_is_not_downloaded(scripts, serve, status, content_type,
         (Reply(status=500), "HTTP 500"),
         (reset, "reset"),
         (raw(), "closed with no reply"),
+        (raw(HEAD), "cut short"),
+        (raw(HEAD + b"Content-Length: 1\r\nContent-Length: 2\r\n\r\n<p"), "two different"),
+        (raw(HEAD, b"X: y\r\n" * 100_000), "over 256 KiB"),
         (raw(b"nonsense\r\n\r\n"), "not valid HTTP"),
         (raw(HEAD + b"Content-Length: 500\r\n\r\n<p>short"), "cut short"),
         (raw(HEAD + b"Transfer-Encoding: chunked\r\n\r\n9\r\n<p>short."), "cut short"),
@@ -110,6 +113,11 @@ LINKING = page("/next").encode()
         Reply(gzip.compress(LINKING[:9]) + gzip.compress(LINKING[9:]) + b"\n", headers=GZIP),
         Reply(zlib.compress(LINKING), headers={"Content-Encoding": "deflate"}),
         raw(HEAD + b"\r\n", LINKING),
+        raw(*bytewise(HEAD + b"\r\n"), LINKING, pause=0.002),
+        raw(
+            b"HTTP/1.0 200\nBad line\n" + b"A: b\n" * 200 + b"Content-Type:\n text/html\n\n.",
+            LINKING,
+        ),
         raw(
             HEAD
             + b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(LINKING), LINKING),
