@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import sys
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from linkgraph.analysis.audit.choice import names_in, read_kinds
@@ -19,7 +18,7 @@ from linkgraph.commands.listing import (
 )
 from linkgraph.commands.options import checked, count, new_parser
 from linkgraph.commands.spaudit_summary import summary
-from linkgraph.commands.terminal import note
+from linkgraph.commands.terminal import discard_output, note
 from linkgraph.typed import read_list
 
 if TYPE_CHECKING:
@@ -88,15 +87,14 @@ def main(arguments: list[str]) -> int:
         print_listing(_COLUMNS, rows, options.format, below=_COLUMNS[3:])
     except BrokenPipeError:
         # A reader that stops early must not turn a failed audit into a passed one.
-        with suppress(BrokenPipeError):
-            sys.stdout.close()
+        discard_output()
     else:
         note(summary(audit, options.external))
     return 1 if failed else 0
 
 
 def _read_fail_on(text: str) -> set[str]:
-    names = set(names_in([text])) or {text}
+    names = set(names_in(text))
     return {*read_kinds(names - {_UNFINISHED}), *names & {_UNFINISHED}}
 
 

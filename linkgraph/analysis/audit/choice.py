@@ -1,8 +1,8 @@
 """Which findings a user wants. This loads quickly, so that the options can be checked at once."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from linkgraph.analysis.audit.kinds import FAULTS, Kind
 from linkgraph.errors import UsageError
@@ -30,27 +30,25 @@ def choose(only: Sequence[str], ignore: Iterable[str], max_depth: int, limit: in
     kinds = read_kinds(only) if only else GROUPS["all"]
     urls = []
     for entry in map(unquoted, ignore):
-        if not entry:
-            raise UsageError(
-                "An empty --ignore would hide everything. Give a kind or part of a URL."
-            )
-        names = names_in([entry])
-        if names and all(name in _NAMED and name not in GROUPS for name in names):
+        names = names_in(entry)
+        if all(name in _NAMED and name not in GROUPS for name in names):
             kinds -= read_kinds([entry])
         else:
             urls.append(entry)
     return Choice(kinds, tuple(urls), max_depth, limit)
 
 
-def names_in(texts: Iterable[str]) -> list[str]:
-    """The names in lists such as `Broken_Link, orphan`."""
-    names = re.split(r"[,\s]+", ",".join(map(unquoted, texts)).lower().replace("_", "-"))
-    return [name for name in names if name]
+def names_in(text: str) -> list[str]:
+    """The names in a list such as `Broken_Link, orphan`."""
+    names = unquoted(text).lower().replace("_", "-").replace(",", " ").split()
+    if not names:
+        raise UsageError(f"{text!r} names nothing. Give a kind of finding, such as broken-link.")
+    return names
 
 
 def read_kinds(texts: Iterable[str]) -> frozenset[Kind]:
     kinds = GROUPS["none"]
-    for name in names_in(texts):
+    for name in chain.from_iterable(map(names_in, texts)):
         if name not in _NAMED:
             raise UsageError(f"{name!r} is no kind of finding. Choose from: {', '.join(_NAMED)}.")
         kinds |= _NAMED[name]
