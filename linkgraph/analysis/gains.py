@@ -27,6 +27,7 @@ _TOLERANCE = 1e-11
 _MOST_DAMPING = 0.99
 _NUMBERS_AT_ONCE = 12_000_000
 _MOST_COLUMNS = 64
+_MOST_STEPS = 5000
 
 
 def greatest_gains(surfer: Surfer, ranks: Floats, target: int) -> Floats:
@@ -101,8 +102,9 @@ def _share_of_each_link(surfer: Surfer) -> Floats:
 
 
 def _fixed_point(step: Callable[[Floats], Floats], values: Floats) -> Floats:
-    """Each step shrinks the error by the damping at least, so this ends."""
-    while True:
+    """Each step shrinks the error by the damping at least, so the last step is never reached."""
+    for _ in range(_MOST_STEPS):
         values, before = step(values), values
         if np.abs(values - before).max() <= _TOLERANCE:
-            return values
+            break
+    return values

@@ -2,6 +2,7 @@
 
 import difflib
 import heapq
+import re
 import sqlite3
 from collections.abc import Iterator
 
@@ -49,8 +50,10 @@ def _readings(db: sqlite3.Connection, name: str) -> Iterator[Matches]:
 
     if name.isascii() and name.isdigit() and len(name) < 16:
         yield where("id = ?", int(name))
-        # A wrong id must not pass for part of some port number or date.
-        yield where("url GLOB ? OR url GLOB ?", f"*/{name}", f"*/{name}[./]*")
+        # A wrong id must not pass for part of a host, a port or a longer number.
+        has_number = re.compile(rf"(?<!\d){name}(?!\d)").search
+        found = where("instr(url, ?)", name)
+        yield {id_: url for id_, url in found.items() if has_number(target_of(url))}
         return
     spellings = _whole_urls(db, name)
     for ending in ("", "/"):

@@ -24,6 +24,13 @@ _SETTINGS = {
     "application_id", "data_version", "encoding", "freelist_count", "journal_mode", "page_count",
     "page_size", "schema_version", "user_version",
 }  # fmt: skip
+_NOT_THE_QUERYS_FAULT = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_INTERRUPT,
+    sqlite3.SQLITE_IOERR,
+}
 _ONLY_READS = "sql only reads. Give one SELECT, or use the sqlite3 program to change the file."
 
 
@@ -44,12 +51,9 @@ def read_only_query(
         except UnicodeEncodeError as error:
             raise UsageError("The query is not valid text. Type it again.") from error
         except sqlite3.Error as error:
-            match getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF:
-                case sqlite3.SQLITE_AUTH | sqlite3.SQLITE_READONLY:
-                    raise LinkgraphError(_ONLY_READS) from error
-                case sqlite3.SQLITE_ERROR | sqlite3.SQLITE_TOOBIG | sqlite3.SQLITE_MISMATCH:
-                    raise LinkgraphError(_mistake(db, error)) from error
-            raise
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_THE_QUERYS_FAULT:
+                raise
+            raise LinkgraphError(_mistake(db, error)) from error
 
 
 def _authorise(action: int, subject: str | None, detail: str | None, *_: str | None) -> int:
@@ -66,6 +70,8 @@ def _authorise(action: int, subject: str | None, detail: str | None, *_: str | N
 
 
 def _mistake(db: sqlite3.Connection, error: sqlite3.Error) -> str:
+    if str(error).startswith(("not authorized", "authorization denied")):
+        return _ONLY_READS
     message = f"SQLite cannot run that query: {str(error).rstrip('.')}."
     if not str(error).startswith("no such"):
         return f"{message} Mend it and try again."
