@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -48,8 +49,9 @@ class StoredCrawl:
     def __init__(self, path: Location = DEFAULT_PATH, progress: Progress = SILENT) -> None:
         self.path = Path(path)
         self._progress = progress
-        self._stack = ExitStack()
-        self.db: sqlite3.Connection = self._stack.enter_context(open_database(path, progress))
+        stack = ExitStack()
+        self.db: sqlite3.Connection = stack.enter_context(open_database(path, progress))
+        self._close = weakref.finalize(self, stack.close)  # a notebook seldom closes anything
         self._loaded: tuple[int, Graph] | None = None
 
     def __enter__(self) -> Self:
@@ -59,7 +61,7 @@ class StoredCrawl:
         self.close()
 
     def close(self) -> None:
-        self._stack.close()
+        self._close()
 
     @property
     def graph(self) -> Graph:

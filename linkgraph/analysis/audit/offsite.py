@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 from linkgraph.analysis.audit.kinds import Kind
-from linkgraph.analysis.audit.links import REFUSALS, is_loop
+from linkgraph.analysis.audit.links import REFUSALS
 from linkgraph.analysis.audit.problems import Problem, union
 from linkgraph.analysis.audit.site import Site
 from linkgraph.store.arrays import Ints
@@ -58,8 +58,6 @@ def _verdict(answer: Answer) -> tuple[Kind, str] | None:
         return None
     if status in _GONE and answer.state is State.ERROR:
         return Kind.BROKEN_LINK, "gone"
-    if is_loop(answer.error):
-        return Kind.REDIRECT_LOOP, "never arrives"
     if (
         answer.state is State.BLOCKED
         or status in REFUSALS

@@ -161,8 +161,8 @@ class Site:
         nodes = list(nodes)
         wanted = self.graph.ids[[node for node in nodes if node not in self._facts]].tolist()
         query = """SELECT page_id, printf('%s %s %s %s', url, hex(digest), content_type, robots_tag)
-                   FROM Html JOIN Pages ON id = page_id
-                   WHERE page_id IN (SELECT value FROM json_each(?)) AND typeof(zstd) = 'blob'"""
+                   FROM json_each(?) CROSS JOIN Html ON page_id = value
+                   CROSS JOIN Pages ON Pages.id = value WHERE typeof(zstd) = 'blob'"""
         keys = dict(self.db.execute(query, (str(wanted),)))
         unread = sorted(page_id for page_id, key in keys.items() if key not in self.cache)
         if unread:
