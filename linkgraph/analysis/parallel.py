@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from typing import TypeVar
 
+from linkgraph.cores import useful_cores
 from linkgraph.errors import LinkgraphError
 from linkgraph.store.html import StoredHtml, stored_html
 
@@ -18,7 +19,6 @@ T = TypeVar("T")
 
 _PAGES_AT_ONCE = 25
 _WORTH_PROCESSES = 200
-_MOST_PROCESSES = 8
 
 
 def map_pages(
@@ -32,7 +32,7 @@ def map_pages(
         list(stored_html(db, page_ids[first : first + _PAGES_AT_ONCE]))
         for first in range(0, len(page_ids), _PAGES_AT_ONCE)
     )
-    processes = min(os.cpu_count() or 1, _MOST_PROCESSES)
+    processes = useful_cores()
     # Without fork, a new process would run the script of whoever called the Python API again.
     if sys.platform != "linux" or processes < 2 or len(page_ids) < _WORTH_PROCESSES:
         for batch in batches:
