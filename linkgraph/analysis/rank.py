@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -32,14 +33,14 @@ def iterate(
     The sum is over the pages q that link to p. The rest is what no link carries: 1 − damping of
     every rank, and the whole rank of a page with no links. `jump` sums to 1, and is even if None.
     """
+    from linkgraph.analysis.flow import flow_along  # scipy is slow to import
+
     pages = len(graph)
-    share = np.divide(damping, graph.outgoing, out=np.zeros(pages), where=graph.outgoing > 0)
-    incoming = graph.matrix.T
-    number = 0
-    while True:
-        new: Floats = np.asarray(incoming @ (ranks * share))
-        new += max(pages - new.sum(), 0.0) * (1 / pages if jump is None else jump)
-        number += 1
+    follow_links = flow_along(graph, share=damping / np.maximum(graph.outgoing, 1))
+    for number in count(1):
+        new = follow_links(ranks)
+        rest = max(pages - new.sum(), 0.0)
+        new += rest / pages if jump is None else rest * jump
         yield Iteration(number, new, float(np.abs(new - ranks).mean()))
         ranks = new
 
@@ -100,9 +101,9 @@ def jump_to(graph: Graph, nodes: Ints) -> Floats | None:
     return jump / np.count_nonzero(jump)
 
 
-def best_first(scores: Floats, count: int | None = None) -> Ints:
+def best_first(scores: Floats, most: int | None = None) -> Ints:
     """The nodes with the highest scores, best first, ties by id."""
     nodes = np.arange(len(scores), dtype=np.int32)
-    if count is not None and 0 < count < len(scores):
-        nodes = nodes[scores >= np.partition(scores, -count)[-count]]
-    return nodes[np.argsort(-scores[nodes], kind="stable")][:count]
+    if most is not None and 0 < most < len(scores):
+        nodes = nodes[scores >= np.partition(scores, -most)[-most]]
+    return nodes[np.argsort(-scores[nodes], kind="stable")][:most]

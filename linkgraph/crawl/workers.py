@@ -4,7 +4,6 @@ A worker process is a fresh interpreter on every system, and speaks pickle over 
 and output. It ends when that input closes, so none outlives the coordinator.
 """
 
-import os
 import pickle
 import queue
 import subprocess
@@ -15,14 +14,13 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import Protocol, TypeVar
 
+from linkgraph.cores import useful_cores
 from linkgraph.errors import LinkgraphError
 from linkgraph.web.records import Batch, ClientSettings, Event, Lost, Sent
 
 T = TypeVar("T")
 
 THREADS_PER_PROCESS = 128
-# One coordinator cannot feed more than this many.
-_MOST_PROCESSES = 8
 _BUSY_CPU_SHARE = 0.6
 _LOAD_SECONDS = 0.5
 _WORKER_PACKAGES = ("requests", "turbohtml", "zstandard", "webencodings", "protego", "bs4")
@@ -46,7 +44,7 @@ class LocalWorkers:
             if find_spec(package) is None:
                 raise ModuleNotFoundError(package, name=package)
         self._settings = settings
-        self._most = most or min(_cores(), _MOST_PROCESSES)
+        self._most = most or useful_cores()
         self._inbox: queue.SimpleQueue[tuple[_Process, Event | float | None]] = queue.SimpleQueue()
         self._processes = [
             _Process(settings, self._inbox) for _ in range(min(processes, self._most))
@@ -163,9 +161,3 @@ def drain(inbox: "queue.SimpleQueue[T]", timeout: float) -> list[T]:
     except queue.Empty:
         return []
     return [first, *(inbox.get_nowait() for _ in range(inbox.qsize()))]
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -5,12 +5,18 @@ making a Python object for each row. Reading in ranges keeps each string well un
 """
 
 import sqlite3
+from collections import deque
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from linkgraph.cores import useful_cores
+from linkgraph.store.database import connect, path_of, reading
 from linkgraph.store.schema import State
+from linkgraph.store.settings import revision
 
 Ints = NDArray[np.int32]
 Floats = NDArray[np.float64]
@@ -32,13 +38,13 @@ def read_pages(db: sqlite3.Connection) -> PageArrays:
     states = np.full(size, -1, dtype=np.int8)
     redirect_to = np.zeros(size, dtype=np.int32)
     code = " ".join(f"WHEN '{state}' THEN {code}" for code, state in enumerate(STATES))
-    query = f"""SELECT group_concat(id), group_concat(CASE state {code} ELSE 0 END),
-                       group_concat(coalesce(redirect_to, 0))
+    query = f"""SELECT group_concat(id), group_concat(CASE state {code} ELSE 0 END)
                 FROM Pages WHERE id >= ? AND id < ?"""
-    for first in range(0, size, _IDS_AT_ONCE):
-        ids, codes, targets = map(_numbers, db.execute(query, _range_from(first)).fetchone())
+    for ids, codes in _in_ranges(db, query):
         states[ids] = codes
-        redirect_to[ids] = targets
+    query = "SELECT group_concat(id), group_concat(redirect_to) FROM Pages WHERE redirect_to > 0"
+    ids, targets = map(_numbers, db.execute(query).fetchone())
+    redirect_to[ids] = targets
     return PageArrays(states, redirect_to)
 
 
@@ -46,11 +52,7 @@ def read_links(db: sqlite3.Connection) -> tuple[Ints, Ints]:
     """Every row of Links, as from_ids and to_ids."""
     query = """SELECT group_concat(from_id), group_concat(to_id)
                FROM Links WHERE from_id >= ? AND from_id < ?"""
-    chunks = [
-        tuple(map(_numbers, db.execute(query, _range_from(first)).fetchone()))
-        for first in range(0, _id_limit(db), _IDS_AT_ONCE)
-    ]
-    from_ids, to_ids = map(np.concatenate, zip(*chunks, strict=True))
+    from_ids, to_ids = map(np.concatenate, zip(*_in_ranges(db, query), strict=True))
     return from_ids, to_ids
 
 
@@ -67,8 +69,39 @@ def _id_limit(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) + 1 FROM Pages").fetchone()[0])
 
 
-def _range_from(first: int) -> tuple[int, int]:
-    return first, first + _IDS_AT_ONCE
+def _in_ranges(db: sqlite3.Connection, query: str) -> list[list[Ints]]:
+    """The query's columns for each range of page ids. Call this inside `reading`.
+
+    On a large crawl other threads help, each with its own connection, if that sees the same crawl.
+    """
+    firsts = range(0, _id_limit(db), _IDS_AT_ONCE)
+    waiting, columns = deque(firsts), {}
+
+    def read(connection: sqlite3.Connection) -> None:
+        with suppress(IndexError):
+            while True:
+                first = waiting.popleft()
+                row = connection.execute(query, (first, first + _IDS_AT_ONCE)).fetchone()
+                columns[first] = list(map(_numbers, row))
+
+    def help_out(path: Path, moment: int) -> None:
+        with closing(connect(path)) as own, reading(own):
+            if revision(own) == moment:
+                read(own)
+
+    if (helpers := min(useful_cores(), len(firsts) // 2) - 1) > 0:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(helpers) as threads:
+            helping = [threads.submit(help_out, path_of(db), revision(db)) for _ in range(helpers)]
+            try:
+                read(db)
+            finally:
+                waiting.clear()
+            for helper in helping:
+                helper.result()
+    read(db)
+    return [columns[first] for first in firsts]
 
 
 def _numbers(text: str | None) -> Ints:

@@ -8,6 +8,7 @@ from linkgraph.store.database import writing
 from linkgraph.store.settings import read_setting, write_setting
 
 DEFAULT_DAMPING = 0.85
+_PAGE_CACHE_KIB = 16 * 1024
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ def write_ranks(db: sqlite3.Connection, rank_by_id: Sequence[float], how: RankSe
     """Store new ranks and keep the ones before. Redirects have none; newer pages keep theirs."""
     # One statement that calls back for each row takes half the time of a statement a row.
     db.create_function("rank_of", 1, rank_by_id.__getitem__)
+    db.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
     with writing(db):
         db.execute(
             """UPDATE Pages SET old_rank = new_rank, new_rank = rank_of(id)
