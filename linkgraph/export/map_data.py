@@ -11,7 +11,13 @@ import numpy as np
 from linkgraph.analysis.graph import NOWHERE, Graph, load_graph
 from linkgraph.analysis.ranking import surfer_for
 from linkgraph.errors import LinkgraphError
-from linkgraph.export.map_pages import MOST_LINKS, MapRequest, check_limit, choose_pages
+from linkgraph.export.map_pages import (
+    MOST_LINKS,
+    MapRequest,
+    check_limit,
+    choose_pages,
+    refuse_early,
+)
 from linkgraph.export.map_ranks import Replay, Sources, rank_sources, replay
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store.arrays import Floats, Ints, read_ranks
@@ -27,6 +33,7 @@ _TOP_RANK = 19
 
 def map_data(db: sqlite3.Connection, request: MapRequest, progress: Progress = SILENT) -> Json:
     with progress.task("Reading the graph"), reading(db):
+        refuse_early(db, request)
         graph = load_graph(db)
         if not len(graph):
             raise LinkgraphError("There are no pages to draw. Run spider.py first.")

@@ -12,6 +12,8 @@ from linkgraph.analysis.naming import find_page
 from linkgraph.analysis.rank import best_first
 from linkgraph.errors import LinkgraphError
 from linkgraph.store.arrays import Floats, Ints
+from linkgraph.store.pages import count_states
+from linkgraph.store.schema import State
 
 # A browser stays usable up to about here.
 MOST_NODES = 20_000
@@ -53,6 +55,14 @@ def choose_pages(
     check_limit(min(request.nodes or len(candidates), len(candidates)), MOST_NODES, "pages")
     kept = np.sort(candidates[best_first(priority[candidates], request.nodes)])
     return Choice(kept[best_first(scores[kept])], len(candidates), centre)
+
+
+def refuse_early(db: sqlite3.Connection, request: MapRequest) -> None:
+    """Counting the pages is much quicker than loading a graph that will prove too large."""
+    is_large = request.nodes is None or request.nodes > MOST_NODES
+    if request.around is None and request.match is None and is_large:
+        pages = sum(count for state, count in count_states(db).items() if state != State.REDIRECT)
+        check_limit(min(request.nodes or pages, pages), MOST_NODES, "pages")
 
 
 def check_limit(count: int, most: int, things: str) -> None:

@@ -60,7 +60,7 @@ function viewOf(discs) {
 
 /** Show the whole map, and keep it so if the window changes. */
 function fitView({ glide = false } = {}) {
-  const webs = site.webs.length > 1 ? site.webs : [];
+  const webs = site.webs.filter((web) => web.hasRing);
   const view = viewOf([
     ...webs,
     ...site.sections,

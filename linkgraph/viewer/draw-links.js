@@ -74,7 +74,7 @@ function boldStyle({ source, target, strength }, lines, heaviest) {
     const weight = Math.sqrt(strength / heaviest);
     return {
       colour,
-      alpha: clamp(0.08 + 2.6 * weight, 0, 0.65),
+      alpha: clamp(5 * weight ** 1.5, 0.07, 0.65),
       width: 0.7 + 9 * weight,
       head: 4 + 20 * weight,
     };

@@ -23,7 +23,7 @@ function placeLabels(pen, discs, { lit, own, path }) {
   ];
   const labels = [];
   const place = (boxes, tolerance) => labels.push(...bestBox(boxes, labels, obstacles, tolerance));
-  const leading = new Set([...(own?.size === 1 ? own : []), ...path]);
+  const leading = new Set([...(own?.size === 1 ? own : [site.around]), ...path]);
   for (const disc of candidates.filter(({ mark }) => leading.has(mark)))
     place(boxesBy(pen, disc), Infinity);
   for (const boxes of ringBoxes(pen)) place(boxes, Infinity);
@@ -105,7 +105,7 @@ function markStyle({ mark, radius }) {
     state.step !== null && (radius > 8 || site.pages.length <= 60)
       ? formatRank(rankShown(mark))
       : "";
-  if (mark === state.selected && radius < 30)
+  if (mark === (state.selected ?? site.around) && radius < 30)
     return { detail, size: 13, weight: 700, pill: theme().ink };
   return { detail, size: radius > 45 ? 14 : 12, weight: radius > 13 ? 600 : 400 };
 }
@@ -130,11 +130,16 @@ function ringBoxes(pen) {
       penalty: side * 300,
     }));
   };
-  const sections = site.sections.length > site.webs.length ? state.scene.rings : [];
+  const sections = site.sections.length > 1 ? state.scene.rings : [];
   const size = camera.width < 600 ? 10 : 12;
   return [
     ...state.scene.webs.map((web) =>
-      onRim(web, { lines: [web.label], size: size + 4, weight: 700, lift: 14 }),
+      onRim(web, {
+        lines: [web.label],
+        size: size + (site.webs.length > 4 ? 2 : 4),
+        weight: 700,
+        lift: 14,
+      }),
     ),
     ...[...sections]
       .sort((a, b) => b.radius - a.radius)

@@ -126,7 +126,7 @@ function packWebs(aspect) {
     sections.sort((a, b) => leads(b) - leads(a) || b.radius - a.radius);
     packDiscs(sections, gap, site.webs.length > 1 ? 1 : aspect);
     return Object.assign(web, {
-      radius: encircle(sections) + (site.webs.length > 1 ? gap * 0.5 : 0),
+      radius: encircle(sections) + (web.hasRing ? gap * 0.5 : 0),
       ties: new Map(),
     });
   });

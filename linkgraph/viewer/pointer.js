@@ -8,7 +8,7 @@
 const DRAG_PIXELS = 4;
 const DOUBLE_CLICK_MS = 900;
 
-let press = null; // the button or finger that is down: { at, mark, moved }
+let press = null; // the button or finger that is down: { at, mark, dragged, moved }
 let firstClick = { time: -Infinity }; // of what may become a double-click
 
 function startPointer() {
@@ -24,7 +24,7 @@ function startPointer() {
     map.addEventListener(type, () => hover(null), { passive: true });
   }
   // A press on a mark must not reach D3, or the map would pan as the mark is dragged.
-  const keepFromD3 = (event) => press?.mark && event.stopPropagation();
+  const keepFromD3 = (event) => press?.dragged && event.stopPropagation();
   for (const type of ["mousedown", "touchstart"]) {
     addEventListener(type, keepFromD3, { capture: true, passive: true });
   }
@@ -33,13 +33,16 @@ function startPointer() {
 
 function onPress(event) {
   const at = pointOf(event);
-  const mark = markAt(at, event.pointerType === "touch" ? 10 : 3);
-  press = event.isPrimary && event.button === 0 ? { at, mark, moved: false } : null;
-  if (press?.mark) event.target.setPointerCapture(event.pointerId);
+  const isTouch = event.pointerType === "touch";
+  const mark = markAt(at, isTouch ? 10 : 3);
+  // A finger lands on some mark wherever it starts a pan, so it drags only the selected one.
+  const dragged = isTouch && mark !== state.selected ? null : mark;
+  press = event.isPrimary && event.button === 0 ? { at, mark, dragged, moved: false } : null;
+  if (press?.dragged) event.target.setPointerCapture(event.pointerId);
 }
 
 function onRelease(event) {
-  if (press?.moved) return press.mark && showPanel();
+  if (press?.moved) return press.dragged && showPanel();
   if (!press || followsFirstClick(event)) return;
   firstClick = { ...press, time: event.timeStamp };
   hover(null);
@@ -67,9 +70,9 @@ function pointOf(event) {
 
 function drag(at) {
   press.moved ||= distance(press.at, at) > DRAG_PIXELS;
-  if (!press.moved || !press.mark) return;
+  if (!press.moved || !press.dragged) return;
   byId("tooltip").hidden = true;
-  moveMark(press.mark, (at.x - press.at.x) / camera.scale, (at.y - press.at.y) / camera.scale);
+  moveMark(press.dragged, (at.x - press.at.x) / camera.scale, (at.y - press.at.y) / camera.scale);
   press.at = at;
 }
 

@@ -18,7 +18,7 @@ function buildScene() {
   );
   const edges = joinEdges(state.siteWide ? links : links.filter((link) => !link.siteWide));
   const rings = sections.filter((section) => !state.folded.has(section));
-  const webs = site.webs.length > 1 ? site.webs.filter((web) => isShown(web.pages[0])) : [];
+  const webs = site.webs.filter((web) => web.hasRing && isShown(web.pages[0]));
   return { webs, pages, members, marks, rings, edges, linkCount: links.length };
 }
 

@@ -1,12 +1,13 @@
 // Dividing a web into sections: by folder, or by links where the URLs give no clue.
 
 "use strict";
-/* global addTo, findClusters, groupBy, linksAmong, shortened, sum */
+/* global addTo, findClusters, groupBy, linksAmong, shortened, site, sum */
 /* exported findSections */
 
 const LEAST_SECTION = 3;
 const MOST_FOLDERS = 30;
 const MOST_CLUSTERS = 15;
+const LEAST_APART = 9;
 const LEAST_TO_CLUSTER = 12;
 
 function findSections(web) {
@@ -16,6 +17,8 @@ function findSections(web) {
   const clusters = flat ? largest(clustersOf(rest), MOST_CLUSTERS) : [];
   rest = leftOver(rest, clusters);
   const sections = [...folders, ...clusters, ...restSections(rest, flat)];
+  if (sections.length === 1) Object.assign(sections[0], { name: web.label, isRest: false });
+  web.hasRing = sections.length > 1 && site.webs.length > 1;
   for (const section of sections) {
     Object.assign(section, { isSection: true, web, label: shortened(section.name), x: 0, y: 0 });
     section.pages.sort((a, b) => a.order - b.order);
@@ -26,19 +29,16 @@ function findSections(web) {
 
 /** The pages in no folder, and those whose folder or cluster was too small for a section. */
 function restSections(pages, flat) {
-  const atTop = flat ? [] : pages.filter((page) => !page.path.includes("/"));
-  const others = leftOver(pages, [{ pages: atTop }]);
-  const name = pages.some((page) => page.depth === 0) ? "Start and others" : "Other pages";
-  const apart = !others.length || Math.min(atTop.length, others.length) >= 3 * LEAST_SECTION;
-  const sections = apart
-    ? [
-        { name: "Top level", pages: atTop },
-        { name: "Other pages", pages: others },
-      ]
-    : [{ name: atTop.length > others.length ? "Top level and others" : name, pages }];
-  return sections
-    .filter((section) => section.pages.length)
-    .map((section) => ({ ...section, isRest: true }));
+  const isAtTop = (page) => !flat && !page.path.includes("/");
+  const groups = [...groupBy(pages, isAtTop).values()];
+  const apart = groups.every((group) => group.length >= LEAST_APART);
+  return (apart ? groups : [pages]).map((members) => {
+    const atTop = members.filter(isAtTop).length;
+    const starts = members.filter((page) => page.depth === 0).length;
+    const [name, named] = atTop > members.length / 2 ? ["Top level", atTop] : ["Start", starts];
+    const others = named < members.length ? " and others" : "";
+    return { name: named ? name + others : "Other pages", pages: members, isRest: true };
+  });
 }
 
 /** The folders just below `parent`. One that holds most of the web gives way to its own. */

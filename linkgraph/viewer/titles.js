@@ -45,7 +45,7 @@ function sharedPart(titles, cut) {
 }
 
 function lastPart(path) {
-  return path.match(/[^/]+\/?$/)?.[0] ?? "";
+  return path.match(/[^/]+(\/|\/index\.\w+)?$/)?.[0] ?? "";
 }
 
 function shortened(text) {

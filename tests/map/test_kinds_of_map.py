@@ -2,8 +2,12 @@
 
 import json
 import shutil
+from itertools import combinations
+from math import dist
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from benchmarks.generated import write_crawl
 from harness import ROOT, page
@@ -105,6 +109,33 @@ def test_site_wide_links_do_not_pull(show_data, tmp_path):
     shown.tab.reload()
     assert shown.read("site.links.length") == 37
     assert shown.discs() == before
+
+
+@st.composite
+def any_site(draw):
+    url = st.from_regex(r"http://[ab]\.test/([xy]?/){0,2}", fullmatch=True)
+    urls = [f"{each}{at}" for at, each in enumerate(draw(st.lists(url, min_size=1, max_size=40)))]
+    position = st.integers(0, len(urls) - 1)
+    data = basic(urls, draw(st.lists(st.tuples(position, position), max_size=120)))
+    for node in data["nodes"]:
+        node["pagerank"] = draw(st.sampled_from([0, 0.15, 1, 300]))
+    return data
+
+
+def test_any_site_is_drawn_whole_and_nothing_overlaps(show_data, tmp_path):
+    shown = show_data(None)
+
+    @given(any_site())
+    @settings(max_examples=15)
+    def check(data):
+        (tmp_path / "spider.js").write_text(f"spiderJson = {json.dumps(data)};")
+        shown.tab.reload()
+        discs = shown.discs().values()
+        assert len(discs) == len(data["nodes"]) and shown.labels()
+        for a, b in combinations(discs, 2):
+            assert dist((a["x"], a["y"]), (b["x"], b["y"])) > a["radius"] + b["radius"]
+
+    check()
 
 
 def test_a_url_that_is_not_http_is_never_opened(show_data):
