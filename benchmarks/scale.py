@@ -1,34 +1,36 @@
-"""Crawling a generated site of 100,000 pages, and of a million."""
+"""Crawling a generated site of 100,000 pages and of a million, or of the sizes in BENCH_PAGES."""
 
 import os
 import sys
 
 from benchmarks.crawl import FLAT_OUT
 from benchmarks.measure import fresh, heading, row, run, running, script
+from benchmarks.ways import OTHER_ORDERS
 
 _PORT = 8600
-_URL = f"http://127.0.0.1:{_PORT}/"
-_LEFT_FOR_RESUMING = 0.01
+_LEFT_FOR_RESUMING = 10
 
 
 def main() -> None:
-    sizes = [100_000, 1_000_000, *map(int, os.environ.get("BENCH_PAGES", "").split())]
-    resumes = ("One more page, resumed", "with --depth", "with --order best")
-    heading("Scale", "Pages", "Time", "A page", "Memory", "File", *resumes)
-    for pages in sizes:
-        with running([sys.executable, "-m", "benchmarks.generated", str(_PORT), str(pages)], _PORT):
-            db, budget = fresh("scale"), round(pages * (1 - _LEFT_FOR_RESUMING))
-            crawl = run(script("spider", db, _URL, *FLAT_OUT, "--time-limit", 0, "--pages", budget))
-            resumed = [
-                f"{run(script('spider', db, '--pages', '+1', *options)).seconds:.2f} s"
-                for options in ((), ("--depth", 99), ("--forget", "depth", "--order", "best"))
-            ]
-        row(
-            f"{pages:,}",
-            f"{crawl.seconds:.1f} s",
-            f"{crawl.seconds / budget * 1e6:.0f} µs",
-            f"{crawl.megabytes:.0f} MB",
-            f"{db.stat().st_size / 1e6:,.0f} MB",
-            *resumed,
-        )
+    heading("Scale", "Pages", "Way", "Time", "A page", "Memory", "File", "Resume, and fetch a page")
+    for options in os.environ.get("BENCH_WAYS", ",".join(["", *OTHER_ORDERS])).split(","):
+        for pages in os.environ.get("BENCH_PAGES", "100000 1000000").split():
+            with running([sys.executable, "-m", "benchmarks.generated", str(_PORT), pages], _PORT):
+                _crawl(int(pages), options)
     fresh("scale")
+
+
+def _crawl(pages: int, options: str) -> None:
+    db = fresh("scale")
+    spider = script("spider", db, f"http://127.0.0.1:{_PORT}/", *FLAT_OUT, *options.split())
+    crawl = run([*spider, "--time-limit", "0", "--pages", str(pages - _LEFT_FOR_RESUMING)])
+    resumed = run([*spider, "--pages", "+1"])
+    row(
+        f"{pages:,}",
+        options or "random",
+        f"{crawl.seconds:.1f} s",
+        f"{crawl.seconds / pages * 1e6:.0f} µs",
+        f"{crawl.megabytes:.0f} MB",
+        f"{db.stat().st_size / 1e6:,.0f} MB",
+        f"{resumed.seconds:.2f} s",
+    )
