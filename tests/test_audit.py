@@ -277,6 +277,12 @@ def test_an_unfinished_crawl_is_never_called_clean(scripts, crawled):
     audit(scripts, "--fail-on", "faults,unfinished", status=1)
 
 
+def test_a_crawl_that_fetched_nothing_does_not_pass(scripts, serve):
+    site = serve({"/robots.txt": Reply("User-agent: *\nDisallow: /")})
+    scripts.crawl(site.url(), status=1)
+    assert "No faults" not in scripts.run("spaudit", status=1).stderr
+
+
 def test_an_orphan_on_an_unfinished_crawl_says_so(scripts, serve):
     site = serve(titled({"/": ["/a"], "/a": ["/b"], "/b": ["/"], "/lone": ["/"]}))
     site.routes["/sitemap.xml"] = f"<urlset><url><loc>{site.url('/lone')}</loc></url></urlset>"

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from linkgraph.analysis.graph import NOWHERE, Graph
 from linkgraph.store.arrays import Ints
 from linkgraph.store.pages import page_rows
@@ -34,6 +36,19 @@ class Link(NamedTuple):
 
     source: str
     target: str
+
+
+class Backlinks:
+    """The links sorted by target, for readers that ask about many nodes."""
+
+    def __init__(self, graph: Graph) -> None:
+        pairs = np.sort(graph.targets.astype(np.int64) << 32 | graph.sources)
+        self._sources = pairs.astype(np.int32)
+        self._offsets = np.append(0, np.cumsum(graph.incoming))
+
+    def __getitem__(self, node: int) -> Ints:
+        """The nodes that link to this one."""
+        return self._sources[self._offsets[node] : self._offsets[node + 1]]
 
 
 def walk_pages(db: sqlite3.Connection, graph: Graph, nodes: Ints) -> Iterator[Page]:

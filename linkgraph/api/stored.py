@@ -10,7 +10,7 @@ import sqlite3
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -20,7 +20,7 @@ from linkgraph.analysis.audit.kinds import DEFAULT_MAX_DEPTH
 from linkgraph.analysis.diff.changes import DEFAULT_MOVES
 from linkgraph.analysis.graph import Graph, load_graph
 from linkgraph.analysis.rank import Iteration, best_first
-from linkgraph.analysis.walk import Link, Page, walk_links, walk_pages
+from linkgraph.analysis.walk import Backlinks, Link, Page, walk_links, walk_pages
 from linkgraph.errors import LinkgraphError, UsageError
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store.arrays import Ints, read_ranks
@@ -53,6 +53,7 @@ class StoredCrawl:
         self.db: sqlite3.Connection = stack.enter_context(open_database(path, progress))
         self._close = weakref.finalize(self, stack.close)  # a notebook seldom closes anything
         self._loaded: tuple[int, Graph] | None = None
+        self._backlinks_of = lru_cache(1)(Backlinks)
 
     def __enter__(self) -> Self:
         return self
@@ -103,7 +104,7 @@ class StoredCrawl:
 
     def links_to(self, page: PageName) -> list[Page]:
         with self._reading():
-            return list(self._walk(self.graph.links_to(self._node(page))))
+            return list(self._walk(self._backlinks_of(self.graph)[self._node(page)]))
 
     def soup(self, page: PageName) -> BeautifulSoup:
         """The page's stored HTML, read as a browser reads it."""

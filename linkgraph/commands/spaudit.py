@@ -22,7 +22,7 @@ from linkgraph.commands.terminal import discard_output, note
 from linkgraph.typed import read_list
 
 if TYPE_CHECKING:
-    from linkgraph.analysis.audit.report import Finding
+    from linkgraph.analysis.audit.report import Audit, Finding
 
 _TERMINAL_ROWS = 10
 _LOGGED_ITEMS = 10
@@ -79,8 +79,6 @@ def main(arguments: list[str]) -> int:
             external=options.external,
             limit=limit if sys.stdout.isatty() else options.limit,
         )
-    fail_on = set().union(*options.fail_on or [_read_fail_on("faults")])
-    failed = fail_on & audit.counts.keys() or (_UNFINISHED in fail_on and audit.coverage.unfinished)
     brief = options.format == TABLE and not (options.all or sys.stdout.isatty())
     rows = (_row(finding, brief) for finding in audit.findings)
     try:
@@ -90,7 +88,16 @@ def main(arguments: list[str]) -> int:
         discard_output()
     else:
         note(summary(audit, options.external))
-    return 1 if failed else 0
+    return int(_fails(audit, set().union(*options.fail_on or [_read_fail_on("faults")])))
+
+
+def _fails(audit: Audit, fail_on: set[str]) -> bool:
+    """A crawl that fetched nothing has proved nothing, so it passes no test."""
+    if fail_on and not audit.coverage.fetched:
+        return True
+    return bool(fail_on & audit.counts.keys()) or (
+        _UNFINISHED in fail_on and audit.coverage.unfinished
+    )
 
 
 def _read_fail_on(text: str) -> set[str]:

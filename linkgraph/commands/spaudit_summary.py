@@ -32,7 +32,9 @@ def _found(audit: Audit) -> Iterator[str]:
     where = f" in the {pages} fetched so far" if audit.coverage.unfinished else f" in {pages}"
     faults = [kind for kind in Kind if kind in FAULTS and kind in audit.counts]
     notes = [kind for kind in Kind if kind not in FAULTS and kind in audit.counts]
-    if not faults:
+    if not audit.coverage.fetched:
+        yield "The crawl has fetched no page, so there is nothing to pass."
+    elif not faults:
         skipped = ", ".join(kind for kind in Kind if kind in FAULTS - audit.kinds)
         yield f"No {new}faults found{where}{f' (not looked for: {skipped})' if skipped else ''}."
     for kinds, noun, place in ((faults, "fault", where), (notes, "note", "")):

@@ -69,7 +69,7 @@ def _fragments(links: PageLinks) -> tuple[tuple[str, tuple[str, ...]], ...]:
         if fragment:
             by_address.setdefault(address, []).append(sys.intern(as_in_url(fragment)))
     return tuple(
-        (sys.intern(url), tuple(fragments))
+        (sys.intern(url), tuple(sorted(fragments)))
         for address, fragments in by_address.items()
         if (url := links.url_of(address))
     )

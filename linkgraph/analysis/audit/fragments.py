@@ -1,7 +1,7 @@
 """Links whose `#fragment` has no target, judged as a browser does."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from urllib.parse import unquote
 
 import numpy as np
@@ -16,10 +16,13 @@ from linkgraph.analysis.graph import NOWHERE
 _DIRECTIVE = ":~:"
 
 
-def broken_anchors(site: Site, sources: Iterable[int]) -> Iterator[Problem]:
-    """The broken anchors on these nodes. A target with no stored HTML cannot be judged."""
+def broken_anchors(
+    site: Site, sources: Iterable[int], targets: Container[int] | None = None
+) -> Iterator[Problem]:
+    """Those on `sources` that lead to `targets`, or anywhere. Only stored HTML can be judged."""
     wanted = _wanted_fragments(site, sources)
-    for target, facts in site.facts(wanted).items():
+    judged = [node for node in wanted if targets is None or node in targets]
+    for target, facts in site.facts(judged).items():
         names = facts.names()
         for fragment, nodes in wanted[target].items():
             if fragment not in names and _is_missing(fragment, names, facts):

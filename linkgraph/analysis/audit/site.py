@@ -15,6 +15,7 @@ from linkgraph.analysis.graph import NOWHERE, Graph
 from linkgraph.analysis.parallel import map_pages
 from linkgraph.analysis.rank import settled_ranks
 from linkgraph.analysis.ranking import surfer_for
+from linkgraph.analysis.walk import Backlinks
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
 from linkgraph.store.arrays import Floats, Ints, read_ranks
@@ -78,13 +79,11 @@ class Site:
 
     def sources_of(self, node: int) -> Ints:
         """The nodes that link to this one."""
-        offsets, sources = self._by_target
-        return sources[offsets[node] : offsets[node + 1]]
+        return self._backlinks[node]
 
     @cached_property
-    def _by_target(self) -> tuple[list[int], Ints]:
-        pairs = np.sort(self.graph.targets.astype(np.int64) << 32 | self.graph.sources)
-        return [0, *np.cumsum(self.graph.incoming).tolist()], pairs.astype(np.int32)
+    def _backlinks(self) -> Backlinks:
+        return Backlinks(self.graph)
 
     @cached_property
     def unfinished(self) -> bool:

@@ -1,6 +1,7 @@
 """Faults that are new or mended. Only the pages that a change can touch are read again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,13 +9,19 @@ from linkgraph.analysis.audit.facts import Facts
 from linkgraph.analysis.audit.fragments import broken_anchors, landing_of
 from linkgraph.analysis.audit.kinds import FAULTS
 from linkgraph.analysis.audit.links import failed_links
-from linkgraph.analysis.audit.problems import Problem, union
+from linkgraph.analysis.audit.problems import Problem
 from linkgraph.analysis.audit.site import Site
 from linkgraph.analysis.diff.pairing import Pair, Side
 from linkgraph.analysis.graph import NOWHERE
-from linkgraph.store.arrays import Ints
 
 Both = tuple[list[Problem], list[Problem]]  # of the old crawl and of the new
+
+
+class Suspects(NamedTuple):
+    """Links from some nodes to one, whose fragments may fare differently in the two crawls."""
+
+    sources: list[int]
+    target: int
 
 
 def changed_faults(pair: Pair, *, anchors: bool) -> Both:
@@ -51,53 +58,66 @@ def _is_mended(pair: Pair, problem: Problem) -> bool:
 def _changed_anchors(pair: Pair) -> Both:
     """An anchor can break or mend only if its own page changed, or what its link arrives at."""
     old, new = pair.old, pair.new
-    changed_old = np.flatnonzero(old.present & ~old.of_twins(pair.same)).astype(np.int32)
-    changed_new = np.flatnonzero(new.present & ~pair.same).astype(np.int32)
-    before, after = old.site.facts(changed_old.tolist()), new.site.facts(changed_new.tolist())
-    from_old = union([changed_old, *_affected(old, before, after), *_rerouted(old, new)])
-    from_new = union([changed_new, *_affected(new, after, before), *_rerouted(new, old)])
-    gone, added = _anchors_on(pair, from_old, from_new)
-    # Pages not yet read may have the same broken link, and then it is neither new nor mended.
-    if not (gone or added):
-        return gone, added
-    return _anchors_on(
+    before = old.site.facts(np.flatnonzero(old.present & ~old.of_twins(pair.same)).tolist())
+    after = new.site.facts(np.flatnonzero(new.present & ~pair.same).tolist())
+    gone, added = _compare(
         pair,
-        union([from_old, *_linking_to(old.site, gone)]),
-        union([from_new, *_linking_to(new.site, added)]),
+        [*_edited(pair, old, before, after), *_rerouted(old, new)],
+        [*_edited(pair, new, after, before), *_rerouted(new, old)],
+    )
+    # Pages not yet read may have the same broken link, and then it is neither new nor mended.
+    return _compare(
+        pair,
+        [_all_links_to(old.site, node) for node in _targets_of(old.site, gone)],
+        [_all_links_to(new.site, node) for node in _targets_of(new.site, added)],
     )
 
 
-def _anchors_on(pair: Pair, from_old: Ints, from_new: Ints) -> Both:
-    """Compare the broken anchors on these pages and their twins."""
-    old, new = pair.old, pair.new
-    sources_old = set(union([from_old, new.twin[from_new]]).tolist()) - {NOWHERE}
-    sources_new = set(union([from_new, old.twin[from_old]]).tolist()) - {NOWHERE}
-    before, after = broken_anchors(old.site, sources_old), broken_anchors(new.site, sources_new)
-    return _unshared(pair, before, after)
+def _compare(pair: Pair, in_old: list[Suspects], in_new: list[Suspects]) -> Both:
+    """Judge the same links in both crawls, whichever of them cast the suspicion."""
+
+    def judge(
+        side: Side, own: list[Suspects], other: Side, theirs: list[Suspects]
+    ) -> list[Problem]:
+        sources = {node for each in own for node in each.sources}
+        sources.update(other.twin[[node for each in theirs for node in each.sources]].tolist())
+        targets = {each.target for each in own}
+        targets.update(other.twin[[each.target for each in theirs]].tolist())
+        return list(broken_anchors(side.site, sources - {NOWHERE}, targets))
+
+    before = judge(pair.old, in_old, pair.new, in_new)
+    return _unshared(pair, before, judge(pair.new, in_new, pair.old, in_old))
 
 
-def _affected(side: Side, own: dict[int, Facts], other: dict[int, Facts]) -> list[Ints]:
-    """The sources of those changed pages that now treat some fragment differently."""
-    return [
-        side.site.sources_of(node)
-        for node, facts in own.items()
-        if (twin := other.get(side.twin[node])) is None or not facts.has_same_targets(twin)
-    ]
+def _edited(
+    pair: Pair, side: Side, own: dict[int, Facts], other: dict[int, Facts]
+) -> Iterator[Suspects]:
+    """The links to changed pages whose ids differ, and the links that only this version has."""
+    rename = pair.renaming.forward
+    for node, facts in own.items():
+        twin = other.get(side.twin[node])
+        if twin is None or not facts.has_same_targets(twin):
+            yield _all_links_to(side.site, node)
+        shared = {(rename(url), names) for url, names in twin.fragments} if twin else set()
+        for url, names in facts.fragments:
+            if (rename(url), names) in shared:
+                continue
+            if (target := landing_of(side.site, url)) != NOWHERE:
+                yield Suspects([node], target)
 
 
-def _rerouted(side: Side, other: Side) -> list[Ints]:
-    """The sources of those redirects that lead elsewhere in the other crawl."""
-    twin = np.append(side.twin, NOWHERE)
-    rerouted = []
+def _rerouted(side: Side, other: Side) -> Iterator[Suspects]:
+    """The links to redirects that lead elsewhere in the other crawl."""
     for page_id, sources in side.site.sources_of_redirects.items():
         here = landing_of(side.site, side.site.urls[page_id])
         there = landing_of(other.site, other.site.urls.get(side.other_id[page_id], ""))
-        if twin[here] != there or (here == NOWHERE) != (there == NOWHERE):
-            rerouted.append(sources)
-    return rerouted
+        if here != NOWHERE and (there == NOWHERE or side.twin[here] != there):
+            yield Suspects(sources.tolist(), here)
 
 
-def _linking_to(site: Site, problems: list[Problem]) -> list[Ints]:
-    """The pages that these anchors are missing from, and all that link to them."""
-    targets = {site.node_at(problem.url.partition("#")[0]) for problem in problems}
-    return [np.array(list(targets), dtype=np.int32), *map(site.sources_of, targets)]
+def _all_links_to(site: Site, node: int) -> Suspects:
+    return Suspects([node, *site.sources_of(node).tolist()], node)
+
+
+def _targets_of(site: Site, problems: list[Problem]) -> set[int]:
+    return {site.node_at(problem.url.partition("#")[0]) for problem in problems}

@@ -52,8 +52,10 @@ class Pair:
     @cached_property
     def undecided(self) -> Mask:
         """The old nodes of which the new crawl cannot say what became of them."""
-        missing = self.old.other_id[self.old.site.graph.ids] == 0
-        return self.old.of_twins(self.new.unread) | (missing & self.new.site.unfinished)
+        undecided = self.old.of_twins(self.new.unread)
+        if self.new.site.unfinished:
+            undecided[self.old.other_id[self.old.site.graph.ids] == 0] = True
+        return undecided
 
     @cached_property
     def same(self) -> Mask:

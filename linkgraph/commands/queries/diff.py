@@ -65,9 +65,10 @@ def _summary(diff: Diff, limit: int | None) -> Iterator[str]:
             "so what is listed as added or new may have been there before."
         )
     if diff.coverage.unfinished:
+        unreached = f": it has not reached {counted(diff.undecided, 'old page')}"
         yield (
             f"The current crawl is unfinished ({what_is_unfinished(diff.coverage)}), so changes "
-            f"may be missing: it has not reached {counted(diff.undecided, 'old page')}."
+            f"may be missing{unreached if diff.undecided else ''}."
         )
     if diff.old_coverage.without_html or diff.coverage.without_html:
         yield "Broken anchors were not compared, since a crawl has pages without HTML (--no-html)."
