@@ -1,5 +1,5 @@
-// The ways to colour pages. Hues come from the Okabe-Ito, Tol and viridis schemes, which readers
-// with any common colour blindness can tell apart; shapes and names never leave it to hue alone.
+// The ways to colour pages. Hues follow the Okabe-Ito, Tol and viridis schemes, which are made for
+// colour-blind readers. Sections also have rings and names, and states have shapes.
 
 "use strict";
 /* global counted, groupBy, site, state */
@@ -14,7 +14,7 @@ const THEMES = {
     broken: "#c1121f",
     incoming: "#0072b2",
     outgoing: "#d55e00",
-    hues: ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#5b4bb0", "#999933"],
+    hues: ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#882255"],
     ramp: ["#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#d8c219"],
   },
   dark: {
@@ -25,7 +25,7 @@ const THEMES = {
     broken: "#ff6b6b",
     incoming: "#56b4e9",
     outgoing: "#f5a623",
-    hues: ["#3d9be0", "#f0ad24", "#1fbf92", "#e08fbd", "#99ddff", "#f07b35", "#9d8df1", "#bbcc33"],
+    hues: ["#3d9be0", "#f0ad24", "#1fbf92", "#e08fbd", "#99ddff", "#f07b35", "#f0e442", "#aa4499"],
     ramp: ["#fde725", "#7ad151", "#22a884", "#2f8ba3", "#5a6bc0", "#8f4fb0"],
   },
 };

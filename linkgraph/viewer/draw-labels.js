@@ -2,7 +2,7 @@
 // `pill` of some colour.
 
 "use strict";
-/* global greatest, inkOn, outline, sum, theme */
+/* global foldedFill, greatest, inkOn, outline, sum, theme */
 /* exported fontOf, measureLabel, drawLabels */
 
 const FONT = '-apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif';
@@ -60,27 +60,21 @@ function drawLabels(pen, labels) {
     let y = label.y - textHeight(rows) / 2 + 0.5;
     for (const { text, style } of rows) {
       const half = (style.size + LEADING) / 2;
-      Object.assign(pen, {
-        font: fontOf(style),
-        strokeStyle: theme().paper,
-        lineWidth: 3.5,
-        fillStyle: inkFor(label),
-      });
-      if (!isOnSolid(label) && !(label.inside && label.mark.isSection))
-        pen.strokeText(text, label.x, y + half);
+      const { ink, halo } = coloursOf(label);
+      Object.assign(pen, { font: fontOf(style), fillStyle: ink, strokeStyle: halo, lineWidth: 4 });
+      pen.strokeText(text, label.x, y + half);
       pen.fillText(text, label.x, y + half);
       y += 2 * half;
     }
   }
 }
 
-function isOnSolid({ pill, inside, mark }) {
-  return pill || (inside && mark.state === "fetched");
-}
-
-function inkFor(label) {
-  if (isOnSolid(label)) return inkOn(label.pill ?? label.mark.colour);
-  return label.mark?.state === "error" ? theme().broken : theme().ink;
+/** The halo is the colour behind the text, so that lines and other marks stop short of it. */
+function coloursOf({ pill, inside, mark }) {
+  const solid = pill ?? (inside && mark.state === "fetched" ? mark.colour : null);
+  if (solid) return { ink: inkOn(solid), halo: solid };
+  const halo = inside && mark.isSection ? foldedFill(mark) : theme().paper;
+  return { ink: mark?.state === "error" ? theme().broken : theme().ink, halo };
 }
 
 function drawPill(pen, { x, y, width, height, pill }) {

@@ -2,7 +2,7 @@
 
 "use strict";
 /* global TURN, blend, camera, clamp, discOf, ringOf, state, theme, toScreen */
-/* exported SHAPES, outline, drawRings, drawMarks, drawMark */
+/* exported SHAPES, outline, drawRings, drawMarks, drawMark, foldedFill */
 
 const DIMMED = 0.16;
 
@@ -94,9 +94,13 @@ function drawMark(pen, disc) {
 
 function drawFolded(pen, disc) {
   traceCircle(pen, disc, disc.radius);
-  pen.fillStyle = blend(theme().paper, disc.mark.colour, 0.3);
+  pen.fillStyle = foldedFill(disc.mark);
   pen.fill();
   outline(pen, disc.mark.colour, 2);
+}
+
+function foldedFill(section) {
+  return blend(theme().paper, section.colour, 0.3);
 }
 
 function drawBroken(pen, { x, y, radius }) {

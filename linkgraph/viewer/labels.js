@@ -6,11 +6,12 @@
 /* exported placeLabels, overlap */
 
 const PIXELS_A_LABEL = 19_000;
+const FEW_MARKS = 35;
 const MOST_TRIED = 200;
 const MOST_OBSTACLES = 300;
 const ALWAYS_TRIED = 10;
 const FAULTS_TRIED = 4;
-const FAULT_WORTH = 500; // a mark is otherwise worth its radius squared
+const PROTECTED = 500; // the cost of hiding a fault, or a mark that has a label
 
 function placeLabels(pen, discs, { lit, own, path }) {
   const candidates = discs.filter(({ mark }) => !lit || lit.has(mark));
@@ -18,18 +19,25 @@ function placeLabels(pen, discs, { lit, own, path }) {
     .filter(({ mark }) => mark.orphan || mark.state === "error")
     .slice(0, FAULTS_TRIED);
   const obstacles = [
-    ...faults.map((disc) => ({ ...disc, worth: FAULT_WORTH })),
-    ...candidates.slice(0, MOST_OBSTACLES).map((disc) => ({ ...disc, worth: disc.radius ** 2 })),
+    ...faults.map((disc) => ({ ...disc, worth: PROTECTED })),
+    ...candidates.slice(0, MOST_OBSTACLES).map(asObstacle),
   ];
   const labels = [];
-  const place = (boxes, tolerance) => labels.push(...bestBox(boxes, labels, obstacles, tolerance));
+  const place = (boxes, tolerance) => {
+    for (const box of bestBox(boxes, labels, obstacles, tolerance)) {
+      labels.push(box);
+      const named = obstacles.find((disc) => disc.mark === box.mark);
+      if (named) named.worth += PROTECTED;
+    }
+  };
   const leading = new Set([...(own?.size === 1 ? own : [site.around]), ...path]);
   for (const disc of candidates.filter(({ mark }) => leading.has(mark)))
     place(boxesBy(pen, disc), Infinity);
   for (const boxes of ringBoxes(pen)) place(boxes, Infinity);
   const usual = Math.max(12, (camera.width * camera.height) / PIXELS_A_LABEL);
   // Where marks are few, all of them get a label.
-  const most = candidates.length > 2 * usual ? labels.length + usual : Infinity;
+  const most =
+    candidates.length > Math.max(2 * usual, FEW_MARKS) ? labels.length + usual : Infinity;
   const first = new Set([
     ...candidates.slice(0, ALWAYS_TRIED),
     ...faults,
@@ -37,10 +45,17 @@ function placeLabels(pen, discs, { lit, own, path }) {
   ]);
   for (const disc of new Set([...first, ...candidates.slice(0, MOST_TRIED)])) {
     if (labels.length >= most) break;
-    const tolerance = first.has(disc) ? 200 + disc.radius ** 2 : 25 + disc.radius ** 2 / 2;
-    if (!leading.has(disc.mark)) place(boxesBy(pen, disc), tolerance);
+    const tolerance = first.has(disc) ? 320 + disc.radius ** 2 / 5 : 25 + disc.radius ** 2 / 2;
+    const isHidden = labels.some((label) => covers(label, { ...disc, radius: 2 }));
+    if (!leading.has(disc.mark) && !isHidden) place(boxesBy(pen, disc), tolerance);
   }
   return labels;
+}
+
+/** A label may graze a large mark, and a speck is little loss. */
+function asObstacle(disc) {
+  const radius = Math.max(disc.radius * 0.85, disc.radius - 4);
+  return { ...disc, radius, worth: Math.max(disc.radius ** 2 - 12, 2) };
 }
 
 /** In a list, the free box that hides least of other marks, if any hides little enough. */
@@ -85,7 +100,8 @@ function boxesBy(pen, disc) {
     }));
   });
   // A large mark can carry a label that sticks out, which beats one that hides its neighbours.
-  const across = radius > 17 && !style.pill && { ...shapes(12).at(-1), x, y, penalty: 120 };
+  const across = radius > 17 &&
+    !style.pill && { ...shapes(11).at(-1), x, y, inside: true, penalty: 160 };
   return [inner && { ...inner, x, y, inside: true, penalty: -100 }, ...beside, across].filter(
     Boolean,
   );
@@ -93,7 +109,7 @@ function boxesBy(pen, disc) {
 
 /** A label that reaches into another section's ring seems to belong there. */
 function straying(box, otherRings) {
-  return otherRings.some((ring) => covers(box, ring)) ? 40 : 0;
+  return otherRings.some((ring) => covers(box, ring)) ? 70 : 0;
 }
 
 function markStyle({ mark, radius }) {

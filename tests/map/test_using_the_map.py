@@ -1,6 +1,6 @@
 """The map of the example site, used with a mouse, a keyboard and a finger."""
 
-import struct
+from base64 import b64encode
 from itertools import combinations
 from math import dist
 
@@ -217,14 +217,21 @@ def test_the_theme_follows_the_system_and_the_button(show, example):
 
 
 def test_save_as_png(sky):
-    width, height = sky.read("[camera.width, camera.height]")
     with sky.tab.expect_download() as download:
         sky.tab.click("#save")
     picture = download.value.path().read_bytes()
     assert picture.startswith(b"\x89PNG") and download.value.suggested_filename.endswith(".png")
-    across, down = struct.unpack(">II", picture[16:24])
-    assert across > 2 * width and down > 2 * height
-    assert len(picture) > 300_000  # its heading and legend alone come to a third of that
+    corner, mars = sky.read(
+        """async (url) => {
+          const image = await createImageBitmap(await (await fetch(url)).blob());
+          const pen = new OffscreenCanvas(image.width, image.height).getContext("2d");
+          pen.drawImage(image, 0, 0);
+          const { x, y } = stage.discs.find((disc) => disc.mark.name === "Mars");
+          return [[0, 0], [2 * (x + PICTURE.legend), 2 * (y + PICTURE.heading)]]
+            .map((point) => [...pen.getImageData(...point, 1, 1).data]); }""",
+        f"data:image/png;base64,{b64encode(picture).decode()}",
+    )
+    assert (corner, mars) == ([251, 250, 247, 255], sky.pixel("Mars"))
 
 
 def test_on_a_phone(show, example):
@@ -241,3 +248,20 @@ def test_on_a_phone(show, example):
     ).all():
         box = control.bounding_box()
         assert 0 <= box["x"] <= 360 - box["width"] and box["y"] <= 700 - box["height"]
+
+
+def test_a_finger_pans_from_a_page_unless_it_is_selected(show, example):
+    sky = show(example.folder / "force.html", has_touch=True)
+    screen = sky.tab.context.new_cdp_session(sky.tab)
+
+    def swipe_from_mars():
+        """How far Home and Mars move to the right."""
+        before, (x, y) = sky.discs(), sky.point("Mars")
+        for kind, moves in (("Start", [0]), ("Move", [20]), ("Move", [40]), ("End", [])):
+            points = [{"x": x + move, "y": y} for move in moves]
+            screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+        return [round(sky.point(name)[0] - before[name]["x"]) for name in ("Home", "Mars")]
+
+    assert swipe_from_mars() == [40, 40]
+    sky.tab.keyboard.type("/mars\n")
+    assert swipe_from_mars() == [0, 40]
