@@ -21,6 +21,8 @@ from linkgraph.store import search_index
 _SHORTLISTED_A_ROW = 4
 _PAGES_READ = 25
 _MOST_WORDS = 4
+_SITE_TOPIC_PAGES = 100
+_SITE_TOPIC_SHARE = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,13 +78,16 @@ def _shortlist(
 ) -> list[tuple[int, list[Subject]]]:
     """Nodes by their promise as the index sees it, which cannot tell a sentence from a label."""
     by_target = graph.with_links(graph.targets, graph.sources)
+    most = max(_SITE_TOPIC_PAGES, _SITE_TOPIC_SHARE * len(graph))
     best: list[tuple[float, int, list[Subject]]] = []
     for at_most, node, subjects in sorted(_bounds(db, graph, progress), key=lambda b: -b[0]):
         if len(best) == size and at_most <= best[0][0]:
             break
         leads = [lead_for(db, graph, by_target.links_from(node), node, s) for s in subjects]
-        # An everyday word is no evidence: nearly all of its uses mean something else.
-        leads = [lead for lead in leads if len(lead.nodes) and not lead.wording.only_as_name]
+        # Everyday words, and the name of the site's whole topic, are no call for a link.
+        leads = [
+            lead for lead in leads if 0 < len(lead.nodes) <= most and not lead.wording.only_as_name
+        ]
         if leads:
             mentions = len(np.unique(np.concatenate([lead.nodes for lead in leads])))
             promise = _promise(mentions, int(graph.incoming[node]))

@@ -48,13 +48,18 @@ class Wording:
     subject: Subject
     only_as_name: bool = False  # it is an everyday word here, unless set as code or capitalised
 
+    @property
+    def is_name(self) -> bool:
+        """`VACUUM` and `ArrayList` are names, whose case matters; `Getting Started` is not."""
+        subject = self.subject
+        return (
+            subject.is_code or self.only_as_name or self._is_identifier or subject.words.isupper()
+        )
+
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        words, origin = self.subject.words, self.subject.origin
-        # `VACUUM` and `ArrayList` are names, whose case matters; `Getting Started` is not.
-        is_name = origin != "user" and (
-            self.subject.is_code or self.only_as_name or self._is_identifier or words.isupper()
-        )
+        words = self.subject.words
+        is_name = self.is_name and self.subject.origin != "user"
         if " " in words and not is_name:
             words = words.removesuffix("s")
         pattern = _SPACE.join(re.escape(with_gaps(word).strip(GAP)) for word in words.split())
@@ -83,8 +88,8 @@ class Wording:
         heading = rf"{NOT_PROSE} ?(?:\w+ )?(?:[\w.]+\.)?{name}(?: ?[(¶{LINK}\n]|$)"
         return re.search(heading, body) is not None
 
-    def mention_in(self, body: str) -> Mention | None:
-        """The first place in a page's running text where these words could be linked."""
+    def mentions_in(self, body: str) -> Iterator[Mention]:
+        """The places in a page's running text where these words could be linked."""
         for match in self._matches(body):
             before = body[body.rfind("\n", 0, match.start()) + 1 : match.start()]
             after = body[match.end() : match.end() + 4 * _CONTEXT].partition("\n")[0]
@@ -93,8 +98,7 @@ class Wording:
             if self._stands_alone(before, match[0], after):
                 sentence = _sentence(before, match[0], after)
                 if self.subject.origin == "user" or _reads_as_prose(sentence):
-                    return Mention(unmarked(match[0]), unmarked(sentence), self.subject.fragment)
-        return None
+                    yield Mention(unmarked(match[0]), unmarked(sentence), self.subject.fragment)
 
     def _matches(self, body: str) -> Iterator[re.Match[str]]:
         matches = self._pattern.finditer(body)

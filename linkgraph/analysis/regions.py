@@ -36,17 +36,15 @@ def regions_of(document: Document) -> Regions:
     """Navigation is known by its tag, its ARIA role, or its class or id."""
     mains = [main for main in document.select(_MAIN) if not _has_main_above(main)]
     roots = mains or list(islice(document.iter_elements(("body", "frameset")), 1))
-    # A wrapper around the whole article can carry a name such as `sidebar-left`.
-    boxes = [box for root in roots for box in _navigation_in(root) if not _is_most_of(box, root)]
+    boxes = [box for root in roots for box in _without_wrappers(_navigation_in(root), root)]
     return Regions(roots, boxes, bool(mains))
 
 
-def _is_most_of(box: Element, root: Element) -> bool:
-    """Whether a box holds the page's heading and nearly all of its paragraphs."""
-    if box.tag != "div" or box.select_one("h1") is None:
-        return False
-    paragraphs = len(box.select("p"))
-    return paragraphs > 1 and paragraphs > 0.8 * len(root.select("p"))
+def _without_wrappers(boxes: list[Element], root: Element) -> list[Element]:
+    """A box with the heading and most paragraphs is the page, even if named `sidebar-left`."""
+    headed = {box for box in boxes if box.tag == "div" and box.select_one("h1") is not None}
+    most = max(1, 0.8 * len(root.select("p"))) if headed else 0
+    return [box for box in boxes if box not in headed or len(box.select("p")) <= most]
 
 
 def _has_main_above(element: Element) -> bool:

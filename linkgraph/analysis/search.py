@@ -4,7 +4,6 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from linkgraph.analysis.parallel import map_pages
 from linkgraph.analysis.text import read_text_of, unmarked, with_gaps
@@ -21,12 +20,14 @@ from linkgraph.store.search_index import END_MATCH, MATCH, SEARCH_INDEX, phrase
 _RANK_POWER = 0.08
 # Personalised ranks can be 0, which must not wipe out relevance.
 _RANK_FLOOR = 0.05
+# BM25 levels off as a word repeats, so by itself it barely prefers the page that a search names.
+_TITLE_FACTOR = 2
 _MOST_TERMS = 100
 _SNIPPET_LENGTH = 200
 _SNIPPET_LEAD = 60
-_MATCHES_COMPARED = 200
 
 _TERM = re.compile(r'["“”„]([^"“”„]*)["“”]|(\S+)')
+_PASSAGE = re.compile(r".{1,1500}(?:\n|$)|.{1,1500} |.{1,1500}", re.DOTALL)
 _MATCHED = re.compile(f"{MATCH}([^{END_MATCH}]*){END_MATCH}")
 
 
@@ -47,11 +48,9 @@ def update_index(db: sqlite3.Connection, progress: Progress = SILENT) -> None:
 
 def search(db: sqlite3.Connection, text: str, limit: int | None) -> tuple[int, Iterator[Hit]]:
     """How many indexed pages hold every word and "quoted phrase", and the best of them."""
-    query = " ".join(_terms(text).values())
-    scores = {
-        page_id: relevance * (max(rank, 0) + _RANK_FLOOR) ** _RANK_POWER
-        for page_id, relevance, rank in (search_index.scored_matches(db, query) if query else ())
-    }
+    terms = list(_terms(text).values())
+    query = " ".join(terms)
+    scores = _scores(db, query) if terms else {}
     best = sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
     # BM25 has no natural scale, so the best page scores 1.
     return len(scores), (
@@ -59,10 +58,20 @@ def search(db: sqlite3.Connection, text: str, limit: int | None) -> tuple[int, I
             page.url,
             page.title,
             scores[page.id] / scores[best[0]],
-            *_snippet(search_index.highlighted_body(db, query, page.id)),
+            *_snippet(search_index.body_of(db, page.id), terms),
         )
         for page in page_rows(db, best)
     )
+
+
+def _scores(db: sqlite3.Connection, query: str) -> dict[int, float]:
+    titled = set(search_index.matching_ids(db, f"{{title heading}}: ({query})"))
+    return {
+        page_id: relevance
+        * (_TITLE_FACTOR if page_id in titled else 1)
+        * (max(rank, 0) + _RANK_FLOOR) ** _RANK_POWER
+        for page_id, relevance, rank in search_index.scored_matches(db, query)
+    }
 
 
 def missing_words(db: sqlite3.Connection, text: str) -> list[str]:
@@ -81,9 +90,15 @@ def _terms(text: str) -> dict[str, str]:
     return {term: phrase(with_gaps(term)) + "*" * term.endswith("*") for term in terms}
 
 
-def _snippet(body: str) -> tuple[str, list[str]]:
-    """The first stretch of text with the most different matches in it, and those matches."""
-    starts = [match.start() for match in islice(_MATCHED.finditer(body), _MATCHES_COMPARED)]
+def _snippet(body: str, terms: list[str]) -> tuple[str, list[str]]:
+    """An early stretch of text with many different matches in it, and those matches."""
+    passages = _PASSAGE.findall(body)
+    starts = []
+    if found := search_index.first_passage(passages, terms):
+        position, marked = found
+        before = "".join(passages[:position])
+        body = before + marked + "".join(passages[position + 1 :])
+        starts = [len(before) + match.start() for match in _MATCHED.finditer(marked)]
 
     def variety(start: int) -> int:
         stretch = body[start : start + _SNIPPET_LENGTH - _SNIPPET_LEAD].lower()
@@ -96,7 +111,7 @@ def _snippet(body: str) -> tuple[str, list[str]]:
     end = start + _SNIPPET_LENGTH
     if end < len(body) and (space := body.rfind(" ", first + 1, end)) > 0:
         end = space
-    stretch = unmarked(body[start:end]).replace("\n", " ")
+    stretch = unmarked(body[start:end]).replace("\n", " ").replace("¶", "")
     text = stretch.replace(MATCH, "").replace(END_MATCH, "")
     cut_before = start > 0 and body[start - 1] != "\n"
     return "…" * cut_before + text + "…" * (end < len(body)), _MATCHED.findall(stretch)

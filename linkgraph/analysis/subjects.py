@@ -43,11 +43,12 @@ _ARTICLE = re.compile(r"^(?:the|an?)\s+", re.IGNORECASE)
 _is_sentence_part = re.compile(r"(?:in|on|of|for|with|and|or|to) ").match
 # Link texts and titles that are made only of these say nothing about a page.
 _EMPTY_WORDS = frozenset(
-    """a about above also an and are article at back below by chapter click contents continue
-    detail details doc docs documentation example examples for full further go guide here home how
-    in index info information introduction is it its learn link main more next note notes of on one
-    or other our overview page post prev previous read reading reference related section see site
-    summary that the these this to top up us view visit we website welcome what with you your
+    """a about above also an and appendix are article at back below by chapter click contents
+    continue detail details doc docs documentation example examples for full further go guide here
+    home how in index info information introduction is it its learn link main more next note notes
+    of on one or other our overview page post prev previous read reading reference related section
+    see site summary that the these this to top up us view visit we website welcome what with
+    you your
     """.split()  # noqa: SIM905
 )
 

@@ -11,6 +11,7 @@ from linkgraph.analysis.anchors import PageLinks
 from linkgraph.analysis.gains import exact_gains, greatest_gains
 from linkgraph.analysis.graph import NOWHERE, Graph
 from linkgraph.analysis.mentions import Mention, Wording, is_index
+from linkgraph.analysis.naming import urls_of
 from linkgraph.analysis.rank import best_first
 from linkgraph.analysis.ranking import CurrentRanks
 from linkgraph.analysis.subjects import Subject
@@ -27,6 +28,7 @@ _FEW_PAGES_FOR_TITLE = 40
 _LINKING_SHARE = 0.3
 # Link text names a page if at least this part of the pages that use the words make them a link.
 _LINKED_SHARE = 0.2
+_WORDS_TO_JUDGE = 100
 _PAGES_SAMPLED = 20
 _SOURCES_AT_ONCE = 16
 
@@ -75,7 +77,7 @@ def sample_of(nodes: Ints, most: int) -> Ints:
     return nodes if len(nodes) <= most else nodes[np.arange(most) * len(nodes) // most]
 
 
-def _names_target(db: sqlite3.Connection, graph: Graph, lead: Lead) -> bool:
+def _names_target(db: sqlite3.Connection, graph: Graph, lead: Lead, target: int) -> bool:
     """Whether the words stand for the target, to judge by what the site's authors link."""
 
     def pages_that_link_the_words(nodes: Ints) -> float:
@@ -86,12 +88,23 @@ def _names_target(db: sqlite3.Connection, graph: Graph, lead: Lead) -> bool:
     here, elsewhere = map(pages_that_link_the_words, (lead.linking, lead.nodes))
     if elsewhere > max(1, here / 2):
         return False
+    if here < 2 and not (lead.wording.is_name or _is_about(db, graph, target, lead.wording)):
+        return False
     pages = len(lead.linking) + len(lead.nodes)
     return (
         lead.wording.subject.origin == "title"
         or pages <= _FEW_PAGES
         or here >= _LINKED_SHARE * pages
     )
+
+
+def _is_about(db: sqlite3.Connection, graph: Graph, node: int, wording: Wording) -> bool:
+    """Whether words are a page's topic, not just a label such as `Platform Support`."""
+    body = search_index.body_of(db, int(graph.ids[node]))
+    if body.count(" ") < _WORDS_TO_JUDGE or len([*islice(wording.mentions_in(body), 2)]) == 2:
+        return True
+    (url,) = urls_of(db, graph, [node])
+    return all(word in url.lower() for word in wording.subject.words.lower().split())
 
 
 class Candidates:
@@ -120,7 +133,9 @@ class Candidates:
         for lead in leads:
             if lead.wording.subject.origin != "user" and is_index(body):
                 return None
-            if (mention := lead.wording.mention_in(body)) and self._is_meant(lead, body):
+            if (mention := next(lead.wording.mentions_in(body), None)) and self._is_meant(
+                lead, body
+            ):
                 return mention if self._links_count_on(page_id) else None
         return None
 
@@ -129,7 +144,9 @@ class Candidates:
         if wording.subject.origin == "user":
             return True
         if lead not in self._verdicts:
-            self._verdicts[lead] = _names_target(self._db, self._current.surfer.graph, lead)
+            self._verdicts[lead] = _names_target(
+                self._db, self._current.surfer.graph, lead, self.target
+            )
         # A page that links these words to another page, or defines them itself, means that.
         return self._verdicts[lead] and not (
             wording.is_link_text_in(body) or wording.is_defined_in(body)

@@ -92,15 +92,9 @@ def what_if(graph: Graph, surfer: Surfer, ranks: Floats, edits: Edits) -> Outcom
 
 def edited_graph(graph: Graph, edits: Edits) -> Graph:
     """The graph after the edits. The nodes after a dropped one move up."""
-    stays = np.full(len(graph.targets), True)
-    for source, target in edits.removed:
-        stays[graph.offsets[source] : graph.offsets[source + 1]] &= (
-            graph.links_from(source) != target
-        )
-    new = np.array(edits.added, dtype=np.int32).reshape(-1, 2)
-    sources = np.concatenate([graph.sources[stays], new[:, 0]])
-    targets = np.concatenate([graph.targets[stays], new[:, 1]])
-
+    sources, targets = _edited_links(graph, edits)
+    if not edits.dropped:
+        return graph.with_links(sources, targets)
     kept = np.delete(np.arange(len(graph)), edits.dropped)
     # The spare place at the end is where NOWHERE, which is -1, looks itself up.
     moved = np.full(len(graph) + 1, NOWHERE, dtype=np.int32)
@@ -114,6 +108,23 @@ def edited_graph(graph: Graph, edits: Edits) -> Graph:
         starts=starts[starts != NOWHERE],
     )
     return nodes.with_links(moved[sources], moved[targets])
+
+
+def _edited_links(graph: Graph, edits: Edits) -> tuple[Ints, Ints]:
+    """New links go in at their sorted places, which saves sorting millions of links again."""
+
+    def place(source: int, target: int) -> int:
+        return int(graph.offsets[source] + np.searchsorted(graph.links_from(source), target))
+
+    stays = np.full(len(graph.targets), True)
+    stays[[place(s, t) for s, t in edits.removed if t in graph.links_from(s)]] = False
+    added = sorted(edits.added)
+    places = [place(*link) for link in added]
+    stays = np.insert(stays, places, True)
+    return (
+        np.insert(graph.sources, places, [source for source, _ in added])[stays],
+        np.insert(graph.targets, places, [target for _, target in added])[stays],
+    )
 
 
 def positions(ranks: Floats, of: Floats) -> list[int]:

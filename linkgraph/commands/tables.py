@@ -18,6 +18,7 @@ _MEASURED_ROWS = 500
 _WIDEST_PADDING = 100
 _NARROWEST_COLUMN = 12
 _LIST_ITEMS_ON_TERMINAL = 3
+_ORIGIN = re.compile(r"https?://[^/\s]+(?=/)")
 _GAP = "  "
 _INDENT = "    "
 
@@ -68,13 +69,34 @@ def table_lines(
     beside = [index for index, name in enumerate(columns) if name not in below]
     under = [columns.index(name) for name in below]
     layout = [_measure(index, columns[index], first, screen) for index in beside]
+    rows = chain(first, rows)
     if screen:
-        _shrink(layout, screen - len(_GAP) * (len(layout) - 1))
+        room = screen - len(_GAP) * (len(layout) - 1)
+        if sum(column.width for column in layout) > room and (origin := _only_origin(first)):
+            yield f"Paths are on {printable(origin)}"
+            rows = (_with_paths(row, origin) for row in rows)
+            first = [_with_paths(row, origin) for row in first]
+            layout = [_measure(index, columns[index], first, screen) for index in beside]
+        _shrink(layout, room)
     yield from map(bold, _row_lines(columns, layout, screen))
-    for row in chain(first, rows):
+    for row in rows:
         yield from _row_lines(row, layout, screen)
         for index in under:
             yield from _lines_below(columns[index], row[index], screen)
+
+
+def _only_origin(rows: list[Row]) -> str | None:
+    """`https://example.test`, if every cell that is a URL starts with that."""
+    urls = (_ORIGIN.match(cell) for row in rows for cell in row if isinstance(cell, str))
+    origins = {url[0] for url in urls if url}
+    return origins.pop() if len(origins) == 1 else None
+
+
+def _with_paths(row: Row, origin: str) -> Row:
+    return [
+        cell[len(origin) :] if isinstance(cell, str) and cell.startswith(f"{origin}/") else cell
+        for cell in row
+    ]
 
 
 @dataclass

@@ -3,15 +3,16 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 
 from linkgraph.store.derived import DerivedTable
 
+_TOKENIZE = "tokenize = 'porter unicode61 remove_diacritics 2'"
 SEARCH_INDEX = DerivedTable(
     "Search",
     ("title", "heading", "body"),
-    """CREATE VIRTUAL TABLE IF NOT EXISTS {schema}.Search USING fts5(
-           made_from UNINDEXED, title, heading, body,
-           tokenize = 'porter unicode61 remove_diacritics 2')""",
+    "CREATE VIRTUAL TABLE IF NOT EXISTS {schema}.Search "
+    f"USING fts5(made_from UNINDEXED, title, heading, body, {_TOKENIZE})",
     version=1,
     activity="Building the search index",
 )
@@ -43,13 +44,20 @@ def scored_matches(db: sqlite3.Connection, query: str) -> Iterator[tuple[int, fl
     )
 
 
-def highlighted_body(db: sqlite3.Connection, query: str, page_id: int) -> str:
-    """A matching page's text, with MATCH and END_MATCH around what matched."""
-    row = db.execute(
-        "SELECT highlight(Search, 3, ?, ?) FROM Search(?) WHERE rowid = ?",
-        (MATCH, END_MATCH, query, page_id),
-    ).fetchone()
-    return row[0] if row else ""
+def first_passage(passages: Iterable[str], terms: list[str]) -> tuple[int, str] | None:
+    """The position of the first text with every term, or else with any, and that text marked.
+
+    MATCH and END_MATCH go around what matched. SQLite takes quadratic time to mark a long page,
+    so its passages get a small index of their own.
+    """
+    with closing(sqlite3.connect(":memory:")) as scratch:
+        scratch.execute(f"CREATE VIRTUAL TABLE Passages USING fts5(text, {_TOKENIZE})")
+        scratch.executemany("INSERT INTO Passages (rowid, text) VALUES (?, ?)", enumerate(passages))
+        query = "SELECT rowid, highlight(Passages, 0, ?, ?) FROM Passages(?) LIMIT 1"
+        for operator in (" AND ", " OR "):
+            for row in scratch.execute(query, (MATCH, END_MATCH, operator.join(terms))):
+                return row[0], row[1]
+    return None
 
 
 def body_of(db: sqlite3.Connection, page_id: int) -> str:

@@ -139,6 +139,18 @@ def test_the_sites_best_chances(coffee):
     assert row["after"] == pytest.approx(exact[row["source"]])
 
 
+def test_a_title_that_only_labels_its_page_is_no_subject(scripts, serve):
+    filler = "<p>" + "Nothing else matters here. " * 40
+    routes = {
+        "/1": article("Platform support", filler),
+        "/2": article("Weak links", filler + "Weak links break. Mend weak links."),
+        "/shipping-policy": article("Shipping policy", filler),
+        "/3": article("Notes", "<p>If the platform supports weak links, read our shipping policy."),
+    }
+    scripts.crawl(serve(routes | {"/": page(*routes)}).url())
+    assert set(column(ask(scripts, "suggest"), "target")) == {"/2", "/shipping-policy"}
+
+
 def test_only_true_mentions_are_suggested(scripts, serve):
     texts = {
         "/code": "<p>Dates come from <code>time</code> in the end.",

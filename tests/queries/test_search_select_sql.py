@@ -53,6 +53,13 @@ def test_rank_decides_between_equal_texts(scripts, serve):
     assert found(scripts, "otters") == ["/a", "/b"]
 
 
+def test_the_page_that_a_search_names_comes_first(scripts, serve):
+    routes = {"/": page("/otter", body="<p>otter " * 50), "/otter": page("/", title="Otter")}
+    scripts.crawl(serve(routes).url())
+    scripts.run("sprank", "--from", "/")
+    assert found(scripts, "otter") == ["/otter", "/"]
+
+
 def test_the_index_keeps_up_with_the_crawl(scripts, serve):
     site = serve({"/": page("/a", body="otter "), "/a": page("/b", body="otter "), "/b": "otter"})
     scripts.crawl(site.url(), "--pages", 1)

@@ -91,8 +91,8 @@ def _lesson(current: CurrentRanks, parts: Explanation) -> str:
     text += ", the same for every page." if surfer.jump is None else " to this page."
     if parts.dead_ends:
         text += (
-            f" On a dead end, a page with no known links (there are {parts.dead_ends:,}), "
-            "the surfer always jumps."
+            " From a dead end, a page with no known links, the surfer always jumps; "
+            f"this crawl has {parts.dead_ends:,}."
         )
     return text
 
