@@ -9,11 +9,12 @@ import numpy as np
 
 from linkgraph.analysis.gains import exact_gains
 from linkgraph.analysis.graph import NOWHERE, Graph
+from linkgraph.analysis.leads import is_everyday, lead_for, sample_of
 from linkgraph.analysis.mentions import Mention
 from linkgraph.analysis.rank import best_first
 from linkgraph.analysis.ranking import CurrentRanks
 from linkgraph.analysis.subjects import Subject, title_subjects
-from linkgraph.analysis.suggest import Candidates, Suggestion, is_everyday, lead_for, sample_of
+from linkgraph.analysis.suggest import Candidates, Suggestion
 from linkgraph.analysis.text import with_gaps
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store import search_index

@@ -31,6 +31,11 @@ _joins_after = re.compile(r"[\w/\\+=]|[.:-]+\w").match
 _SENTENCE_END = re.compile(
     rf"(?<!\b[ei]\.[ge])(?<!\b[cv][fs])[.!?][)”\"{END_LINK}]* (?![a-z])|[。！？]"
 )
+_ANY_LINK = re.compile(f"{LINK}[^{END_LINK}]*")
+# `readline()` and "the `json` attribute" are not the modules of those names.
+_says_it_is_a_member = re.compile(
+    rf"\(\)|{END_CODE} (?:method|attribute|key|argument|parameter)"
+).match
 _says_it_is_a_name = re.compile(r" (?:module|package|library|class)\b").match
 
 
@@ -80,6 +85,12 @@ class Wording:
         """Whether a page has already made a link of exactly these words."""
         return self._as_link.search(body) is not None
 
+    def is_linked_in_a_sentence(self, body: str) -> bool:
+        """The same, but for links that stand alone, as in a table of contents."""
+        links = islice(self._as_link.finditer(body), _MATCHES_READ)
+        lines = (" ".join(_line_around(body, link)) for link in links)
+        return any(_reads_as_prose(_ANY_LINK.sub("", line)) for line in lines)
+
     def is_defined_in(self, body: str) -> bool:
         """Whether words that name a part of the target head a part of this page as well."""
         if not (self.subject.origin == "anchor" and self.subject.fragment):
@@ -91,8 +102,7 @@ class Wording:
     def mentions_in(self, body: str) -> Iterator[Mention]:
         """The places in a page's running text where these words could be linked."""
         for match in self._matches(body):
-            before = body[body.rfind("\n", 0, match.start()) + 1 : match.start()]
-            after = body[match.end() : match.end() + 4 * _CONTEXT].partition("\n")[0]
+            before, after = _line_around(body, match)
             if NOT_PROSE in before or before.rfind(LINK) > before.rfind(END_LINK):
                 continue
             if self._stands_alone(before, match[0], after):
@@ -121,8 +131,15 @@ class Wording:
         if _says_it_is_a_name(after.removeprefix(END_CODE)):
             return True
         if words.islower():
-            return as_code and not self.only_as_name
+            is_member = self.subject.origin == "title" and _says_it_is_a_member(after)
+            return as_code and not (self.only_as_name or is_member)
         return as_code or _is_proper_name(before, after)
+
+
+def _line_around(body: str, match: re.Match[str]) -> tuple[str, str]:
+    """What comes before a match in its block of text, and the start of what follows."""
+    before = body[body.rfind("\n", 0, match.start()) + 1 : match.start()]
+    return before, body[match.end() : match.end() + 4 * _CONTEXT].partition("\n")[0]
 
 
 def _is_proper_name(before: str, after: str) -> bool:

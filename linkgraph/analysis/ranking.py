@@ -46,6 +46,7 @@ class Surfer:
 
 @dataclass(frozen=True, eq=False)
 class CurrentRanks:
+    graph: Graph  # with every link
     settings: RankSettings
     surfer: Surfer
     ranks: Floats
@@ -96,7 +97,7 @@ def current_ranks(
         stored = read_ranks(db).take(graph.ids, mode="clip")
     surfer = surfer_for(db, graph, settings, progress)
     with progress.task("Ranking"):
-        return CurrentRanks(settings, surfer, surfer.exact_ranks(stored), stored)
+        return CurrentRanks(graph, settings, surfer, surfer.exact_ranks(stored), stored)
 
 
 def rank_crawl(

@@ -48,7 +48,7 @@ _EMPTY_WORDS = frozenset(
     home how in index info information introduction is it its learn link main more next note notes
     of on one or other our overview page post prev previous read reading reference related section
     see site summary that the these this to top up us view visit we website welcome what with
-    you your
+    you your contact copyright download downloads help license login search
     """.split()  # noqa: SIM905
 )
 

@@ -9,37 +9,17 @@ import numpy as np
 
 from linkgraph.analysis.anchors import PageLinks
 from linkgraph.analysis.gains import exact_gains, greatest_gains
-from linkgraph.analysis.graph import NOWHERE, Graph
-from linkgraph.analysis.mentions import Mention, Wording, is_index
-from linkgraph.analysis.naming import urls_of
+from linkgraph.analysis.leads import Lead, Trust, lead_for, trust_in
+from linkgraph.analysis.mentions import Mention, is_index
 from linkgraph.analysis.rank import best_first
 from linkgraph.analysis.ranking import CurrentRanks
+from linkgraph.analysis.sections import Audience
 from linkgraph.analysis.subjects import Subject
-from linkgraph.analysis.text import with_gaps
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store import search_index
-from linkgraph.store.arrays import Ints
 from linkgraph.store.html import stored_html
 
-# With so few pages that use some words, there is no telling that they are everyday ones.
-_FEW_PAGES = 12
-_FEW_PAGES_FOR_TITLE = 40
-# A word is an everyday one unless this part of the pages that use it link to the target.
-_LINKING_SHARE = 0.3
-# Link text names a page if at least this part of the pages that use the words make them a link.
-_LINKED_SHARE = 0.2
-_WORDS_TO_JUDGE = 100
-_PAGES_SAMPLED = 20
 _SOURCES_AT_ONCE = 16
-
-
-@dataclass(frozen=True, eq=False)
-class Lead:
-    """A wording, and the nodes that the index finds it on."""
-
-    wording: Wording
-    linking: Ints  # those that link to the target
-    nodes: Ints  # the others
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,62 +29,6 @@ class Suggestion:
     before: float
     after: float  # the target's rank with this one link added
     mention: Mention
-
-
-def lead_for(
-    db: sqlite3.Connection, graph: Graph, sources: Ints, target: int, subject: Subject
-) -> Lead:
-    """Look a subject up in the index. `sources` are the nodes that link to the target."""
-    query = "body: " + search_index.phrase(with_gaps(subject.words))
-    using = graph.node_of.take(search_index.matching_ids(db, query), mode="clip")
-    using = using[(using != NOWHERE) & (using != target)]
-    links = np.isin(using, sources)
-    everyday = is_everyday(subject, int(np.count_nonzero(~links)), len(using))
-    return Lead(Wording(subject, only_as_name=everyday), using[links], using[~links])
-
-
-def is_everyday(subject: Subject, unlinked: int, pages: int) -> bool:
-    """Whether a subject is one plain word that too many pages use without linking to the target."""
-    if subject.origin == "user" or not subject.is_plain_word:
-        return False
-    if subject.origin == "title" and not subject.is_code:
-        return unlinked > _FEW_PAGES_FOR_TITLE
-    return unlinked > max(_FEW_PAGES, (1 - _LINKING_SHARE) * pages)
-
-
-def sample_of(nodes: Ints, most: int) -> Ints:
-    """Nodes from all over the crawl, the same on every run."""
-    return nodes if len(nodes) <= most else nodes[np.arange(most) * len(nodes) // most]
-
-
-def _names_target(db: sqlite3.Connection, graph: Graph, lead: Lead, target: int) -> bool:
-    """Whether the words stand for the target, to judge by what the site's authors link."""
-
-    def pages_that_link_the_words(nodes: Ints) -> float:
-        sample = graph.ids[sample_of(nodes, _PAGES_SAMPLED)].tolist()
-        found = sum(lead.wording.is_link_text_in(search_index.body_of(db, id_)) for id_ in sample)
-        return found * len(nodes) / len(sample) if found else 0
-
-    here, elsewhere = map(pages_that_link_the_words, (lead.linking, lead.nodes))
-    if elsewhere > max(1, here / 2):
-        return False
-    if here < 2 and not (lead.wording.is_name or _is_about(db, graph, target, lead.wording)):
-        return False
-    pages = len(lead.linking) + len(lead.nodes)
-    return (
-        lead.wording.subject.origin == "title"
-        or pages <= _FEW_PAGES
-        or here >= _LINKED_SHARE * pages
-    )
-
-
-def _is_about(db: sqlite3.Connection, graph: Graph, node: int, wording: Wording) -> bool:
-    """Whether words are a page's topic, not just a label such as `Platform Support`."""
-    body = search_index.body_of(db, int(graph.ids[node]))
-    if body.count(" ") < _WORDS_TO_JUDGE or len([*islice(wording.mentions_in(body), 2)]) == 2:
-        return True
-    (url,) = urls_of(db, graph, [node])
-    return all(word in url.lower() for word in wording.subject.words.lower().split())
 
 
 class Candidates:
@@ -119,40 +43,35 @@ class Candidates:
         leads = (lead_for(db, graph, sources, target, subject) for subject in subjects)
         self._leads = {lead: set(lead.nodes.tolist()) for lead in leads}
         self.nodes = np.array(sorted(set().union(*self._leads.values())), dtype=np.int32)
-        self._verdicts: dict[Lead, bool] = {}
+        self._trust: dict[Lead, Trust] = {}
+        self._audience = Audience(db, current.graph, target)
 
     def mention_on(self, node: int) -> Mention | None:
         """The sentence on a candidate that the link could go in, if there is one."""
-        page_id = int(self._current.surfer.graph.ids[node])
-        leads = [
-            lead
-            for lead, nodes in self._leads.items()
-            if node in nodes and self._verdicts.get(lead, True)
-        ]
+        page_id = int(self._current.graph.ids[node])
+        leads = [lead for lead, nodes in self._leads.items() if node in nodes]
+        leads = [lead for lead in leads if self._trust.get(lead) is not Trust.NOWHERE]
         body = search_index.body_of(self._db, page_id) if leads else ""
         for lead in leads:
-            if lead.wording.subject.origin != "user" and is_index(body):
+            typed = lead.wording.subject.origin == "user"
+            if not typed and is_index(body):
                 return None
-            if (mention := next(lead.wording.mentions_in(body), None)) and self._is_meant(
-                lead, body
-            ):
+            mention = next(lead.wording.mentions_in(body), None)
+            if mention and (typed or self._means_target(lead, node, body)):
                 return mention if self._links_count_on(page_id) else None
         return None
 
-    def _is_meant(self, lead: Lead, body: str) -> bool:
-        wording = lead.wording
-        if wording.subject.origin == "user":
-            return True
-        if lead not in self._verdicts:
-            self._verdicts[lead] = _names_target(
-                self._db, self._current.surfer.graph, lead, self.target
-            )
+    def _means_target(self, lead: Lead, node: int, body: str) -> bool:
         # A page that links these words to another page, or defines them itself, means that.
-        return self._verdicts[lead] and not (
-            wording.is_link_text_in(body) or wording.is_defined_in(body)
-        )
+        if lead.wording.is_link_text_in(body) or lead.wording.is_defined_in(body):
+            return False
+        if lead not in self._trust:
+            self._trust[lead] = trust_in(self._db, self._current.surfer.graph, lead, self.target)
+        trust = self._trust[lead]
+        return trust is Trust.ANYWHERE or (trust is Trust.NEARBY and self._audience.includes(node))
 
     def _links_count_on(self, page_id: int) -> bool:
+        """Content ranks ignore every link of a page that is marked nofollow."""
         pages = stored_html(self._db, [page_id] if self._current.settings.content else [])
         return not any(PageLinks(page).all_nofollow() for page in pages)
 

@@ -151,6 +151,17 @@ def test_a_title_that_only_labels_its_page_is_no_subject(scripts, serve):
     assert set(column(ask(scripts, "suggest"), "target")) == {"/2", "/shipping-policy"}
 
 
+@pytest.mark.parametrize("menu", ["", '<nav><a href="/api/">API</a></nav>'])
+def test_a_phrase_counts_in_sections_that_link_to_the_targets(scripts, serve, menu):
+    routes = {f"/guide/{number}": page(body=menu) for number in range(10)} | {"/api/": page()}
+    routes["/guide/0"] += "<p>Each call returns a list object."
+    routes["/api/calls"] = page(body="<p>Free the list object afterwards.")
+    routes["/api/list"] = page(title="List objects")
+    scripts.crawl(serve(routes | {"/": page(*routes)}).url())
+    sources = set(column(ask(scripts, "suggest", "/api/list"), "source"))
+    assert sources == ({"/api/calls", "/guide/0"} if menu else {"/api/calls"})
+
+
 def test_only_true_mentions_are_suggested(scripts, serve):
     texts = {
         "/code": "<p>Dates come from <code>time</code> in the end.",

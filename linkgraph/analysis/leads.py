@@ -1,0 +1,105 @@
+"""Where a page's subjects occur, and how far the site's own links bear them out."""
+
+import re
+import sqlite3
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import islice
+
+import numpy as np
+
+from linkgraph.analysis.graph import NOWHERE, Graph
+from linkgraph.analysis.mentions import Wording
+from linkgraph.analysis.naming import urls_of
+from linkgraph.analysis.subjects import Subject
+from linkgraph.analysis.text import with_gaps
+from linkgraph.store import search_index
+from linkgraph.store.arrays import Ints
+
+# With so few pages that use some words, there is no telling that they are everyday ones.
+_FEW_PAGES = 12
+_FEW_PAGES_FOR_TITLE = 40
+# A word is an everyday one unless this part of the pages that use it link to the target.
+_LINKING_SHARE = 0.3
+# Link text names a page if at least this part of the pages that use the words make them a link.
+_LINKED_SHARE = 0.2
+_WORDS_TO_JUDGE = 100
+_PAGES_SAMPLED = 20
+
+
+class Trust(Enum):
+    """Where some words can be taken to mean the target."""
+
+    NOWHERE = auto()
+    NEARBY = auto()  # an ordinary phrase that authors seldom link
+    ANYWHERE = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Lead:
+    """A wording, and the nodes that the index finds it on."""
+
+    wording: Wording
+    linking: Ints  # those that link to the target
+    nodes: Ints  # the others
+
+
+def lead_for(
+    db: sqlite3.Connection, graph: Graph, sources: Ints, target: int, subject: Subject
+) -> Lead:
+    """Look a subject up in the index. `sources` are the nodes that link to the target."""
+    query = "body: " + search_index.phrase(with_gaps(subject.words))
+    using = graph.node_of.take(search_index.matching_ids(db, query), mode="clip")
+    using = using[(using != NOWHERE) & (using != target)]
+    links = np.isin(using, sources)
+    everyday = is_everyday(subject, int(np.count_nonzero(~links)), len(using))
+    return Lead(Wording(subject, only_as_name=everyday), using[links], using[~links])
+
+
+def is_everyday(subject: Subject, unlinked: int, pages: int) -> bool:
+    """Whether a subject is one plain word that too many pages use without linking to the target."""
+    if subject.origin == "user" or not subject.is_plain_word:
+        return False
+    if subject.origin == "title" and not subject.is_code:
+        return unlinked > _FEW_PAGES_FOR_TITLE
+    return unlinked > max(_FEW_PAGES, (1 - _LINKING_SHARE) * pages)
+
+
+def sample_of(nodes: Ints, most: int) -> Ints:
+    """Nodes from all over the crawl, the same on every run."""
+    return nodes if len(nodes) <= most else nodes[np.arange(most) * len(nodes) // most]
+
+
+def trust_in(db: sqlite3.Connection, graph: Graph, lead: Lead, target: int) -> Trust:
+    """Whether the words stand for the target, to judge by what the site's authors link."""
+
+    def pages_where(test: Callable[[str], bool], nodes: Ints) -> float:
+        sample = graph.ids[sample_of(nodes, _PAGES_SAMPLED)].tolist()
+        found = sum(test(search_index.body_of(db, page_id)) for page_id in sample)
+        return found * len(nodes) / len(sample) if found else 0
+
+    wording = lead.wording
+    here = pages_where(
+        wording.is_link_text_in if wording.is_name else wording.is_linked_in_a_sentence,
+        lead.linking,
+    )
+    elsewhere = pages_where(wording.is_link_text_in, lead.nodes)
+    pages = len(lead.linking) + len(lead.nodes)
+    seldom_linked = pages > _FEW_PAGES and here < _LINKED_SHARE * pages
+    if elsewhere > max(1, here / 2) or (wording.subject.origin == "anchor" and seldom_linked):
+        return Trust.NOWHERE
+    if wording.is_name:
+        return Trust.ANYWHERE
+    if here < 2 and not _is_about(db, graph, target, wording):
+        return Trust.NOWHERE
+    return Trust.NEARBY if here < 2 or seldom_linked else Trust.ANYWHERE
+
+
+def _is_about(db: sqlite3.Connection, graph: Graph, node: int, wording: Wording) -> bool:
+    """Whether words are a page's topic, not just a label such as `Platform Support`."""
+    body = search_index.body_of(db, int(graph.ids[node]))
+    if body.count(" ") < _WORDS_TO_JUDGE or len([*islice(wording.mentions_in(body), 2)]) == 2:
+        return True
+    (url,) = urls_of(db, graph, [node])
+    return set(wording.subject.words.lower().split()) <= set(re.split(r"[\W_]", url.lower()))
