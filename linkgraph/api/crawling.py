@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from linkgraph.crawl.entry import Entry, read_entry
 from linkgraph.crawl.launch import start_workers
-from linkgraph.crawl.options import Options
+from linkgraph.crawl.options import Budget, Options
 from linkgraph.crawl.report import Ending, Report, StoredPage
 from linkgraph.errors import UsageError
 from linkgraph.progress import SILENT, Progress
@@ -38,7 +38,7 @@ def crawl(
     """
     named = [urls] if isinstance(urls, str | os.PathLike) else urls
     with crawling(list(map(read_entry, named)), db, Options(**options), progress) as session:
-        report = session.run(pages)
+        report = session.run(None if pages is None else Budget(pages))
     if report.ending is Ending.INTERRUPTED:
         raise KeyboardInterrupt
     return report
@@ -86,10 +86,8 @@ def _depths_and_incoming(db: sqlite3.Connection, unreached: int) -> tuple[bytes,
     from linkgraph.analysis.graph import NOWHERE, load_graph
 
     graph = load_graph(db)
-    # The value appended is the one that NOWHERE, as an index, picks.
-    depths = np.append(np.where(graph.depths == NOWHERE, unreached, graph.depths), unreached)
-    incoming = np.append(graph.incoming, 0)
+    depths = np.where(graph.depths == NOWHERE, unreached, graph.depths)
     return (
-        depths[graph.node_of].astype(np.int32).tobytes(),
-        incoming[graph.node_of].astype(np.int32).tobytes(),
+        graph.by_page_id(depths.astype(np.float64), unreached).astype(np.int32).tobytes(),
+        graph.by_page_id(graph.incoming.astype(np.float64), 0).astype(np.int32).tobytes(),
     )

@@ -4,6 +4,7 @@ This file starts them. It must load on any Python 3 and with nothing installed, 
 say what is missing.
 """
 
+import errno
 import os
 import sys
 from functools import partial
@@ -35,7 +36,9 @@ def run(script: str) -> int:
         return _fail("Interrupted.", 130)
     except OSError as error:
         discard_output()
-        if isinstance(error, BrokenPipeError):
+        # Windows reports a closed pipe as an invalid argument.
+        closed = os.name == "nt" and error.errno == errno.EINVAL and not error.filename
+        if closed or isinstance(error, BrokenPipeError):
             return 0
         return _fail(f"Cannot use {error.filename or 'the output'}: {error.strerror or error}.", 1)
     return status

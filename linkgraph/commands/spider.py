@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from linkgraph.commands.bars import TerminalProgress
-from linkgraph.commands.spider_options import Budget, parser, read_budget
+from linkgraph.commands.spider_options import parser, read_budget
 from linkgraph.commands.spider_summary import summary
 from linkgraph.commands.terminal import ask, counted, note, printable
 from linkgraph.crawl.entry import Entry, read_entry, read_url
-from linkgraph.crawl.options import Options
+from linkgraph.crawl.options import Budget, Options
 from linkgraph.crawl.report import Ending, Report, StoredPage
 from linkgraph.errors import UsageError
 from linkgraph.typed import read_list
 
 if TYPE_CHECKING:
     from linkgraph.crawl.loop import Crawl
+
+_INTERRUPTED = 130
 
 
 def main(arguments: list[str]) -> int:
@@ -37,16 +42,30 @@ def main(arguments: list[str]) -> int:
         if lines := [f"Failed: {page.url}: {page.error}" for page in pages if page.error]:
             progress.note("\n".join(map(printable, lines)))
 
-    with crawling(entries, given.db, options, progress, show) as crawl:
-        if arguments:
-            return _status(_run(crawl, given.pages, options))
-        status = 0
-        while budget := ask(
-            "How many pages:", lambda answer: read_budget(answer) if answer else None
-        ):
-            if (status := _status(_run(crawl, budget, options))) == 130:
-                break
-        return status
+    open_crawl = partial(crawling, entries, given.db, options, progress, show)
+    if not arguments:
+        return _ask_for_pages(open_crawl, options)
+    with open_crawl() as crawl:
+        return _status(_run(crawl, given.pages, options))
+
+
+def _ask_for_pages(
+    open_crawl: Callable[[], AbstractContextManager[Crawl]], options: Options
+) -> int:
+    status, had_trouble = 0, False
+    with ExitStack() as stack:
+        crawl = stack.enter_context(open_crawl())
+        while status != _INTERRUPTED and (budget := ask("How many pages:", _pages_answer)):
+            if had_trouble:  # try the failed starts and the hosts that were left afresh
+                stack.close()
+                crawl = stack.enter_context(open_crawl())
+            report = _run(crawl, budget, options)
+            status, had_trouble = _status(report), bool(report.failed_starts or report.hosts_left)
+    return status
+
+
+def _pages_answer(answer: str) -> Budget | None:
+    return read_budget(answer) if answer else None
 
 
 def _first_answer(answer: str) -> list[Entry]:
@@ -78,18 +97,17 @@ def _options(given: argparse.Namespace) -> Options:
 
 
 def _run(crawl: Crawl, budget: Budget | None, options: Options) -> Report:
-    total = budget and budget.pages + (crawl.fetched if budget.more else 0)
     if budget and not budget.more and crawl.fetched >= budget.pages and not options.refresh:
         note(
             f"The database already holds {counted(crawl.fetched, 'page')}, and {budget.pages} is "
             f"the total to stop at. Ask for +{budget.pages or 'N'} to fetch that many more."
         )
-    report = crawl.run(total)
+    report = crawl.run(budget)
     note(summary(report, options))
     return report
 
 
 def _status(report: Report) -> int:
     if report.ending is Ending.INTERRUPTED:
-        return 130
+        return _INTERRUPTED
     return 1 if report.failed_starts and not (report.any_start_fetched or report.stored) else 0

@@ -1,19 +1,14 @@
 """spider.py's command line."""
 
 import argparse
-from typing import NamedTuple, get_args
+from typing import get_args
 
 from linkgraph.commands.options import checked, count, new_parser, number
-from linkgraph.crawl.options import DEFAULT_DELAY, Options, Order, Reach, Remembered
+from linkgraph.crawl.options import DEFAULT_DELAY, Budget, Options, Order, Reach, Remembered
 from linkgraph.errors import UsageError
 from linkgraph.typed import unquoted, whole_number
 
 _MOST_PER_HOST = 1000
-
-
-class Budget(NamedTuple):
-    pages: int
-    more: bool  # on top of those stored, rather than in total
 
 
 def read_budget(text: str) -> Budget:

@@ -53,7 +53,7 @@ def _what_is_left(report: Report) -> list[str]:
         )
     elif report.hosts_left:
         hosts = counted(len(report.hosts_left), "host")
-        lines.append(f"The crawl is unfinished: {hosts} had to be left. Run it again later.")
+        lines.append(f"The crawl is unfinished: {hosts} had to be left. Run the same again later.")
     if report.too_deep:
         lines.append(
             f"--depth holds back {counted(report.too_deep, 'page')}; --forget depth lifts it."

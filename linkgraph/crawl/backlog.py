@@ -34,8 +34,8 @@ class Backlog:
     def too_deep(self) -> int:
         return self._depths.held if self._depths else 0
 
-    def load(self, start_ids: list[int], *, revisits: bool, refresh: bool) -> None:
-        """Take from the database the fetched pages to revisit, or else all others to visit."""
+    def load(self, start_ids: list[int], *, revisits: bool) -> None:
+        """Take from the database the pages to revisit, or else those that are queued."""
         needs_depths = self._order == "breadth" or self._depth_limit is not None
         depths = incoming = b""
         if (needs_depths or self._order == "best") and self._ledger.counts[State.FETCHED]:
@@ -47,8 +47,11 @@ class Backlog:
                 column[page_id] = 0
             by_level = self._order == "breadth"
             self._depths = Depths(self._ledger, column, self._depth_limit, by_level, self._admit)
+            # The graph has no nodes for redirects, so they get their depths here.
+            for from_id, to_id in self._ledger.links_to_redirects() if depths else ():
+                self._depths.linked(from_id, [to_id], clicks=1)
         self._takes_new_pages = not revisits
-        for origin, page_ids in self._ledger.waiting(revisits=revisits, refresh=refresh):
+        for origin, page_ids in self._ledger.waiting(revisits=revisits):
             self._enter(origin, page_ids)
 
     def add(self, page_id: int, url: str) -> None:

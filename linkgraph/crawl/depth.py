@@ -64,7 +64,10 @@ class Depths:
 
     def open_next_level(self) -> bool:
         """Once all that was let through is done, let the nearest held pages go, if any may."""
-        while self._held_at and (level := min(self._held_at)) <= self._limit:
+        while self._held_at:
+            level = self._open_level + 1
+            if (level := level if level in self._held_at else min(self._held_at)) > self._limit:
+                break
             self._open_level = max(self._open_level, level)
             if page_ids := [each for each in self._held_at.pop(level) if each in self._held]:
                 for page_id in page_ids:

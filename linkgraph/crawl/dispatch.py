@@ -140,7 +140,9 @@ class Dispatcher:
         if origin.closed:
             return
         origin.closed = why
-        self._progress.note(f"Leaving {origin.url} for now: {why.error}. Its pages stay queued.")
+        self._progress.note(
+            f"Leaving {origin.url} for now: {why.error}. Its pages stay as they are."
+        )
         sides = (self.origins.get(f"{scheme}://{origin.host.name}") for scheme in ("http", "https"))
         if all(side is None or side.closed for side in sides):
             self.frontier.drop_pages(origin.host)

@@ -35,6 +35,9 @@ def enrol(
     base_url: str | None,
 ) -> list[Start]:
     """Add each entry as a start, or find it among the stored ones."""
+    for start in list(starts):
+        if not (start.row.network or start.row.folder):
+            starts.add(start.url, start.row.web, networks[hostname_of(start.url)], None)
     enrolled = []
     for entry in entries:
         if isinstance(entry, UrlEntry):

@@ -12,11 +12,13 @@ from linkgraph.crawl.dispatch import Dispatcher
 from linkgraph.crawl.errands import Errand
 from linkgraph.crawl.options import Options
 from linkgraph.crawl.origins import Origin
+from linkgraph.crawl.scope import Scope
 from linkgraph.store.ledger import Known, Ledger
 from linkgraph.web.records import Outcome, Purpose, Visit
 
 _FAILURES_THAT_SUGGEST_AN_OUTAGE = 5
 _EXTRA_CHECKS = 3
+_OUTAGE_STATUSES = (502, 503, 504)
 
 
 class Health:
@@ -25,11 +27,12 @@ class Health:
         dispatcher: Dispatcher,
         ledger: Ledger,
         options: Options,
+        scope: Scope,
         retry: Callable[[Origin, Known], None],
         settle: Callable[[Known, Visit], None],
     ) -> None:
         self._dispatcher, self._ledger, self._options = dispatcher, ledger, options
-        self._retry, self._settle = retry, settle
+        self._scope, self._retry, self._settle = scope, retry, settle
         self.faults: Counter[int] = Counter()
 
     def answered(self, origin: Origin, page: Known, visit: Visit) -> None:
@@ -51,7 +54,7 @@ class Health:
         elif in_doubt or origin.suspects or len(origin.failing) >= _FAILURES_THAT_SUGGEST_AN_OUTAGE:
             origin.suspects.append((page, visit))
             if len(origin.suspects) == 1:
-                self._check(origin)
+                self._check(origin, visit)
         else:
             self._blame(origin, page, visit)
 
@@ -75,14 +78,20 @@ class Health:
     def _good_url(self, origin: Origin) -> str | None:
         return origin.last_good_url or self._ledger.a_fetched_url(f"{origin.url}/")
 
-    def _check(self, origin: Origin) -> None:
-        # robots.txt is the lightest thing to ask for, but it can outlive the site behind it.
-        url = self._good_url(origin)
-        few = len(origin.failing) < _FAILURES_THAT_SUGGEST_AN_OUTAGE
-        if url is None or url in origin.failing or (few and not self._options.ignore_robots):
-            url = f"{origin.url}/robots.txt"
+    def _url_to_check(self, origin: Origin, fault: Visit) -> str:
+        """robots.txt is the lightest thing to ask for, but it can outlive the site behind it."""
+        many = len(origin.failing) >= _FAILURES_THAT_SUGGEST_AN_OUTAGE
+        if many or fault.status in _OUTAGE_STATUSES or self._options.ignore_robots:
+            url = self._good_url(origin)
+            robots = None if self._options.ignore_robots else origin.robots
+            is_usable = url and url not in origin.failing and not self._scope.judge_anywhere(url)
+            if url and is_usable and (robots is None or robots.allows(url)):
+                return url
+        return f"{origin.url}/robots.txt"
+
+    def _check(self, origin: Origin, fault: Visit) -> None:
         errand = Errand(
-            url,
+            self._url_to_check(origin, fault),
             Purpose.STATUS,
             lambda visit: self._checked(origin, visit, had_outage=errand.faults > 0),
             self._options.retries + _EXTRA_CHECKS,

@@ -6,7 +6,7 @@ from linkgraph.crawl.backlog import Backlog
 from linkgraph.crawl.scope import Scope
 from linkgraph.store import rescope
 from linkgraph.store.ledger import Ledger, Rejection
-from linkgraph.store.schema import TOO_MANY_REDIRECTS
+from linkgraph.store.schema import TOO_MANY_REDIRECTS, State
 from linkgraph.store.settings import write_setting
 
 _CACHED_REJECTIONS = 50_000
@@ -20,14 +20,15 @@ class Sorter:
         self._obey_nofollow = obey_nofollow
         self._rejected: dict[str, str] = {}
         self._scope_version = scope.version
+        self._unlinked: set[str] = set()  # the rejected URLs that no page links to
 
-    def place(self, url: str, nofollow: bool = False, *, anywhere: bool = False) -> int | str:
+    def place(self, url: str, nofollow: bool = False) -> int | str:
         """The URL's page id, or the reason why it has none."""
         if nofollow and self._obey_nofollow:
             return self._scope.judge(url) or rescope.NOFOLLOW
         if page_id := self._ledger.find(url):
             return page_id
-        if reason := self._scope.judge_anywhere(url) if anywhere else self._scope.judge(url):
+        if reason := self._scope.judge(url):
             self._recent_rejections()[url] = reason
             return reason
         page_id = self._ledger.add(url)
@@ -57,8 +58,9 @@ class Sorter:
         rejections: list[Rejection] = []
         self.sort(list(dict.fromkeys(urls)), False, rejections)
         if rejections:
-            recorded = self._ledger.rejected_without_link()
-            self._ledger.reject(None, (each for each in rejections if each.url not in recorded))
+            recorded = self._unlinked = self._unlinked or self._ledger.rejected_without_link()
+            self._ledger.reject(None, [each for each in rejections if each.url not in recorded])
+            recorded.update(each.url for each in rejections)
 
     def judge_again(self) -> None:
         """Turn the rejected links that are now in scope into links, with no refetch."""
@@ -74,7 +76,7 @@ class Sorter:
             rescope.drop_rejection(db, rowid)
             if from_id is None:
                 continue
-            if self._ledger.one(from_id).state == "redirect":
+            if self._ledger.one(from_id).state == State.REDIRECT:
                 rescope.point_redirect(db, from_id, placed)
                 self._backlog.redirected(from_id, placed)
             else:

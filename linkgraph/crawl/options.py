@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from linkgraph import __version__
 from linkgraph.errors import UsageError
@@ -11,10 +11,15 @@ from linkgraph.web.robots_tags import PRODUCT_TOKEN
 
 Order = Literal["random", "breadth", "best"]
 Reach = Literal["folder", "host", "domain", "any"]
-Remembered = Literal["scope", "depth", "exclude", "delay", "nofollow"]
+Remembered = Literal["scope", "depth", "exclude", "delay", "nofollow", "login"]
 
 DEFAULT_DELAY = 0.25
 USER_AGENT = f"{PRODUCT_TOKEN}/{__version__} (link graph crawler)"
+
+
+class Budget(NamedTuple):
+    pages: int
+    more: bool = False  # on top of those stored, rather than in total
 
 
 @dataclass(frozen=True, kw_only=True)

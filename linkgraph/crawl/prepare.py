@@ -1,6 +1,6 @@
 """Bringing the database in line with a run's start URLs and options, before any request."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from linkgraph.crawl.access import Access
@@ -16,6 +16,7 @@ from linkgraph.store import rescope
 from linkgraph.store.ledger import Ledger
 from linkgraph.store.schema import State
 from linkgraph.store.settings import read_setting, write_setting
+from linkgraph.store.starts import unplaced_urls
 from linkgraph.web.addresses import Network
 from linkgraph.web.urls import host_of, hostname_of
 
@@ -39,6 +40,7 @@ def prepare(
 ) -> Plan:
     """One transaction. `network`, if given, stands in for looking up the start URLs' hosts."""
     urls = [entry.url for entry in entries if isinstance(entry, UrlEntry)]
+    urls += unplaced_urls(ledger.db)
     networks = dict.fromkeys(map(hostname_of, urls), network) if network else networks_of(urls)
     ledger.begin()
     before = stored_rules(ledger.db)
@@ -55,11 +57,7 @@ def prepare(
     needs_login = _entrust(ledger, access, entries, named, options)
 
     requeued = _queue_again(ledger, named, options)
-    if requeued or (rules.scope, rules.exclude, rules.nofollow) != (
-        before.scope,
-        before.exclude,
-        before.nofollow,
-    ):
+    if requeued or replace(rules, depth=before.depth, delay=before.delay) != before:
         spared = set(starts.passing_through)
         if rules.nofollow and not before.nofollow:
             rescope.reject_nofollow_links(ledger.db, spared)
@@ -75,18 +73,16 @@ def prepare(
     return Plan(rules, scope, starts, named, access, needs_login)
 
 
-def _queue_again(ledger: Ledger, named: list[Start], options: Options) -> int:
-    """Whoever names a start URL that failed before means to try it again."""
-    count = 0
-    for state, wanted in (
-        (State.ERROR, options.retry_errors),
-        (State.BLOCKED, options.ignore_robots),
-    ):
-        count += rescope.queue_again(ledger.db, state) if wanted else 0
-        for start in named:
-            if start.landing.state == state:
-                rescope.queue_again(ledger.db, state, start.landing.id)
-    return count
+def _queue_again(ledger: Ledger, named: list[Start], options: Options) -> bool:
+    """Queue the start URLs that failed before, and the pages that the options ask for."""
+    failed = (State.ERROR, State.BLOCKED, State.REDIRECT)
+    rescope.queue_again(
+        ledger.db, [each.landing.id for each in named if each.landing.state in failed]
+    )
+    page_ids = rescope.ids_in_state(ledger.db, State.ERROR) if options.retry_errors else []
+    page_ids += rescope.ids_in_state(ledger.db, State.BLOCKED) if options.ignore_robots else []
+    rescope.queue_again(ledger.db, page_ids)
+    return bool(page_ids)
 
 
 def _entrust(
@@ -101,6 +97,6 @@ def _entrust(
     for entry in entries:
         if not isinstance(entry, Path):
             access.entrust(entry, options)
-    earlier = set(read_setting(ledger.db, "login_origins", []))
+    earlier = set(() if "login" in options.forget else read_setting(ledger.db, "login_origins", ()))
     write_setting(ledger.db, "login_origins", sorted(earlier | access.entrusted_origins) or None)
     return earlier - access.entrusted_origins

@@ -1,10 +1,11 @@
 """What each finished visit means for the database."""
 
 from linkgraph.crawl.backlog import Backlog
+from linkgraph.crawl.commits import Commits
 from linkgraph.crawl.links import Sorter
+from linkgraph.crawl.prepare import Plan
 from linkgraph.crawl.redirects import Redirects
 from linkgraph.crawl.report import Report, StoredPage
-from linkgraph.crawl.starts import Starts
 from linkgraph.progress import Progress
 from linkgraph.store.ledger import Known, Ledger, Rejection
 from linkgraph.store.schema import State
@@ -18,26 +19,28 @@ class Recorder:
     def __init__(
         self,
         ledger: Ledger,
-        starts: Starts,
+        plan: Plan,
         sorter: Sorter,
-        redirects: Redirects,
         backlog: Backlog,
+        commits: Commits,
         progress: Progress,
     ) -> None:
-        self._ledger, self._starts, self._sorter = ledger, starts, sorter
-        self._redirects, self._backlog, self._progress = redirects, backlog, progress
+        self._ledger, self._starts, self._sorter = ledger, plan.starts, sorter
+        self._backlog, self._commits, self._progress = backlog, commits, progress
+        self._redirects = Redirects(ledger, plan, sorter, backlog)
         self.report = Report()
-        self.uncommitted: list[StoredPage] = []
 
-    def record(self, page: Known, visit: Visit) -> None:
+    def record(self, page: Known, visit: Visit, has_room: bool) -> None:
         if page.state != State.QUEUED:
             page = self._ledger.one(page.id)  # a twin or a loop may have changed it meanwhile
         is_start = page.id in self._starts.passing_through
-        if visit.content:
+        if visit.content and page.state != State.FETCHED and not has_room:
+            self._ledger.store_other(page, State.QUEUED)  # a revisit found a new page
+        elif visit.content:
             self._record_page(page, visit.status, visit.content, is_start)
         elif visit.location:
             self.report.changed += page.state == State.FETCHED
-            self._redirects.store(page, visit.status, visit.location, is_start)
+            self._redirects.store(page, visit.status, visit.location)
         elif visit.outcome is Outcome.UNCHANGED:
             self.report.unchanged += 1
             self._ledger.mark_current(page)
@@ -49,7 +52,7 @@ class Recorder:
             self.report.gone += page.state == State.FETCHED
             self._ledger.store_other(page, state, visit.status, visit.error)
             if state is State.ERROR:
-                self.uncommitted.append(StoredPage(page.id, page.url, visit.error))
+                self._commits.pages.append(StoredPage(page.id, page.url, visit.error))
         if is_start:
             self._starts.visited(page.id)
 
@@ -77,7 +80,7 @@ class Recorder:
             self.report.changed += 1
         else:
             self.report.stored += 1
-        self.uncommitted.append(StoredPage(page.id, page.url))
+        self._commits.pages.append(StoredPage(page.id, page.url))
 
     def _store(self, page: Known, status: int | None, content: Content) -> None:
         rejections: list[Rejection] = []

@@ -5,9 +5,9 @@ Each hop is a page of its own in the queue, so a loop shows only in the stored c
 
 from collections import Counter
 
-from linkgraph.crawl.access import Access
 from linkgraph.crawl.backlog import Backlog
 from linkgraph.crawl.links import Sorter
+from linkgraph.crawl.prepare import Plan
 from linkgraph.store.ledger import Known, Ledger, Rejection
 from linkgraph.store.schema import REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
 from linkgraph.web import limits
@@ -18,18 +18,25 @@ _ENDLESS = f"{TOO_MANY_REDIRECTS}: more than {limits.REDIRECT_HOPS} in a row"
 
 
 class Redirects:
-    def __init__(self, ledger: Ledger, sorter: Sorter, backlog: Backlog, access: Access) -> None:
-        self._ledger, self._sorter, self._backlog, self._access = ledger, sorter, backlog, access
+    def __init__(self, ledger: Ledger, plan: Plan, sorter: Sorter, backlog: Backlog) -> None:
+        self._ledger, self._plan, self._sorter, self._backlog = ledger, plan, sorter, backlog
         self._rounds: Counter[int] = Counter()
 
-    def store(self, page: Known, status: int | None, location: str, is_start: bool) -> None:
+    def store(self, page: Known, status: int | None, location: str) -> None:
         """A start URL is followed wherever it leads; any other hop only within the scope."""
-        if not self._ledger.find(location) and (heads := self._heads_past_limit(page)):
+        is_new = not self._ledger.find(location)
+        if is_new and (heads := self._heads_past_limit(page)):
             self._store_dead_end(page, status, Rejection(location, TOO_MANY_REDIRECTS))
             for head in heads:
                 self._ledger.turn_into_error(head, _ENDLESS)
             return
-        target = self._sorter.place(location, anywhere=is_start)
+        if is_new and self._leads_the_web(page) and not self._plan.scope.judge_anywhere(location):
+            landing = self._ledger.add(location)
+            self._store_hop(page, status, landing)
+            self._plan.starts.visited(page.id)  # first, so that it is queued as a start
+            self._backlog.add(landing, location)
+            return
+        target = self._sorter.place(location)
         if isinstance(target, str):
             self._store_dead_end(page, status, Rejection(location, target))
         elif target == page.id and location != page.url:  # it has just got its slash back
@@ -56,6 +63,11 @@ class Redirects:
                     return True
         return False
 
+    def _leads_the_web(self, page: Known) -> bool:
+        """A folder's web stays where it is, whatever its index page says."""
+        is_start = page.id in self._plan.starts.passing_through
+        return is_start and not self._plan.access.folder_of(page.url)
+
     def _store_hop(self, page: Known, status: int | None, target: int) -> None:
         ahead = self._ledger.chain_from(target)
         ids = [each.id for each in ahead]
@@ -74,7 +86,7 @@ class Redirects:
         outdated = any(self._ledger.is_stale(each.id) for each in others)
         if outdated or (
             self._rounds[page.id] <= _COOKIE_ROUNDS
-            and any(self._access.has_cookies(each.url) for each in loop)
+            and any(self._plan.access.has_cookies(each.url) for each in loop)
         ):
             for each in others:
                 self._ledger.store_other(each, State.QUEUED)

@@ -22,6 +22,10 @@ _BATCH_SECONDS = 0.1
 _HEAD_START_SECONDS = 2
 _DEATHS_BEFORE_BLAME = 4
 _SKIPPED_AT_ONCE = 1000
+_NO_LOGIN = (
+    "it may want the --auth or --header of an earlier run, which is never stored. "
+    "Give that again, or go on without it with --forget login"
+)
 _BLOCKED = Visit(Outcome.BLOCKED, error="forbidden by robots.txt")
 
 
@@ -36,7 +40,7 @@ class Scheduler:
         self._dispatcher, self._frontier = dispatcher, dispatcher.frontier
         self._ledger, self._access, self._options = ledger, plan.access, options
         self._plan, self._start_pages = plan, plan.starts.passing_through
-        self._health = Health(dispatcher, ledger, options, self._retry, self._settle)
+        self._health = Health(dispatcher, ledger, options, plan.scope, self._retry, self._settle)
         self.permission = Permission(dispatcher, options, self._health.distrust)
         self.page_purpose = Purpose.PAGE
         self.pages_in_flight = 0
@@ -47,7 +51,20 @@ class Scheduler:
 
     @property
     def starts_are_settled(self) -> bool:
-        return all(origin.closed for origin in self._waiting_starts.values())
+        while self._waiting_starts:
+            if not next(reversed(self._waiting_starts.values())).closed:
+                return False
+            self._waiting_starts.popitem()
+        return True
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether anything is under way that should be seen through, whatever the budget."""
+        return bool(self._settled or self._dispatcher.in_flight or self._dispatcher.open_errands)
+
+    @property
+    def has_pages(self) -> bool:
+        return bool(self._frontier.pages or self._dispatcher.has_timers)
 
     def admit(self, origin_url: str, page_ids: list[int]) -> None:
         origin = self._dispatcher.origin(origin_url)
@@ -84,10 +101,6 @@ class Scheduler:
                 self._landed(flight, done)
         settled, self._settled = self._settled, []
         return settled
-
-    @property
-    def has_results(self) -> bool:
-        return bool(self._settled)
 
     def _start_batch(self, host: Host, room: float) -> None:
         pages, requests = [], []
@@ -151,9 +164,10 @@ class Scheduler:
     def _judge(self, origin: Origin, page: Known, visit: Visit) -> None:
         self._deaths.pop(page.id, None)
         self._dispatcher.heed(origin, page.url, visit, self._health.faults[page.id] + 1)
-        if visit.status == 401 and origin.url in self._plan.needs_login:
-            cause = "it wants the --auth or --header of the earlier run, which is never stored"
-            self._dispatcher.close(origin, visit._replace(error=cause))
+        if origin.url in self._plan.needs_login and (visit.location or visit.status in (401, 403)):
+            self._dispatcher.close(origin, visit._replace(error=_NO_LOGIN))
+        elif visit.outcome is Outcome.UNREACHABLE and self._access.folder_of(page.url):
+            self._dispatcher.close(origin, visit)
         elif visit.outcome is Outcome.UNTRUSTED:
             self._health.distrust(origin, visit)
             self._retry(origin, page)

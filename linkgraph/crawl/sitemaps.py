@@ -49,21 +49,25 @@ class Sitemaps:
 
         self._permission.after_robots(origin, fetch_named)
 
-    def _fetch(self, url: str, level: int, otherwise: Callable[[], None] = lambda: None) -> None:
+    def _fetch(
+        self, url: str, level: int, otherwise: Callable[[], None] = lambda: None, hops: int = 0
+    ) -> None:
         if url in self._seen:
             return
         self._seen.add(url)
         origin = self._dispatcher.origin(origin_of(url))
 
         def on_end(visit: Visit) -> None:
+            if visit.location and hops < limits.REDIRECT_HOPS:
+                self._fetch(visit.location, level, otherwise, hops + 1)
+                return
             self._read(url, level, visit)
             if visit.sitemap is None:
                 otherwise()
 
         def send() -> None:
             if self._access.folder_of(url) or self._permission.allows(origin, url):
-                errand = Errand(url, Purpose.SITEMAP, on_end, self._retries, limits.REDIRECT_HOPS)
-                self._dispatcher.add_errand(errand)
+                self._dispatcher.add_errand(Errand(url, Purpose.SITEMAP, on_end, self._retries))
             else:
                 self._progress.note(f"robots.txt forbids the sitemap {url}")
 
@@ -84,4 +88,5 @@ class Sitemaps:
             self._progress.note(f"The sitemap index {url} is past the limit of {level} levels.")
         else:
             for inner in sitemaps:
-                self._fetch(inner, level + 1)
+                if self._access.folder_of(inner) or not self._access.folder_of(url):
+                    self._fetch(inner, level + 1)

@@ -59,10 +59,7 @@ class Starts:
         for start_id in list(self.passing_through[page_id]):
             start = self._starts[start_id]
             self._follow(start, stop_at=page_id)
-            if origin_of(start.landing.url) != origin_of(start.url) or start.web not in (
-                start.row.web,
-                start.url + "/",
-            ):
+            if start.web not in (start.row.web, start.url + "/"):
                 self._progress.note(
                     f"{start.url} redirects to {start.landing.url}, so the web is {start.web}"
                 )
@@ -84,7 +81,7 @@ class Starts:
         web, start.landing = start.row.web, chain[0]
         for page in chain:
             self.passing_through.setdefault(page.id, set()).add(start.row.page_id)
-            if page is not chain[0]:
+            if page is not chain[0] and not start.row.folder:
                 web = web_after_redirect(web, start.landing.url, page.url)
             start.landing = page
             if page.id == stop_at:

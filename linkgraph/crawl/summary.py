@@ -3,6 +3,7 @@
 import math
 import time
 from collections import deque
+from collections.abc import Callable
 
 from linkgraph.crawl.origins import Origin
 from linkgraph.crawl.prepare import Plan
@@ -20,8 +21,10 @@ _RATE_SAMPLES = 50
 class Meter:
     """Feeds the progress bar with the recent rate and the size of the queue."""
 
-    def __init__(self, task: Task, report: Report, ledger: Ledger, pages: float) -> None:
-        self._task, self._report, self._ledger, self._pages = task, report, ledger, pages
+    def __init__(
+        self, task: Task, report: Report, ledger: Ledger, room: Callable[[], float]
+    ) -> None:
+        self._task, self._report, self._ledger, self._room = task, report, ledger, room
         self._samples = deque([(time.monotonic(), self._visited())], _RATE_SAMPLES)
 
     def show(self) -> None:
@@ -33,7 +36,7 @@ class Meter:
         rate = (self._visited() - visited_then) / (now - then)
         fetched, queued = self._ledger.counts[State.FETCHED], self._ledger.counts[State.QUEUED]
         done = self._visited() if self._report.unchanged or self._report.changed else fetched
-        total = self._pages if self._pages < math.inf else fetched + queued
+        total = fetched + (room if (room := self._room()) < math.inf else queued)
         detail = f"{done:,} pages, {rate:,.{int(rate < 100)}f}/s, {queued:,} queued"
         self._task.update(done, int(total), detail)
 
@@ -51,7 +54,10 @@ def complete_report(report: Report, ledger: Ledger, plan: Plan, origins: dict[st
     }
     for start in plan.named:
         page = ledger.chain_from(start.row.page_id)[-1]
-        if page.state == State.FETCHED:
+        origin = origins.get(origin_of(page.url))
+        if origin and origin.closed and not origin.last_good_url:
+            report.failed_starts[start.url] = str(origin.closed.error)
+        elif page.state == State.FETCHED:
             report.any_start_fetched = True
-        elif cause := report.hosts_left.get(origin_of(page.url)) or ledger.why_unfetched(page):
+        elif cause := ledger.why_unfetched(page) or report.hosts_left.get(origin_of(page.url)):
             report.failed_starts[start.url] = cause

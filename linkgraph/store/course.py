@@ -14,7 +14,7 @@ import zstandard
 
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
-from linkgraph.store.database import connect, is_course_file
+from linkgraph.store.database import connect, is_course_file, uri_of
 from linkgraph.store.lock import exclusive
 from linkgraph.store.schema import create_tables
 from linkgraph.store.settings import write_setting
@@ -61,7 +61,7 @@ def _build(db: sqlite3.Connection, old_path: Path, progress: Progress) -> None:
     db.executescript(
         "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536"
     )
-    db.execute("ATTACH ? AS old", (old_path.as_uri(),))
+    db.execute("ATTACH ? AS old", (uri_of(old_path),))
     db.text_factory = lambda data: data.decode(errors="replace")
     db.execute("BEGIN")
     create_tables(db)
@@ -93,24 +93,39 @@ def _copy_pages(db: sqlite3.Connection) -> None:
 
 
 def _respell_urls(db: sqlite3.Connection) -> None:
-    """Give each URL its normal form. Of two spellings of one, a queued one becomes a redirect."""
+    """Give each URL its normal form. Of two spellings of one, the unfetched becomes a redirect."""
     rows = db.execute("SELECT id, url FROM main.Pages")
-    odd = [(page_id, normal) for page_id, url in rows if (normal := normalise(url)) != url]
-    for page_id, normal in odd:
-        change = "UPDATE main.Pages SET {} WHERE id = ? AND state = 'queued'"
+    misspelt = [
+        (page_id, url, normal) for page_id, url in rows if (normal := normalise(url)) != url
+    ]
+    rename = "UPDATE main.Pages SET url = ? WHERE id = ?"
+    change = "UPDATE main.Pages SET {} WHERE id = ? AND state != 'fetched'"
+    fold = change.format("state = 'redirect', error = NULL, redirect_to = ?")
+    odd_ids = []  # these keep a URL that must never be requested
+    for page_id, url, normal in misspelt:
+        twin = db.execute("SELECT id FROM main.Pages WHERE url = ?", (normal,)).fetchone()
         if normal is None:
             db.execute(change.format("state = 'error', error = 'not an http(s) URL'"), (page_id,))
-        elif twin := db.execute("SELECT id FROM main.Pages WHERE url = ?", (normal,)).fetchone():
-            db.execute(change.format("state = 'redirect', redirect_to = ?"), (twin[0], page_id))
-        else:
-            db.execute("UPDATE main.Pages SET url = ? WHERE id = ?", (normal, page_id))
+        elif twin is None:
+            db.execute(rename, (normal, page_id))
+            continue
+        elif (
+            not db.execute(fold, (twin[0], page_id)).rowcount
+            and db.execute(fold, (page_id, twin[0])).rowcount
+        ):
+            # The one with the HTML takes the normal spelling.
+            db.executemany(rename, [("\0", twin[0]), (normal, page_id), (url, twin[0])])
+            page_id = twin[0]
+        odd_ids.append(page_id)
+    write_setting(db, "course_odd_ids", odd_ids or None)
 
 
 def _copy_links(db: sqlite3.Connection) -> None:
     db.execute(
         """INSERT OR IGNORE INTO main.Links (from_id, to_id) SELECT from_id, to_id FROM old.Links
-           WHERE from_id != to_id AND +from_id IN (SELECT id FROM main.Pages)
-             AND +to_id IN (SELECT id FROM main.Pages) ORDER BY from_id, to_id"""
+           WHERE from_id != to_id AND +to_id IN (SELECT id FROM main.Pages)
+             AND +from_id IN (SELECT id FROM main.Pages WHERE state != 'redirect')
+           ORDER BY from_id, to_id"""
     )
     db.execute(
         """UPDATE main.Pages
@@ -124,7 +139,8 @@ def _copy_webs(db: sqlite3.Connection) -> None:
         prefix = normalise(written)
         if prefix is None:
             continue
-        query = "SELECT min(id) FROM main.Pages WHERE url >= ?1 AND url < ?1 || char(127)"
+        query = """SELECT min(id) FROM main.Pages
+                   WHERE url >= ?1 AND url < ?1 || char(127) AND state != 'redirect'"""
         (page_id,) = db.execute(query, (prefix,)).fetchone()
         if page_id is None:
             page_id = db.execute("INSERT INTO main.Pages (url) VALUES (?)", (prefix,)).lastrowid

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import SILENT, Progress
@@ -56,11 +57,16 @@ def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
     if not (create or writable or Path(f"{path}-wal").exists()):
         mode = "mode=ro&immutable=1"
     db = sqlite3.connect(
-        f"{path.as_uri()}?{mode}", uri=True, isolation_level=None, timeout=_BUSY_TIMEOUT_MS / 1000
+        f"{uri_of(path)}?{mode}", uri=True, isolation_level=None, timeout=_BUSY_TIMEOUT_MS / 1000
     )
     # Python handles Ctrl-C only while it runs Python, so long statements call back now and then.
     db.set_progress_handler(lambda: None, 2_000_000)
     return db
+
+
+def uri_of(path: Path) -> str:
+    """Unlike `as_uri`, this writes a Windows network share in a way that SQLite accepts."""
+    return "file://" + quote(os.fsencode("/" + path.as_posix().removeprefix("/")), safe="/:")
 
 
 def path_of(db: sqlite3.Connection) -> Path:

@@ -23,6 +23,7 @@ class Known(NamedTuple):
     id: int
     url: str
     state: str
+    outgoing_links: int
     redirect_to: int | None
     etag: str | None
     last_modified: str | None
@@ -82,8 +83,8 @@ class Ledger:
 
     def known(self, page_ids: list[int]) -> list[Known]:
         rows = self.db.execute(
-            """SELECT Pages.id, url, state, redirect_to, etag, last_modified, digest,
-                      typeof(zstd) = 'blob'
+            """SELECT Pages.id, url, state, outgoing_links, redirect_to, etag, last_modified,
+                      digest, typeof(zstd) = 'blob'
                FROM json_each(?) CROSS JOIN Pages ON Pages.id = value
                LEFT JOIN Html ON page_id = Pages.id""",
             (str(page_ids),),
@@ -129,13 +130,16 @@ class Ledger:
         ).fetchone()
         return row[0] if row else None
 
-    def waiting(self, *, revisits: bool, refresh: bool) -> Iterator[tuple[str, list[int]]]:
-        """Page ids by origin: the fetched pages to revisit, or else all others to visit."""
-        stale = "id IN (SELECT page_id FROM Stale)"
-        wanted = "state = 'queued'" + (f" OR state != 'fetched' AND {stale}" if refresh else "")
+    def links_to_redirects(self) -> list[tuple[int, int]]:
+        query = """SELECT from_id, to_id FROM Links
+                   WHERE to_id IN (SELECT id FROM Pages WHERE state = 'redirect')"""
+        return self.db.execute(query).fetchall() if self.counts[State.REDIRECT] else []
+
+    def waiting(self, *, revisits: bool) -> Iterator[tuple[str, list[int]]]:
+        """Page ids by origin: the pages to revisit, or else those that are queued."""
+        wanted = "+id IN (SELECT page_id FROM Stale)" if revisits else "state = 'queued'"
         query = f"""SELECT substr(url, 1, instr(substr(url, 9), '/') + 7), group_concat(id)
-                    FROM Pages WHERE id >= ?1 AND id < ?1 + 100000
-                    AND ({f"state = 'fetched' AND {stale}" if revisits else wanted}) GROUP BY 1"""
+                    FROM Pages WHERE id >= ?1 AND id < ?1 + 100000 AND {wanted} GROUP BY 1"""
         last = self.db.execute("SELECT coalesce(max(id), 0) FROM Pages").fetchone()[0]
         for first in range(1, last + 1, 100_000):
             for origin, ids in self.db.execute(query, (first,)).fetchall():
@@ -224,7 +228,7 @@ class Ledger:
     def _change_state(self, page: Known, state: State) -> None:
         self.counts[page.state] -= 1
         self.counts[state] += 1
-        if page.state != State.QUEUED:
+        if page.state != State.QUEUED or page.outgoing_links:
             self.db.execute("DELETE FROM Links WHERE from_id = ?", (page.id,))
             self.db.execute("DELETE FROM Rejected WHERE from_id = ?", (page.id,))
             self.db.execute("DELETE FROM Html WHERE page_id = ?", (page.id,))

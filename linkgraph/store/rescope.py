@@ -7,6 +7,9 @@ from linkgraph.store.ledger import Rejection
 
 Judge = Callable[[str], str | None]
 NOFOLLOW = "nofollow"
+# A file from the course can hold URLs that are malformed, or second spellings of others.
+_CAN_BE_REQUESTED = """Pages.id NOT IN (
+    SELECT odd.value FROM Settings, json_each(Settings.value) odd WHERE name = 'course_odd_ids')"""
 
 
 def reject_queued(db: sqlite3.Connection, judge: Judge, spared: set[int]) -> None:
@@ -36,8 +39,7 @@ def reject_queued(db: sqlite3.Connection, judge: Judge, spared: set[int]) -> Non
         db.execute(
             "UPDATE Pages SET redirect_to = NULL WHERE redirect_to IN (SELECT id FROM Leaving)"
         )
-        db.execute("DELETE FROM Pages WHERE id IN (SELECT id FROM Leaving)")
-    db.execute("DROP TABLE Leaving")
+    _delete_leaving(db)
 
 
 def reject_nofollow_links(db: sqlite3.Connection, spared: set[int]) -> None:
@@ -50,6 +52,11 @@ def reject_nofollow_links(db: sqlite3.Connection, spared: set[int]) -> None:
         (str(sorted(spared)),),
     )
     _move_links(db, "nofollow", f"'{NOFOLLOW}'")
+    _delete_leaving(db)
+
+
+def _delete_leaving(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM Links WHERE from_id IN (SELECT id FROM Leaving)")
     db.execute("DELETE FROM Pages WHERE id IN (SELECT id FROM Leaving)")
     db.execute("DROP TABLE Leaving")
 
@@ -94,14 +101,19 @@ def point_redirect(db: sqlite3.Connection, from_id: int, to_id: int) -> None:
     db.execute("UPDATE Pages SET redirect_to = ? WHERE id = ?", (to_id, from_id))
 
 
-def queue_again(db: sqlite3.Connection, state: str, page_id: int | None = None) -> int:
-    """Queue the pages in a state that holds nothing, or just one of them, and count them."""
-    chosen = "state = ?1" if page_id is None else f"state = ?1 AND id = {page_id:d}"
+def queue_again(db: sqlite3.Connection, page_ids: list[int]) -> None:
+    """Queue pages that hold nothing: errors, blocked pages and redirects that lead nowhere."""
+    chosen, ids = "IN (SELECT value FROM json_each(?))", (str(page_ids),)
+    db.execute(f"DELETE FROM Stale WHERE page_id {chosen}", ids)
+    db.execute(f"DELETE FROM Rejected WHERE from_id {chosen}", ids)
     db.execute(
-        f"DELETE FROM Stale WHERE page_id IN (SELECT id FROM Pages WHERE {chosen})", (state,)
+        f"UPDATE Pages SET state = 'queued', status = NULL, error = NULL WHERE id {chosen}", ids
     )
-    update = f"UPDATE Pages SET state = 'queued', status = NULL, error = NULL WHERE {chosen}"
-    return db.execute(update, (state,)).rowcount
+
+
+def ids_in_state(db: sqlite3.Connection, state: str) -> list[int]:
+    query = f"SELECT id FROM Pages WHERE state = ? AND {_CAN_BE_REQUESTED}"
+    return [page_id for (page_id,) in db.execute(query, (state,))]
 
 
 def count_stale(db: sqlite3.Connection) -> int:
@@ -109,7 +121,9 @@ def count_stale(db: sqlite3.Connection) -> int:
 
 
 def begin_refresh(db: sqlite3.Connection) -> None:
-    db.execute("INSERT INTO Stale SELECT id FROM Pages WHERE state != 'queued'")
+    db.execute(
+        f"INSERT INTO Stale SELECT id FROM Pages WHERE state != 'queued' AND {_CAN_BE_REQUESTED}"
+    )
 
 
 def end_refresh(db: sqlite3.Connection) -> None:

@@ -15,6 +15,14 @@ def stored_starts(db: sqlite3.Connection) -> list[StoredStart]:
     return list(map(StoredStart._make, db.execute("SELECT * FROM Starts")))
 
 
+def unplaced_urls(db: sqlite3.Connection) -> list[str]:
+    """The start URLs whose hosts have yet to be found on any network."""
+    query = (
+        "SELECT url FROM Starts JOIN Pages ON id = page_id WHERE network IS NULL AND folder IS NULL"
+    )
+    return [url for (url,) in db.execute(query)]
+
+
 def save_start(db: sqlite3.Connection, start: StoredStart) -> None:
     db.execute("REPLACE INTO Starts VALUES (?, ?, ?, ?)", start)
 

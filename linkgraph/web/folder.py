@@ -4,7 +4,9 @@ import mimetypes
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
+from unicodedata import normalize
 from urllib.parse import quote, unquote_to_bytes
 
 from linkgraph.web.records import Folder, Outcome
@@ -54,7 +56,7 @@ def _find(folder: Folder, url: str) -> Path | str | None:
     if b"\0" in relative:
         return None
     path = Path(folder.path, os.fsdecode(relative).lstrip("/"))
-    if not _is_inside(folder, path):
+    if not (_is_inside(folder, path) and _has_its_case(folder, path)):
         return None
     # Unlike Path's, these tests take a name that is too long for a missing file.
     if not os.path.isdir(path):  # noqa: PTH112
@@ -63,6 +65,24 @@ def _find(folder: Folder, url: str) -> Path | str | None:
         return f"{address}/{question_mark}{query}"
     indexes = (path / name for name in INDEX_FILES)
     return next((index for index in indexes if index.is_file() and _is_inside(folder, index)), None)
+
+
+def _has_its_case(folder: Folder, path: Path) -> bool:
+    """Windows and macOS find `About.html` for `about.html`, where the live server will not."""
+    steps = (path, *path.parents)[: len(path.parts) - len(Path(folder.path).parts)]
+    return all(normalize("NFC", step.name) in _names_in(step.parent) for step in steps)
+
+
+def _names_in(parent: Path) -> frozenset[str]:
+    try:
+        return _listing(parent, parent.stat().st_mtime_ns)
+    except OSError:
+        return frozenset()
+
+
+@lru_cache(maxsize=1000)
+def _listing(parent: Path, modified: int) -> frozenset[str]:
+    return frozenset(normalize("NFC", path.name) for path in parent.iterdir())
 
 
 def _is_inside(folder: Folder, path: Path) -> bool:

@@ -1,13 +1,14 @@
 """Reading a sitemap or a sitemap index."""
 
+import re
 import warnings
 
 from bs4 import BeautifulSoup, XMLParsedAsHTMLWarning
 from bs4.filter import SoupStrainer
 
 from linkgraph.web import limits
-from linkgraph.web.records import Sitemap
-from linkgraph.web.reply import GZIP_MAGIC, inflated, whole
+from linkgraph.web.records import Outcome, Sitemap
+from linkgraph.web.reply import GZIP_MAGIC, VisitError, inflated, whole
 from linkgraph.web.urls import Base, normalise
 
 # Python's own HTML parser reads sitemaps well, expands no entities, and needs no install.
@@ -20,6 +21,8 @@ def read_sitemap(body: bytes, url: str) -> Sitemap:
     text = body.decode("utf-8-sig", "replace").strip()
     if not text.startswith("<"):  # the protocol's plain form: a URL a line
         return Sitemap(list(filter(None, map(normalise, text.splitlines()))), [])
+    if not re.search(r"<(urlset|sitemapindex)\b", text):
+        raise VisitError(Outcome.FAILED, "what is there is not a sitemap")
     # An image's or a video's address is <image:loc>, so it is not picked up here.
     soup = BeautifulSoup(text, "html.parser", parse_only=SoupStrainer(["sitemapindex", "loc"]))
     base = Base(url)

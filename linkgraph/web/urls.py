@@ -46,12 +46,9 @@ class Base:
         return respelt and respelt[: limits.URL_LENGTH + 1]
 
 
-_NO_BASE = Base("about:blank")
-
-
 def normalise(url: str) -> str | None:
     """The normal form of an absolute URL, or None unless it is a well-formed http(s) URL."""
-    return _NO_BASE.resolve(url)
+    return Base("about:blank").resolve(url)
 
 
 def origin_of(url: str) -> str:

@@ -179,3 +179,9 @@ def test_per_host_is_reached_and_never_passed(scripts, serve, delay):
     site = serve(star(9) | {"*": slow})
     scripts.crawl(site.url(), "--per-host", 3, "--delay", delay)
     assert max(most) == 3
+
+
+def test_a_start_that_redirects_still_goes_first(scripts, serve):
+    site = serve(star(500) | {"/docs": redirect("/docs/")})
+    scripts.crawl(site.url(), "--pages", 2)
+    assert printed(scripts.crawl(site.url("/docs"), "--pages", "+1")) == ["/docs/"]

@@ -92,3 +92,22 @@ def test_an_upgrade_that_fails_changes_nothing(scripts, site):
     original = scripts.db.read_bytes()
     assert "disk is full" in scripts.run("spdump", preexec_fn=limit_file_size, status=1).stderr
     assert [path.read_bytes() for path in scripts.folder.iterdir()] == [original]
+
+
+def test_odd_rows_never_trip_a_later_crawl(scripts, site):
+    odd = [
+        (10, site.origin + "?utm_source=x", HOME, None),
+        (11, "http://[worse", None, -1),
+        (12, site.url("/é"), page(title="Kept"), None),
+        (13, site.url("/%C3%A9"), None, None),
+    ]
+    for row in odd:
+        scripts.sql("INSERT INTO Pages VALUES (?, ?, ?, ?, NULL, 1)", *row)
+    scripts.sql("INSERT INTO Links VALUES (4, 1)")  # its HTML was cleared, to have it fetched again
+    site.routes["/%C3%A9"] = page(title="Kept")
+    scripts.crawl("--refresh", "--retry-errors")
+    assert scripts.sql("SELECT id, title FROM Pages WHERE url = ?", site.url("/%C3%A9")) == [
+        (12, "Kept")
+    ]
+    assert "queued" not in dict(scripts.sql("SELECT id, state FROM Pages")).values()
+    assert_consistent(scripts)

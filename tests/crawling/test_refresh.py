@@ -131,3 +131,44 @@ def test_no_html_keeps_the_graph_and_a_refresh_brings_the_html(scripts, serve):
     assert scripts.sql(stored) == [(2,)]
     scripts.crawl("--refresh", "--no-html")
     assert scripts.sql(stored) == [(2,)]
+
+
+def test_with_the_total_met_all_is_revisited_and_a_mended_page_waits(scripts, serve):
+    site = serve({"/": page("/r", "/broken"), "/r": redirect("/")})
+    scripts.crawl(site.url())
+    site.routes |= {"/r": redirect("/broken"), "/broken": page()}
+    scripts.crawl("--refresh", "--pages", 1)
+    assert scripts.pages() == {"/": "fetched", "/r": "redirect", "/broken": "queued"}
+    assert scripts.pages("redirect_to")["/r"] == scripts.pages("id")["/broken"]
+
+
+def test_pages_that_are_gone_do_not_stretch_plus_n(scripts, serve):
+    site = serve({"/": page("/a", "/b"), "*": page()})
+    scripts.crawl(site.url())
+    site.routes |= {"/": page("/c", "/d"), "/a": Reply(status=404)}
+    assert "1 new, 1 gone" in scripts.crawl("--refresh", "--pages", "+1").stderr
+
+
+def test_a_redirect_has_its_own_depth_in_a_refresh(scripts, serve):
+    site = serve({"/": page("/r", "/out"), "/r": redirect("/"), "/out": redirect("//x.invalid/")})
+    scripts.crawl(site.url(), "--depth", 1)
+    site.routes |= {"/r": page("/deep"), "/out": page()}
+    scripts.crawl("--refresh")
+    assert scripts.pages() == {
+        "/": "fetched",
+        "/r": "fetched",
+        "/out": "fetched",
+        "/deep": "queued",
+    }
+
+
+def test_a_refresh_that_reaches_nothing_fails_and_changes_nothing(scripts, serve):
+    chain = {f"/{n}": page(f"/{n + 1}") for n in range(1100)}
+    site = serve(chain | {"/1100": page()})
+    scripts.crawl(site.url("/0"), "--scope", "host", "--quiet")
+    site.stop()
+    assert (
+        "refused"
+        in scripts.crawl("--refresh", "--order", "breadth", "--retries", 0, status=1).stderr
+    )
+    assert set(scripts.pages().values()) == {"fetched"}

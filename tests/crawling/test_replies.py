@@ -223,5 +223,11 @@ def test_a_bad_certificate_names_both_ways_out(scripts, serve_tls, certificate, 
 def test_forgetting_the_ca_file_spares_the_queue(scripts, serve_tls):
     site = serve_tls({"*": page("/a", "/b")})
     scripts.crawl(site.url(), "--ca-file", "ca.pem", "--pages", 1)
-    assert "--ca-file" in scripts.crawl("--quiet").stderr
+    assert "--ca-file" in scripts.crawl("--quiet", status=1).stderr
     assert scripts.pages() == {"/": "fetched", "/a": "queued", "/b": "queued"}
+
+
+def test_an_outage_behind_robots_txt_spares_even_one_queued_page(scripts, serve):
+    site = serve({"/": in_turn(page("/next"), Reply(status=503)), "/next": Reply(status=503)})
+    assert "it is down" in scripts.crawl(site.url(), "--retries", 0).stderr
+    assert scripts.pages()["/next"] == "queued"

@@ -108,7 +108,7 @@ def test_sitemaps_named_in_robots_are_each_read_once(scripts, serve):
 
 @pytest.mark.parametrize("place", ["/sitemap.xml", "/docs/sitemap.xml"])
 def test_the_usual_places_are_tried(scripts, serve, place):
-    site = serve({"/docs": redirect("/docs/"), "/docs/": page(), "/docs/orphan": page()})
+    site = serve({"/docs": redirect("/docs/"), "*": page()})
     site.routes[place] = sitemap(site.url("/docs/orphan"))
     scripts.crawl(site.url("/docs"), "--sitemap", "--order", "breadth")
     assert scripts.pages()["/docs/orphan"] == "fetched"
@@ -121,3 +121,10 @@ def test_sitemaps_past_the_limits_are_refused(scripts, serve):
     notes = scripts.crawl(site.url(), "--sitemap").stderr
     assert "limit of 50 MB" in notes
     assert "limit of 5 levels" in notes
+
+
+def test_a_sitemaps_redirect_obeys_robots_txt(scripts, serve):
+    site = site_with(serve, RULES)
+    site.routes["/sitemap.xml"] = redirect("/no/map.xml")
+    assert "robots.txt forbids the sitemap" in scripts.crawl(site.url(), "--sitemap").stderr
+    assert "/no/map.xml" not in site.paths

@@ -158,3 +158,12 @@ def test_a_long_plain_chain_is_no_trap(scripts, serve):
 
     scripts.crawl(serve({"*": numbered}).url(), "--quiet", "--order", "breadth")
     assert list(scripts.pages().values()) == ["fetched"] * 5000
+
+
+def test_a_stored_redirect_can_become_a_start(scripts, serve):
+    blog = serve({"/blog/": page()})
+    site = serve({"/": page("/go"), "/go": redirect(blog.url("/blog/"))})
+    scripts.crawl(site.url())
+    scripts.crawl(site.url("/go"))
+    assert blog.paths == ["/blog/"]
+    assert rejected(scripts) == set()

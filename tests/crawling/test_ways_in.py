@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import ROOT, page
+from harness import ROOT, Reply, in_turn, page
 from linkgraph.crawl.entry import read_entry
 
 
@@ -202,3 +202,23 @@ def test_a_terminal_gets_the_questions_a_bar_and_a_short_dump(scripts, serve):
     assert shown.count("None, 1.0") == 50
     assert "first 50 of 60" in shown
     assert len(scripts.run("spdump").stdout.splitlines()) == 60
+
+
+def test_a_folder_never_turns_to_the_live_site(scripts, serve):
+    live = serve({"*": page()})
+    away = f'<meta http-equiv=refresh content="0; url={live.url("/en/")}">'
+    write_site(
+        scripts.folder / "site", {"index.html": away, "a.html": page("b.html"), "b.html": ""}
+    )
+    scripts.crawl("site", "--base-url", live.url("/docs/"), "--pages", 1)
+    assert scripts.sql("SELECT url FROM Webs") == [(live.url("/docs/"),)]
+    (scripts.folder / "site").rename(scripts.folder / "elsewhere")
+    assert "is missing" in scripts.crawl("--quiet", status=1).stderr
+    assert "error" not in scripts.pages().values()
+    assert live.requests == []
+
+
+def test_the_next_answer_tries_a_host_afresh(scripts, serve):
+    site = serve({"/robots.txt": in_turn(*[Reply(status=503)] * 3, ""), "/": page()})
+    assert "503" in scripts.crawl(input=f"{site.url()}\n1\n1\n").stderr
+    assert scripts.pages() == {"/": "fetched"}

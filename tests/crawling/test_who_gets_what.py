@@ -45,18 +45,16 @@ def test_netrc_and_passwords_in_links_are_not_used(scripts, serve, tmp_path):
     assert not any(request.headers["Authorization"] for request in site.requests)
 
 
-def test_forgetting_the_password_spares_the_queue(scripts, serve):
-    site = serve(
-        {
-            "*": lambda handler: (
-                page("/a", "/b") if handler.headers["Authorization"] else Reply(status=401)
-            )
-        }
-    )
-    scripts.crawl(site.url(), "--auth", "me:x", "--pages", 1)
-    assert "--auth" in scripts.crawl("--quiet").stderr
-    scripts.crawl("--auth", "me:x")
-    assert list(scripts.pages().values()) == ["fetched"] * 3
+@pytest.mark.parametrize("refusal", [Reply(status=401), Reply(status=403), redirect("/login")])
+def test_forgetting_the_login_spares_the_queue_and_the_stored_pages(scripts, serve, refusal):
+    site = serve({"*": lambda handler: page("/a", "/b") if handler.headers["Cookie"] else refusal})
+    scripts.crawl(site.url(), "--header", "Cookie: sid=1", "--pages", 1)
+    for option in ("--quiet", "--refresh"):
+        assert "--auth or --header" in scripts.crawl(option, status=1).stderr
+    assert scripts.pages() == {"/": "fetched", "/a": "queued", "/b": "queued"}
+    scripts.crawl("--header", "Cookie: sid=1", "--pages", 2)
+    scripts.crawl("--forget", "login")
+    assert "queued" not in scripts.pages().values()
 
 
 def test_a_header_cannot_smuggle_another(scripts):
