@@ -20,7 +20,7 @@ function swatch(colour) {
 }
 
 function formatCount(number) {
-  return number.toLocaleString("en");
+  return String(number).replace(/\B(?=(\d{3})+$)/g, ","); // toLocaleString is slow to start
 }
 
 function counted(number, noun) {

@@ -8,6 +8,7 @@
 
 const AVERAGE_RADIUS = 10;
 const LEAST_RADIUS = 3.5;
+const MANY_PAGES = 1_500;
 const SPRINGS_A_PAGE = 3;
 const FILL = 0.66; // how much of a section's disc its pages take, with the room around each
 
@@ -34,7 +35,9 @@ function layOut(aspect) {
   const fresh = site.sections.filter(
     (section) => !state.folded.has(section) && !section.openRadius,
   );
-  const ticks = clamp(Math.round(50_000 / sum(fresh, (section) => section.pages.length)), 24, 250);
+  // Large sections start from their clusters and show little detail, so a few ticks will do.
+  const pages = sum(fresh, (section) => section.pages.length);
+  const ticks = pages > MANY_PAGES ? 12 : Math.min(Math.round(50_000 / pages), 250);
   for (const section of fresh) arrangeSection(section, ticks);
   for (const section of site.sections) {
     section.radius = state.folded.has(section)
