@@ -19,7 +19,7 @@ from linkgraph.analysis.text import with_gaps
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store import search_index
 
-_SHORTLISTED_A_ROW = 4
+_SHORTLISTED_A_ROW = 3
 _PAGES_READ = 25
 _MOST_WORDS = 4
 _SITE_TOPIC_PAGES = 100

@@ -133,8 +133,9 @@ def test_options_go_before_or_after_the_command(coffee):
 def test_a_terminal_gets_a_table_that_fits(scripts, serve):
     scripts.crawl(serve({"/": page(body=f"<p>{'long words ' * 40}<p>{'宽' * 120}")}).url())
     lines = scripts.in_terminal("spquery", "select", "p").splitlines()
-    assert lines[0].startswith("\x1b[1murl")
-    assert max(len(line) + line.count("宽") for line in lines[1:]) <= 100
+    assert lines[0].startswith("Paths are on http://127.0.0.1")
+    assert lines[1].startswith("\x1b[1murl")
+    assert max(len(line) + line.count("宽") for line in lines[2:]) <= 100
     assert "".join(lines).count("宽") == 120
 
 

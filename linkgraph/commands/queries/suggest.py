@@ -11,6 +11,7 @@ from linkgraph.commands.listing import TABLE, add_limit_option, print_listing, r
 from linkgraph.commands.queries import PAGE_HELP, Command, ranks_for_advice, read_graph
 from linkgraph.commands.tables import Highlighted, percent
 from linkgraph.errors import UsageError
+from linkgraph.store.database import reading
 from linkgraph.typed import unquoted
 
 if TYPE_CHECKING:
@@ -72,9 +73,10 @@ def _for_page(
         raise UsageError("--words is empty. Give the words that other pages use for this one.")
     update_index(db, progress)
     current = ranks_for_advice(db, graph, progress)
-    subjects = subjects or subjects_of(db, graph, node)
-    candidates = Candidates(db, current, node, subjects)
-    found = best_sources(current, candidates, row_limit(options, _ROWS), progress)
+    with reading(db):
+        subjects = subjects or subjects_of(db, graph, node)
+        candidates = Candidates(db, current, node, subjects)
+        found = best_sources(current, candidates, row_limit(options, _ROWS), progress)
     if names := [subject.words for subject in subjects]:
         more = f" and {len(names) - _SUBJECTS_SHOWN} more" if names[_SUBJECTS_SHOWN:] else ""
         progress.note(f"Looked for: {', '.join(names[:_SUBJECTS_SHOWN])}{more}")
@@ -92,7 +94,9 @@ def _for_site(
     from linkgraph.analysis.search import update_index
 
     update_index(db, progress)
-    chances = best_chances(db, ranks_for_advice(db, graph, progress), limit, progress)
+    current = ranks_for_advice(db, graph, progress)
+    with reading(db):
+        chances = best_chances(db, current, limit, progress)
     if not chances:
         progress.note("No page's title is mentioned on a page that does not link to it already.")
     return [
