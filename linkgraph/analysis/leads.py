@@ -12,7 +12,7 @@ import numpy as np
 from linkgraph.analysis.graph import NOWHERE, Graph
 from linkgraph.analysis.mentions import Wording
 from linkgraph.analysis.naming import urls_of
-from linkgraph.analysis.subjects import Subject
+from linkgraph.analysis.subjects import INDEX_LINKS, Subject
 from linkgraph.analysis.text import with_gaps
 from linkgraph.store import search_index
 from linkgraph.store.arrays import Ints
@@ -75,6 +75,7 @@ def trust_in(db: sqlite3.Connection, graph: Graph, lead: Lead, target: int) -> T
     """Whether the words stand for the target, to judge by what the site's authors link."""
 
     def pages_where(test: Callable[[str], bool], nodes: Ints) -> float:
+        nodes = nodes[graph.outgoing[nodes] <= INDEX_LINKS]
         sample = graph.ids[sample_of(nodes, _PAGES_SAMPLED)].tolist()
         found = sum(test(search_index.body_of(db, page_id)) for page_id in sample)
         return found * len(nodes) / len(sample) if found else 0

@@ -19,10 +19,11 @@ from linkgraph.analysis.text import CODE, CODE_TAGS, END_CODE, unmarked, with_ga
 from linkgraph.store import search_index
 from linkgraph.store.html import stored_html
 
+# A page that links to more pages than this says little about how authors write.
+INDEX_LINKS = 500
 _SOURCES_READ = 60
 _LINKS_A_PAGE = 20
 _LINK_TEXTS = 30
-_MOST_LINKS = 500
 _PAGES_TO_AGREE = 3  # that one short word, as link text, names a page
 _CODE_TAGS = ", ".join(CODE_TAGS)
 _RIVALS_READ = 300
@@ -120,7 +121,7 @@ def _link_uses(db: sqlite3.Connection, graph: Graph, node: int) -> list[_LinkUse
     urls = spellings(db, graph, [node])
     # The pages with the fewest links are written by authors; those with most are indexes.
     sources = graph.links_to(node)
-    sources = sources[graph.outgoing[sources] <= _MOST_LINKS]
+    sources = sources[graph.outgoing[sources] <= INDEX_LINKS]
     sources = sources[np.argsort(graph.outgoing[sources], kind="stable")[:_SOURCES_READ]]
     pages = stored_html(db, graph.ids[sources])
     return [use for page in pages for use in dict.fromkeys(_uses_on(PageLinks(page), urls))]
@@ -156,7 +157,8 @@ def _names(of_title: list[str], heading: str) -> list[str]:
     """The parts of a title, those of the heading, and the topic within each."""
     # `Class List` only labels the title `List`.
     parts = of_title + [part for part in _parts(heading) if part.partition(" ")[2] not in of_title]
-    return parts + [_trimmed(topic) for part in parts if (topic := _GENRE.sub("", part)) != part]
+    phrases = {part: _GENRE.sub("", part) for part in parts if " " in part}
+    return parts + [_trimmed(topic) for part, topic in phrases.items() if topic != part]
 
 
 @lru_cache(maxsize=1024)
