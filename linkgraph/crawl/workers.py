@@ -4,6 +4,7 @@ A worker process is a fresh interpreter on every system, and speaks pickle over 
 and output. It ends when that input closes, so none outlives the coordinator.
 """
 
+import os
 import pickle
 import queue
 import subprocess
@@ -24,6 +25,12 @@ THREADS_PER_PROCESS = 128
 _BUSY_CPU_SHARE = 0.6
 _LOAD_SECONDS = 0.5
 _WORKER_PACKAGES = ("requests", "turbohtml", "zstandard", "webencodings", "protego", "bs4")
+# Otherwise glibc gives each page's tree back to the system, and faults it in again for the next.
+_KEEP_FREED_MEMORY = {
+    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "MALLOC_ARENA_MAX": "1",
+}
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from linkgraph.web.worker import serve; serve()"
 
 
@@ -111,6 +118,7 @@ class _Process:
             [sys.executable, "-c", _BOOT, *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            env=_KEEP_FREED_MEMORY | os.environ,
             # Ctrl-C is for the coordinator alone.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),

@@ -96,7 +96,7 @@ def links_of(document: Document, base: Base, url: str, robots_tag: str | None) -
     """Every link of a page, resolved and deduplicated."""
     mentions = Counter(_addresses(_references(document)))
     # A page repeats itself, so each address is resolved once.
-    resolved = {address: base.resolve(address) for address in mentions}
+    resolved = dict(zip(mentions, base.resolve_all(mentions), strict=True))
     urls = [target for target in dict.fromkeys(resolved.values()) if target and target != url]
     seen = sum(times for address, times in mentions.items() if resolved[address])
 

@@ -14,8 +14,8 @@ from linkgraph.web.visit import Visitor
 # A batch of several requests is a run. It saves messages only while its visits are quick.
 _RUN_SECONDS = 0.25
 _RUNS_AT_ONCE = 1
-_BUSY_CPU_SHARE = 0.5
-_SAMPLE_SECONDS = 0.05
+_BUSY_CPU_SHARE = 0.4
+_SAMPLE_SECONDS = 0.1
 _IDLE_SECONDS = 30
 _OPEN_FILES = 10_000
 

@@ -2,6 +2,7 @@
 
 import re
 import string
+from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import quote
 
@@ -17,6 +18,9 @@ _PARTS = re.compile(r"(https?://)(?:[^/]*@)?([^/]+)([^?]*)\??(.*)")
 _RESPELLED = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9._~/!$&'()*+,;=:@?-]")
 _SESSION_IN_PATH = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
 _is_tracking = re.compile(r"(?:utm_[^=]*|gclid|fbclid|jsessionid)(?:=|$)", re.IGNORECASE).match
+# Not ``, `?a`, `#a` or `http:?a`, which keep the page's own name.
+_needs_only_folder = re.compile(r"(?:https?://)?[^\0- ?#:][^:]{0,300}").fullmatch
+_REFERENCES_A_FOLDER = 500
 
 
 class Base:
@@ -44,6 +48,26 @@ class Base:
         # A URL past the limit is only ever recorded as too long, so its tail can go.
         respelt = _respell(url)
         return respelt and respelt[: limits.URL_LENGTH + 1]
+
+    def resolve_all(self, references: Iterable[str]) -> list[str | None]:
+        """`resolve` for many. The pages of a folder share most of their links, and so the work."""
+        folder = self._url.href.partition("#")[0].partition("?")[0].rpartition("/")[0]
+        known = _resolved_in(folder, self._query_encoding)
+        if len(known) > _REFERENCES_A_FOLDER:
+            known.clear()
+
+        def learn(reference: str) -> str | None:
+            url = self.resolve(reference)
+            if url and _needs_only_folder(reference):
+                known[reference] = url
+            return url
+
+        return [known.get(reference) or learn(reference) for reference in references]
+
+
+@lru_cache(maxsize=256)
+def _resolved_in(folder: str, query_encoding: str | None) -> dict[str, str]:
+    return {}
 
 
 def normalise(url: str) -> str | None:

@@ -1,5 +1,6 @@
 """A worker process: batches come in on standard input, and events go out on standard output."""
 
+import gc
 import os
 import pickle
 import sys
@@ -31,6 +32,7 @@ def serve() -> None:
 
     with suppress(EOFError, OSError, pickle.UnpicklingError):
         threads = VisitThreads(pickle.load(sys.stdin.buffer), tell)
+        gc.freeze()  # the libraries just loaded need never be scanned again
         threading.Thread(target=report_cpu_time, daemon=True).start()
         while True:
             threads.begin(pickle.load(sys.stdin.buffer))

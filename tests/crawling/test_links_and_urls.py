@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from urllib3.util import parse_url
 
 from harness import Reply, page
-from linkgraph.web.urls import normalise
+from linkgraph.web.urls import Base, normalise
 
 
 def links_on(scripts, serve, html, at="/a/p", **headers):
@@ -146,3 +146,17 @@ def test_deep_nesting_and_very_many_links(scripts, serve):
     site = serve({"/": "<div><b>" * 100_000 + page("/many"), "/many": many})
     scripts.crawl(site.url(), "--pages", 2)
     assert scripts.sql("SELECT outgoing_links FROM Pages WHERE id <= 2") == [(1,), (100_000,)]
+
+
+REFERENCES = st.lists(
+    st.sampled_from([*PIECES, "http:", "https://", "//", ":", "x.test"]), max_size=4
+)
+
+
+@given(
+    st.lists(REFERENCES.map("".join)), st.lists(st.sampled_from(["a", "b?x/y", "", "#/z", "c/"]))
+)
+def test_resolving_many_gives_what_resolving_each_does(references, names):
+    for name in names:
+        base = Base(f"http://x.test/folder/{name}")
+        assert base.resolve_all(references) == list(map(base.resolve, references))
