@@ -7,6 +7,7 @@ draws without a GPU, so a desktop browser does better.
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import median
 
@@ -77,7 +78,7 @@ def report(browser: Browser, page: Path) -> None:
     print(line, flush=True)
 
 
-def main() -> None:
+def main(crawls: Iterable[str] = ()) -> None:
     with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
         chromium = find_chromium(playwright) or sys.exit(HOW_TO_GET_ONE)
         generated = {pages: Path(name, f"{pages}.sqlite") for pages in (2_000, 10_000)}
@@ -85,10 +86,10 @@ def main() -> None:
             write_crawl(crawl, pages)
             _run("sprank.py", "--db", crawl)
         with playwright.chromium.launch(executable_path=chromium) as browser:
-            for crawl in [*generated.values(), *map(Path, sys.argv[1:])]:
+            for crawl in [*generated.values(), *map(Path, crawls)]:
                 write_map(crawl, Path(name, "map.html"))
                 report(browser, Path(name, "map.html"))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -19,7 +19,7 @@ from linkgraph import __version__
 from linkgraph.crawl.workers import THREADS_PER_PROCESS, drain
 from linkgraph.errors import LinkgraphError
 from linkgraph.web.actor import VisitActor
-from linkgraph.web.records import Batch, ClientSettings, Event, Lost, Sent
+from linkgraph.web.records import Batch, ClientSettings, Event, Lost, Sent, shifted
 
 try:
     import distributed
@@ -167,10 +167,10 @@ class _Link:
             batches = [await remote.outbox.get()]
             batches += [remote.outbox.get_nowait() for _ in range(remote.outbox.qsize())]
             async with asyncio.timeout(_SILENT_SECONDS):
-                await actor.begin(life, pickle.dumps(batches, pickle.HIGHEST_PROTOCOL))
+                await actor.begin(life, pickle.dumps(shifted(batches, -time.monotonic())))
 
     async def _receive(self, remote: _Remote, actor: Any, life: str) -> None:
         while True:
             async with asyncio.timeout(_SILENT_SECONDS):
                 events = await actor.collect(life)
-            self._inbox.put((remote, pickle.loads(events)))
+            self._inbox.put((remote, shifted(pickle.loads(events), time.monotonic())))

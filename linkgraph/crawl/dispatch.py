@@ -98,7 +98,7 @@ class Dispatcher:
             flight = self._flights[event.key]
             if isinstance(event, Sent):
                 flight.announces = False
-                self.frontier.sent(flight.host, now)
+                self.frontier.sent(flight.host, event.at)
                 continue
             del self._flights[event.key]
             self.frontier.end(flight.host)
@@ -154,7 +154,8 @@ class Dispatcher:
         self._flights[key] = flight
         self.frontier.begin(flight.host)
         flight.announces = flight.host.leaving
-        self.workers.submit(Batch(key, requests, flight.announces))
+        not_before = max(flight.host.next_start, time.monotonic()) if flight.announces else None
+        self.workers.submit(Batch(key, requests, not_before))
 
     def _errand_ended(self, errand: Errand, visit: Visit) -> None:
         self.heed(self.origin(origin_of(errand.url)), errand.url, visit, errand.faults + 1)

@@ -1,7 +1,7 @@
 """Which host may be asked next, and for which page. It does no I/O and is told the time.
 
 Invariant: a host is offered only when it has something to ask for, a free slot, no request that
-has yet to leave, and its delay has run out. A host that waits only for time is in the heap.
+has yet to leave, and its delay has all but run out. A host that waits only for time is in the heap.
 """
 
 import heapq
@@ -19,6 +19,8 @@ from linkgraph.crawl.pools import (
     RandomPool,
     WeightTree,
 )
+
+_LEAD_SECONDS = 0.05
 
 
 @dataclass(slots=True, eq=False)
@@ -43,6 +45,11 @@ class Host:
     @property
     def next_start(self) -> float:
         return max(self.last_start + self.delay, self.held_until)
+
+    @property
+    def next_offer(self) -> float:
+        """A little before its next start, which the worker waits for, so that no time is lost."""
+        return self.next_start - min(self.delay / 5, _LEAD_SECONDS)
 
 
 class Frontier:
@@ -177,11 +184,11 @@ class Frontier:
     def _place(self, host: Host, now: float) -> None:
         has_pages = not host.pauses and bool(host.first or host.pool)
         ready = host.in_flight < self._per_host and not host.leaving
-        if ready and host.next_start > now:
+        if ready and host.next_offer > now:
             ready = False
             if (has_pages or host.errands) and host.wakes_at is None:
-                host.wakes_at = host.next_start
-                heapq.heappush(self._cooling, (host.next_start, host.number))
+                host.wakes_at = host.next_offer
+                heapq.heappush(self._cooling, (host.wakes_at, host.number))
         for hosts, belongs in (
             (self._with_errands, ready and host.errands),
             (self._with_first, ready and has_pages and host.first),

@@ -22,7 +22,7 @@ from linkgraph.web.records import Batch, ClientSettings, Event, Lost, Sent
 T = TypeVar("T")
 
 THREADS_PER_PROCESS = 128
-_BUSY_CPU_SHARE = 0.6
+_BUSY_CPU_SHARE = 0.4
 _LOAD_SECONDS = 0.5
 _WORKER_PACKAGES = ("requests", "turbohtml", "zstandard", "webencodings", "protego", "bs4")
 # Otherwise glibc gives each page's tree back to the system, and faults it in again for the next.

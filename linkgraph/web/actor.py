@@ -2,11 +2,12 @@
 
 import asyncio
 import pickle
+import time
 import uuid
 from contextlib import suppress
 
 from linkgraph import __version__
-from linkgraph.web.records import Event
+from linkgraph.web.records import Event, shifted
 from linkgraph.web.threads import VisitThreads
 
 _POLL_SECONDS = 1
@@ -34,7 +35,7 @@ class VisitActor:
 
     async def begin(self, life: str, batches: bytes) -> None:
         self._check(life)
-        for batch in pickle.loads(batches):
+        for batch in shifted(pickle.loads(batches), time.monotonic()):
             self._threads.begin(batch)
 
     async def collect(self, life: str) -> bytes:
@@ -45,7 +46,7 @@ class VisitActor:
             async with asyncio.timeout(_POLL_SECONDS):
                 events.append(await self._events.get())
         events += [self._events.get_nowait() for _ in range(self._events.qsize())]
-        return pickle.dumps(events, pickle.HIGHEST_PROTOCOL)
+        return pickle.dumps(shifted(events, -time.monotonic()), pickle.HIGHEST_PROTOCOL)
 
     def _check(self, life: str) -> None:
         if life != self._life:

@@ -3,8 +3,9 @@
 These cross a pipe thousands of times a second, and named tuples pickle fastest.
 """
 
+from collections.abc import Iterable
 from enum import IntEnum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class ClientSettings(NamedTuple):
@@ -96,13 +97,15 @@ class Batch(NamedTuple):
 
     key: int
     requests: list[Request]
-    announce: bool  # the host has a delay, so say when the request has really left
+    # If the host has a delay: the time.monotonic() to wait for. Then `Sent` is wanted too.
+    not_before: float | None
 
 
 class Sent(NamedTuple):
     """The batch's request has been written to its socket."""
 
     key: int
+    at: float  # by time.monotonic()
 
 
 class Done(NamedTuple):
@@ -120,3 +123,19 @@ class Lost(NamedTuple):
 
 
 Event = Sent | Done | Lost
+
+
+def shifted(messages: Iterable[Batch | Event], seconds: float) -> list[Any]:
+    """Move the times in messages to another machine's clock.
+
+    The sender takes its own time off, and the receiver adds its own. The journey between makes
+    each time later, never earlier, so no delay is broken.
+    """
+    moved: list[Batch | Event] = []
+    for message in messages:
+        if isinstance(message, Sent):
+            message = message._replace(at=message.at + seconds)
+        elif isinstance(message, Batch) and message.not_before is not None:
+            message = message._replace(not_before=message.not_before + seconds)
+        moved.append(message)
+    return moved

@@ -57,9 +57,11 @@ class VisitThreads:
         """Visit in turn, but hand the rest back at any sign that a host is slow or wants a rest."""
 
         def on_sent() -> None:
-            if batch.announce:
-                self._tell(Sent(batch.key))
+            if batch.not_before is not None:
+                self._tell(Sent(batch.key, time.monotonic()))
 
+        while batch.not_before and (early := batch.not_before - time.monotonic()) > 0:
+            time.sleep(early)
         is_run = len(batch.requests) > 1
         visits = []
         with self._turn() if is_run else nullcontext():

@@ -57,11 +57,12 @@ def test_the_frontier_gives_each_page_once_and_keeps_every_hosts_pace(seed, orde
     now, flying, taken, starts = 0.0, [], [], {}
     while frontier.pages:
         while host := frontier.next_host(now, only_first=False):
-            assert now >= starts.get(host, -9) + host.delay
+            assert host.next_start >= starts.get(host, -9) + host.delay
+            assert now >= host.next_start - 0.051
             assert flying.count(host) < per_host
             taken += frontier.take(host, 1)
             frontier.begin(host)
-            now = starts[host] = now + random.random() / 4
+            now = starts[host] = max(now, host.next_start) + random.random() / 4
             frontier.sent(host, now)
             flying.append(host)
         if flying and random.random() < 0.7:
