@@ -5,7 +5,6 @@ import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from benchmarks.measure import Command, Run, fresh, heading, row, run, script
 from benchmarks.setup import PEER_PYTHON, PEERS, WORK
 from linkgraph.store.arrays import Floats, read_ranks
 
-_ROUNDS = 3
+_ROUNDS = 5
 
 
 def million_pages() -> Path:
@@ -29,8 +28,18 @@ def million_pages() -> Path:
 
 def main() -> None:
     path = WORK / "million.sqlite"
-    ours, our_ranks = _measure(script("sprank", path))
-    theirs, their_ranks = _measure([PEER_PYTHON, PEERS / "igraph_rank.py", path])
+    commands: list[Command] = [
+        script("sprank", path),
+        [PEER_PYTHON, PEERS / "igraph_rank.py", path],
+    ]
+    rounds = [
+        list(map(_measure, commands)) for _ in range(_ROUNDS)
+    ]  # in turns, so both meet the same noise
+    ours, theirs = (
+        sorted((each for each, _ in runs), key=lambda each: each.seconds)[_ROUNDS // 2]
+        for runs in zip(*rounds, strict=True)
+    )
+    (_, our_ranks), (_, their_ranks) = rounds[0]
     heading("Rank", "linkgraph", "igraph", "× igraph", "Average difference a page")
     times = (f"{each.seconds:.2f} s, {each.megabytes:.0f} MB" for each in (ours, theirs))
     difference = np.abs(our_ranks - their_ranks).mean()
@@ -38,10 +47,7 @@ def main() -> None:
 
 
 def _measure(command: Command) -> tuple[Run, Floats]:
-    runs = []
-    for _ in range(_ROUNDS):
-        path = million_pages()
-        runs.append(run(command))
+    path = million_pages()
+    result = run(command)
     with closing(sqlite3.connect(path)) as db:
-        ranks = read_ranks(db)
-    return Run(median(each.seconds for each in runs), max(each.megabytes for each in runs)), ranks
+        return result, read_ranks(db)

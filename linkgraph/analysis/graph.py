@@ -98,8 +98,8 @@ class Graph:
         keep = (sources != targets) & (sources != NOWHERE) & (targets != NOWHERE)
         if not keep.all():
             sources, targets = sources[keep], targets[keep]
-        step = np.diff(sources)
-        if not ((step > 0) | (step == 0) & (targets[1:] > targets[:-1])).all():
+        earlier, later = sources[:-1], sources[1:]
+        if not ((later > earlier) | (later == earlier) & (targets[1:] > targets[:-1])).all():
             # A stable sort is quick on links that are nearly in order, as stored ones are.
             pairs = np.sort(sources.astype(np.int64) << 32 | targets, kind="stable")
             pairs = pairs[np.diff(pairs, prepend=-1) != 0]
@@ -116,18 +116,18 @@ class Graph:
 def load_graph(db: sqlite3.Connection) -> Graph:
     with reading(db):
         pages = read_pages(db)
-        from_ids, to_ids = read_links(db)
+        links = read_links(db)
         start_ids = [page_id for (page_id,) in db.execute("SELECT page_id FROM Starts")]
     is_redirect = pages.states == STATES.index(State.REDIRECT)
     ids = np.flatnonzero((pages.states >= 0) & ~is_redirect).astype(np.int32)
-    # The spare id is no page, so clipping drops any link that a user's own SQL left dangling.
     own_node = np.full(len(pages.states) + 1, NOWHERE, dtype=np.int32)
     own_node[ids] = np.arange(len(ids))
     node_of = own_node[_chain_ends(pages, is_redirect)]
     starts = np.array(sorted(set(node_of.take(start_ids, mode="clip")) - {NOWHERE}), dtype=np.int32)
     no_links = np.empty(0, dtype=np.int32)
     nodes = Graph(ids, pages.states[ids], node_of, starts, no_links, no_links)
-    return nodes.with_links(own_node.take(from_ids, mode="clip"), node_of.take(to_ids, mode="clip"))
+    sources = np.concatenate([own_node.take(from_ids) for from_ids, _ in links])
+    return nodes.with_links(sources, np.concatenate([node_of.take(to_ids) for _, to_ids in links]))
 
 
 def _chain_ends(pages: PageArrays, is_redirect: NDArray[np.bool_]) -> Ints:

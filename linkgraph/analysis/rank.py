@@ -36,9 +36,10 @@ def iterate(
     from linkgraph.analysis.flow import flow_along  # scipy is slow to import
 
     pages = len(graph)
-    follow_links = flow_along(graph, share=damping / np.maximum(graph.outgoing, 1))
+    share = damping / np.maximum(graph.outgoing, 1)
+    follow_links = flow_along(graph)
     for number in count(1):
-        new = follow_links(ranks)
+        new = follow_links(ranks * share)
         rest = max(pages - new.sum(), 0.0)
         new += rest / pages if jump is None else rest * jump
         yield Iteration(number, new, float(np.abs(new - ranks).mean()))

@@ -127,5 +127,5 @@ def rank_crawl(
             on_iteration(step)
             task.update(step.number)
     with progress.task("Storing ranks"):
-        write_ranks(db, graph.by_page_id(ranks, 1.0).tolist(), settings)
+        write_ranks(db, graph.by_page_id(ranks, 1.0).data, settings)
     return Ranking(graph, ranks)

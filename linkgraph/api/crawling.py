@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from linkgraph.api import Location
 from linkgraph.crawl.entry import Entry, read_entry
 from linkgraph.crawl.launch import start_workers
 from linkgraph.crawl.options import Budget, Options
@@ -20,8 +21,6 @@ from linkgraph.store.lock import exclusive
 
 if TYPE_CHECKING:
     from linkgraph.crawl.loop import Crawl
-
-Location = str | os.PathLike[str]
 
 
 def crawl(

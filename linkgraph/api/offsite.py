@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from linkgraph.analysis.audit.offsite import Answer
 from linkgraph.progress import Progress
 from linkgraph.store.starts import stored_starts
-from linkgraph.web.addresses import Network
+from linkgraph.web.addresses import all_private
 
 
 def check_offsite(
@@ -15,6 +15,5 @@ def check_offsite(
     """As in the crawl, private addresses are requested only if every start URL was on one."""
     from linkgraph.crawl.external import check_urls
 
-    networks = {start.network for start in stored_starts(db) if not start.folder}
-    private = bool(networks) and networks <= {Network.MACHINE, Network.PRIVATE}
+    private = all_private([start.network for start in stored_starts(db) if not start.folder])
     return check_urls(urls, allow_private=private, progress=progress)

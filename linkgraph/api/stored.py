@@ -5,7 +5,6 @@ Each method imports what only it needs, so that a script loads no more than it u
 
 from __future__ import annotations
 
-import os
 import sqlite3
 import weakref
 from collections.abc import Callable, Iterable, Iterator
@@ -21,6 +20,7 @@ from linkgraph.analysis.diff.changes import DEFAULT_MOVES
 from linkgraph.analysis.graph import Graph, load_graph
 from linkgraph.analysis.rank import Iteration, best_first
 from linkgraph.analysis.walk import Backlinks, Link, Page, walk_links, walk_pages
+from linkgraph.api import Location
 from linkgraph.errors import LinkgraphError, UsageError
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store.arrays import Ints, read_ranks
@@ -39,7 +39,6 @@ if TYPE_CHECKING:
     from linkgraph.analysis.ranking import Ranking
     from linkgraph.export.graph_file import Export
 
-Location = str | os.PathLike[str]
 PageName = Page | int | str
 
 
@@ -58,8 +57,11 @@ class StoredCrawl:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *failure: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self.close()
+        if isinstance(error, sqlite3.Error):  # from a query on `db`
+            with explained(self.path):
+                raise error
 
     def close(self) -> None:
         self._close()

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import argparse
-import sqlite3
 from typing import TYPE_CHECKING
 
 from linkgraph.commands.bars import TerminalProgress
 from linkgraph.commands.listing import TABLE, add_format_option, print_listing
 from linkgraph.commands.options import count, new_parser, number
 from linkgraph.commands.terminal import ask, counted
-from linkgraph.store.database import open_database
 from linkgraph.store.pages import page_rows
 from linkgraph.store.ranks import DEFAULT_DAMPING, RankSettings
 from linkgraph.store.schema import State
 from linkgraph.typed import whole_number
 
 if TYPE_CHECKING:
-    from linkgraph.analysis.graph import Graph
+    from linkgraph.api.stored import StoredCrawl
 
 
 def parser() -> argparse.ArgumentParser:
@@ -49,36 +47,31 @@ def main(arguments: list[str]) -> int:
     options = parser().parse_args(arguments)
     if options.hits and (options.from_pages or options.damping is not None):
         parser().error("--hits has no surfer, so it takes neither --from nor --damping.")
-    from linkgraph.analysis.graph import load_graph
+    from linkgraph.api.stored import open_crawl
 
     progress = TerminalProgress()
-    with open_database(options.db, progress) as db:
+    with open_crawl(options.db, progress=progress) as crawl:
         if not arguments:
             options.iterations = ask(
                 "How many iterations:", lambda answer: whole_number(answer, 1) if answer else None
             )
-        with progress.task("Reading the graph"):
-            graph = load_graph(db)
-        (_print_hits if options.hits else _rank)(db, graph, options, progress)
+        (_print_hits if options.hits else _rank)(crawl, options, progress)
     return 0
 
 
-def _rank(
-    db: sqlite3.Connection, graph: Graph, options: argparse.Namespace, progress: TerminalProgress
-) -> None:
+def _rank(crawl: StoredCrawl, options: argparse.Namespace, progress: TerminalProgress) -> None:
     from linkgraph.analysis.rank import best_first
-    from linkgraph.analysis.ranking import rank_crawl
 
     # Printing waits for the commit, so that `| head` cannot cost the ranks.
     lines: list[str] = []
-    ranking = rank_crawl(
-        db,
-        _settings(db, graph, options),
+    ranking = crawl.rank(
         options.iterations,
-        lambda step: lines.append(f"{step.number} {step.change:.6g}"),
-        progress,
-        graph,
+        damping=DEFAULT_DAMPING if options.damping is None else options.damping,
+        content=options.content,
+        from_pages=options.from_pages,
+        on_iteration=lambda step: lines.append(f"{step.number} {step.change:.6g}"),
     )
+    db, graph = crawl.db, ranking.graph
     if options.format == TABLE:
         print(*lines, "Top pages:", sep="\n")
     top = page_rows(db, graph.ids[best_first(ranking.ranks, options.top)])
@@ -90,24 +83,15 @@ def _rank(
         )
 
 
-def _settings(db: sqlite3.Connection, graph: Graph, options: argparse.Namespace) -> RankSettings:
-    from_ids: set[int] = set()
-    if options.from_pages:
-        from linkgraph.analysis.naming import find_page
-
-        from_ids = {int(graph.ids[find_page(db, graph, name)]) for name in options.from_pages}
-    damping = DEFAULT_DAMPING if options.damping is None else options.damping
-    return RankSettings(damping, options.content, tuple(sorted(from_ids)))
-
-
 def _print_hits(
-    db: sqlite3.Connection, graph: Graph, options: argparse.Namespace, progress: TerminalProgress
+    crawl: StoredCrawl, options: argparse.Namespace, progress: TerminalProgress
 ) -> None:
     from linkgraph.analysis.hits import hits
     from linkgraph.analysis.naming import urls_of
     from linkgraph.analysis.rank import best_first
     from linkgraph.analysis.ranking import surfer_for
 
+    db, graph = crawl.db, crawl.graph
     surfer = surfer_for(db, graph, RankSettings(content=options.content), progress)
     scores = hits(surfer.graph, options.iterations, progress)
     rows: list[tuple[str, float, str]] = []

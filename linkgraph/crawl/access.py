@@ -8,7 +8,7 @@ from linkgraph.crawl.rules import Rules
 from linkgraph.crawl.scope import enclosing_folders
 from linkgraph.crawl.secrets import secret_headers
 from linkgraph.crawl.starts import Start
-from linkgraph.web.addresses import Network, network_by_name
+from linkgraph.web.addresses import Network, all_private, network_by_name
 from linkgraph.web.records import Folder, Purpose, Request
 from linkgraph.web.urls import host_of, hostname_of, origin_of, without_twin
 
@@ -35,11 +35,9 @@ class Access:
         self._private_hosts = {
             hostname.removeprefix("www.")
             for hostname, network in self._networks.items()
-            if network in (Network.MACHINE, Network.PRIVATE)
+            if all_private([network])
         }
-        self._all_private = bool(self._networks) and all(
-            network in (Network.MACHINE, Network.PRIVATE) for network in self._networks.values()
-        )
+        self._all_private = all_private(self._networks.values())
 
     def entrust(self, entry: UrlEntry, options: Options) -> None:
         """Send the user's headers and password to a start URL's host, over nothing less safe."""

@@ -6,9 +6,11 @@ making a Python object for each row. Reading in ranges keeps each string well un
 
 import sqlite3
 from collections import deque
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,8 @@ from linkgraph.store.schema import State
 from linkgraph.store.settings import revision
 
 Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+T = TypeVar("T")
 Floats = NDArray[np.float64]
 
 STATES = tuple(State)
@@ -40,7 +44,7 @@ def read_pages(db: sqlite3.Connection) -> PageArrays:
     code = " ".join(f"WHEN '{state}' THEN {code}" for code, state in enumerate(STATES))
     query = f"""SELECT group_concat(id), group_concat(CASE state {code} ELSE 0 END)
                 FROM Pages WHERE id >= ? AND id < ?"""
-    for ids, codes in _in_ranges(db, query):
+    for ids, codes in _in_ranges(db, query, lambda first, *columns: columns):
         states[ids] = codes
     query = "SELECT group_concat(id), group_concat(redirect_to) FROM Pages WHERE redirect_to > 0"
     ids, targets = map(_numbers, db.execute(query).fetchone())
@@ -48,12 +52,18 @@ def read_pages(db: sqlite3.Connection) -> PageArrays:
     return PageArrays(states, redirect_to)
 
 
-def read_links(db: sqlite3.Connection) -> tuple[Ints, Ints]:
-    """Every row of Links, as from_ids and to_ids."""
-    query = """SELECT group_concat(from_id), group_concat(to_id)
-               FROM Links WHERE from_id >= ? AND from_id < ?"""
-    from_ids, to_ids = map(np.concatenate, zip(*_in_ranges(db, query), strict=True))
-    return from_ids, to_ids
+def read_links(db: sqlite3.Connection) -> list[tuple[Ints, Ints]]:
+    """Every row of Links between possible page ids, as from_ids and to_ids, in order, in pieces."""
+    # One short number for each link is quicker to write and read than two.
+    size = _id_limit(db)
+    bits = size.bit_length()
+    query = f"""SELECT group_concat(from_id - ?1 << {bits} | to_id)
+                FROM Links WHERE from_id >= ?1 AND from_id < ?2 AND to_id < {size}"""
+
+    def unpack(first: int, packed: Longs) -> tuple[Ints, Ints]:
+        return (packed >> bits).astype(np.int32) + first, (packed & 2**bits - 1).astype(np.int32)
+
+    return _in_ranges(db, query, unpack)
 
 
 def read_ranks(db: sqlite3.Connection) -> Floats:
@@ -69,8 +79,8 @@ def _id_limit(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) + 1 FROM Pages").fetchone()[0])
 
 
-def _in_ranges(db: sqlite3.Connection, query: str) -> list[list[Ints]]:
-    """The query's columns for each range of page ids. Call this inside `reading`.
+def _in_ranges(db: sqlite3.Connection, query: str, read_columns: Callable[..., T]) -> list[T]:
+    """`read_columns(first id, *columns)` for each range of page ids. Call this inside `reading`.
 
     On a large crawl other threads help, each with its own connection, if that sees the same crawl.
     """
@@ -82,7 +92,7 @@ def _in_ranges(db: sqlite3.Connection, query: str) -> list[list[Ints]]:
             while True:
                 first = waiting.popleft()
                 row = connection.execute(query, (first, first + _IDS_AT_ONCE)).fetchone()
-                columns[first] = list(map(_numbers, row))
+                columns[first] = read_columns(first, *map(_numbers, row))
 
     def help_out(path: Path, moment: int) -> None:
         with closing(connect(path)) as own, reading(own):
@@ -104,5 +114,5 @@ def _in_ranges(db: sqlite3.Connection, query: str) -> list[list[Ints]]:
     return [columns[first] for first in firsts]
 
 
-def _numbers(text: str | None) -> Ints:
-    return np.fromstring(text or "", dtype=np.int32, sep=",")
+def _numbers(text: str | None) -> Longs:
+    return np.fromstring(text or "", dtype=np.int64, sep=",")

@@ -2,9 +2,10 @@
 
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -92,6 +93,25 @@ def writing(db: sqlite3.Connection) -> Iterator[None]:
     begin_writing(db)
     with db:
         yield
+
+
+@contextmanager
+def flushing_log(db: sqlite3.Connection) -> Iterator[None]:
+    """Keep the disk at work during a long write, so that its commit has less to wait for."""
+    log, ended = Path(f"{path_of(db)}-wal"), threading.Event()
+
+    def flush() -> None:
+        while not ended.wait(0.1):
+            with suppress(OSError), log.open("rb+") as file:
+                os.fsync(file.fileno())
+
+    flusher = threading.Thread(target=flush)
+    flusher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        flusher.join()
 
 
 def begin_writing(db: sqlite3.Connection) -> None:

@@ -1,14 +1,12 @@
 """Writing ranks, and the record of how they were made."""
 
 import sqlite3
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from linkgraph.store.database import writing
+from linkgraph.store.database import flushing_log, writing
 from linkgraph.store.settings import read_setting, write_setting
 
 DEFAULT_DAMPING = 0.85
-_PAGE_CACHE_KIB = 16 * 1024
 
 
 @dataclass(frozen=True)
@@ -28,12 +26,11 @@ def stored_rank_settings(db: sqlite3.Connection) -> RankSettings | None:
     return RankSettings(stored["damping"], stored["content"], tuple(stored["from_ids"]))
 
 
-def write_ranks(db: sqlite3.Connection, rank_by_id: Sequence[float], how: RankSettings) -> None:
+def write_ranks(db: sqlite3.Connection, rank_by_id: memoryview, how: RankSettings) -> None:
     """Store new ranks and keep the ones before. Redirects have none; newer pages keep theirs."""
     # One statement that calls back for each row takes half the time of a statement a row.
     db.create_function("rank_of", 1, rank_by_id.__getitem__)
-    db.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
-    with writing(db):
+    with writing(db), flushing_log(db):
         db.execute(
             """UPDATE Pages SET old_rank = new_rank, new_rank = rank_of(id)
                WHERE id < ? AND state != 'redirect'""",

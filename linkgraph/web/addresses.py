@@ -2,6 +2,7 @@
 
 import ipaddress
 import socket
+from collections.abc import Collection
 from enum import StrEnum
 
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
@@ -32,6 +33,11 @@ def network_by_name(hostname: str) -> Network | None:
         return network_of(hostname)
     except ValueError:
         return None
+
+
+def all_private(networks: Collection[str | None]) -> bool:
+    """Whether a crawl that starts on these networks may request any private address."""
+    return bool(networks) and set(networks) <= {Network.MACHINE, Network.PRIVATE}
 
 
 def addresses_of(hostname: str) -> list[str]:
