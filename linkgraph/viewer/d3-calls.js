@@ -7,7 +7,9 @@
 /** Let `bodies` ({x, y}) repel each other and `springs` ({source, target, strength}) pull. */
 function simulate(bodies, springs, ticks) {
   const force = d3.layout.force().nodes(bodies).links(springs).size([0, 0]);
-  force.charge(-60).theta(0.95).gravity(0.16).friction(0.8).linkDistance(18);
+  // Where few ticks are asked for, time matters more than the exact push of far bodies.
+  force.theta(ticks < 10 ? 1.6 : 0.95);
+  force.charge(-60).gravity(0.16).friction(0.8).linkDistance(18);
   force.linkStrength((spring) => spring.strength).start();
   // Ticking by hand, not by D3's timer, gives the same layout on every load.
   for (let tick = 0; tick < ticks; tick++) force.alpha(0.012 + 0.14 * (1 - tick / ticks)).tick();

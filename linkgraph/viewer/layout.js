@@ -37,7 +37,7 @@ function layOut(aspect) {
   );
   // Large sections start from their clusters and show little detail, so a few ticks will do.
   const pages = sum(fresh, (section) => section.pages.length);
-  const ticks = pages > MANY_PAGES ? 12 : Math.min(Math.round(50_000 / pages), 250);
+  const ticks = pages > MANY_PAGES ? 6 : Math.min(Math.round(50_000 / pages), 250);
   for (const section of fresh) arrangeSection(section, ticks);
   for (const section of site.sections) {
     section.radius = state.folded.has(section)
