@@ -12,6 +12,7 @@ import pytest
 from random_sites import assert_consistent, random_site, reference_crawl, routes_of
 
 from harness import ROOT, Reply, page, wait_until
+from linkgraph.crawl.external import check_urls
 
 
 @pytest.fixture
@@ -87,6 +88,13 @@ def test_headers_cookies_and_a_lost_scheduler(scripts, serve, cluster):
     assert "Lost the Dask scheduler" in notes
     assert "Traceback" not in notes
     assert "error" not in scripts.pages().values()
+
+
+def test_the_address_guard_holds_on_the_workers(serve, cluster):
+    inside = serve({"/": page()})
+    (check,) = check_urls([inside.url()], allow_private=False, cluster=cluster[0]).values()
+    assert "private or loopback" in check.error
+    assert inside.requests == []
 
 
 def test_an_unreachable_scheduler_is_named(scripts, serve):
