@@ -1,4 +1,4 @@
-"""The project as a whole: its docs, its layers, its demo, and installs from outside the checkout."""
+"""The project as a whole: its docs, its layers, its demo, and an install from a wheel."""
 
 import ast
 import os
