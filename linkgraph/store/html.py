@@ -56,7 +56,7 @@ def require_html(db: sqlite3.Connection, progress: Progress) -> None:
     if missing and not db.execute("SELECT 1 FROM Html WHERE typeof(zstd) != 'null'").fetchone():
         raise LinkgraphError(
             "This needs the pages' HTML, and the crawl stored none (--no-html). "
-            "Crawl into a new file without that option."
+            "Run spider.py --refresh to store it."
         )
     if missing:
         progress.note(f"Pages crawled with --no-html are left out: {missing:,}.")

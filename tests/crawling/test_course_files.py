@@ -1,6 +1,7 @@
 """Databases from the Python for Everybody course."""
 
 import ast
+import json
 import os
 import sqlite3
 from contextlib import closing
@@ -111,3 +112,11 @@ def test_odd_rows_never_trip_a_later_crawl(scripts, site):
     ]
     assert "queued" not in dict(scripts.sql("SELECT id, state FROM Pages")).values()
     assert_consistent(scripts)
+
+
+def test_a_link_whose_slash_the_course_cut_keeps_its_text_and_its_rank(scripts, site):
+    rows = json.loads(scripts.run("spquery", "page", "3", "--format", "json").stdout)
+    assert [row["place"] for row in rows if row["relation"] == "in"] == ["content"]
+    scripts.run("sprank", "--content")
+    rows = json.loads(scripts.run("spquery", "explain", "3", "--format", "json").stdout)
+    assert [row["source"] for row in rows if row["kind"] == "link"] == [site.url()]

@@ -171,6 +171,20 @@ def test_https_goes_through_a_proxy_tunnel_and_its_secrets_never_over_http(
     )
 
 
+def test_a_start_that_moves_to_https_and_www_keeps_its_folder(scripts, serve, serve_tls, resolver):
+    secure = serve_tls(
+        {"/docs/": redirect("en/"), "*": page("/docs/a", "/b")}, name="www.site.test"
+    )
+    moved = redirect("https://www.site.test/docs/", 301)
+    proxy = serve({"http://site.test/docs/": moved, "www.site.test:443": secure})
+    env = resolver({}, HTTP_PROXY=proxy.origin, HTTPS_PROXY=proxy.origin)
+    options = ("--ca-file", "ca.pem", "--delay", 0, "--header", "X-Token: hush")
+    result = scripts.crawl("http://site.test/docs/", *options, env=env)
+    assert "the web is https://www.site.test/docs/\n" in result.stderr
+    assert secure.paths == ["/docs/", "/docs/en/", "/docs/a"]
+    assert not any(request.headers["X-Token"] for request in secure.requests)
+
+
 def test_a_dead_proxy_is_named_without_its_password(scripts, serve, resolver):
     proxy = serve()
     proxy.stop()
