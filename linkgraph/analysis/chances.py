@@ -3,7 +3,9 @@
 import heapq
 import re
 import sqlite3
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -14,16 +16,18 @@ from linkgraph.analysis.mentions import Mention
 from linkgraph.analysis.rank import best_first
 from linkgraph.analysis.ranking import CurrentRanks
 from linkgraph.analysis.subjects import Subject, title_subjects
-from linkgraph.analysis.suggest import Candidates, Suggestion
-from linkgraph.analysis.text import with_gaps
+from linkgraph.analysis.suggest import Candidates, Suggestion, SureCandidates
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store import search_index
 
-_SHORTLISTED_A_ROW = 3
+_TRIED_A_ROW = 10
+_COUNTED_A_ROW = 2
 _PAGES_READ = 25
 _MOST_WORDS = 4
 _SITE_TOPIC_PAGES = 100
 _SITE_TOPIC_SHARE = 0.2
+
+_Promising = tuple[float, int, list[Subject]]  # a node's promise, the node, and its subjects
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,15 +42,12 @@ def best_chances(
 ) -> list[Chance]:
     """The index shortlists pages, and then their mentions are read."""
     graph, ranks = current.surfer.graph, current.ranks
-    shortlist = _shortlist(db, graph, limit and limit * _SHORTLISTED_A_ROW, progress)
-    counted: list[tuple[int, Candidates]] = []
-    with progress.task("Reading mentions", len(shortlist)) as task:
-        for done, (node, subjects) in enumerate(shortlist):
-            task.update(done)
-            candidates = Candidates(db, current, node, subjects)
-            sample = sample_of(candidates.nodes, _PAGES_READ).tolist()
-            if found := sum(candidates.mention_on(source) is not None for source in sample):
-                counted.append((round(found * len(candidates.nodes) / len(sample)), candidates))
+    bounds = _bounds(db, graph, progress)
+    shortlist = islice(_by_promise(db, graph, bounds), limit and limit * _TRIED_A_ROW)
+    with progress.task("Reading mentions"):
+        found = (SureCandidates(db, current, node, subjects) for node, subjects in shortlist)
+        mentioned = ((count, each) for each in found if (count := _count_mentions(each)))
+        counted = list(islice(mentioned, limit and limit * _COUNTED_A_ROW))
     counted.sort(key=lambda entry: -_promise(entry[0], int(graph.incoming[entry[1].target])))
     chosen = [(mentions, c.target, *_richest(current, c)) for mentions, c in counted[:limit]]
     with progress.task("Weighing links"):
@@ -59,6 +60,12 @@ def best_chances(
         )
         for (mentions, target, source, mention), gain in zip(chosen, gains, strict=True)
     ]
+
+
+def _count_mentions(candidates: Candidates) -> int:
+    sample = sample_of(candidates.nodes, _PAGES_READ).tolist()
+    found = sum(candidates.mention_on(source) is not None for source in sample)
+    return round(found * len(candidates.nodes) / len(sample))
 
 
 def _promise(mentions: int, links: int) -> float:
@@ -74,16 +81,16 @@ def _richest(current: CurrentRanks, candidates: Candidates) -> tuple[int, Mentio
     return next((node, mention) for node in sources if (mention := candidates.mention_on(node)))
 
 
-def _shortlist(
-    db: sqlite3.Connection, graph: Graph, size: int | None, progress: Progress
-) -> list[tuple[int, list[Subject]]]:
+def _by_promise(
+    db: sqlite3.Connection, graph: Graph, bounds: list[_Promising]
+) -> Iterator[tuple[int, list[Subject]]]:
     """Nodes by their promise as the index sees it, which cannot tell a sentence from a label."""
     by_target = graph.with_links(graph.targets, graph.sources)
     most = max(_SITE_TOPIC_PAGES, _SITE_TOPIC_SHARE * len(graph))
-    best: list[tuple[float, int, list[Subject]]] = []
-    for at_most, node, subjects in sorted(_bounds(db, graph, progress), key=lambda b: -b[0]):
-        if len(best) == size and at_most <= best[0][0]:
-            break
+    waiting: list[_Promising] = []  # a heap, so its promises are negated
+    for at_most, node, subjects in sorted(bounds, key=lambda bound: -bound[0]):
+        while waiting and -waiting[0][0] >= at_most:
+            yield heapq.heappop(waiting)[1:]
         leads = [lead_for(db, graph, by_target.links_from(node), node, s) for s in subjects]
         # Everyday words, and the name of the site's whole topic, are no call for a link.
         leads = [
@@ -92,25 +99,31 @@ def _shortlist(
         if leads:
             mentions = len(np.unique(np.concatenate([lead.nodes for lead in leads])))
             promise = _promise(mentions, int(graph.incoming[node]))
-            keep = heapq.heappushpop if len(best) == size else heapq.heappush
-            keep(best, (promise, node, [lead.wording.subject for lead in leads]))
-    return [(node, subjects) for _, node, subjects in sorted(best, reverse=True)]
+            heapq.heappush(waiting, (-promise, node, [lead.wording.subject for lead in leads]))
+    yield from (entry[1:] for entry in sorted(waiting))
 
 
-def _bounds(
-    db: sqlite3.Connection, graph: Graph, progress: Progress
-) -> list[tuple[float, int, list[Subject]]]:
+def _bounds(db: sqlite3.Connection, graph: Graph, progress: Progress) -> list[_Promising]:
     """Each node's promise if no page that has its subject linked to it yet."""
     titles = title_subjects(search_index.headings(db))
     bounds = []
     with progress.task("Counting mentions", len(titles)) as task:
         for done, (page_id, subjects) in enumerate(titles.items()):
             task.update(done)
-            subjects = [s for s in subjects if len(re.findall(r"\w+", s.words)) <= _MOST_WORDS]
+            subjects = _short_and_clear(subjects)
             if subjects and (node := int(graph.node_of.take(page_id, mode="clip"))) != NOWHERE:
-                query = " OR ".join(search_index.phrase(with_gaps(s.words)) for s in subjects)
+                query = " OR ".join(subject.query for subject in subjects)
                 others = search_index.count_matches(db, query) - 1
                 links = int(graph.incoming[node])
                 if len(subjects) > 1 or not is_everyday(subjects[0], others - links, others):
                     bounds.append((_promise(others, links), node, subjects))
     return [bound for bound in bounds if bound[0] > 0]
+
+
+def _short_and_clear(subjects: list[Subject]) -> list[Subject]:
+    """A bare `cmd` or `errno` is more often a variable than the module of that name."""
+    return [
+        replace(s, needs_label=s.is_code and s.words.islower() and s.words.isalnum())
+        for s in subjects
+        if len(re.findall(r"\w+", s.words)) <= _MOST_WORDS
+    ]

@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import islice
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from linkgraph.analysis.graph import NOWHERE, Graph
 from linkgraph.analysis.mentions import Wording
 from linkgraph.analysis.naming import urls_of
 from linkgraph.analysis.subjects import INDEX_LINKS, Subject
-from linkgraph.analysis.text import with_gaps
 from linkgraph.store import search_index
 from linkgraph.store.arrays import Ints
 
@@ -49,8 +47,8 @@ def lead_for(
     db: sqlite3.Connection, graph: Graph, sources: Ints, target: int, subject: Subject
 ) -> Lead:
     """Look a subject up in the index. `sources` are the nodes that link to the target."""
-    query = "body: " + search_index.phrase(with_gaps(subject.words))
-    using = graph.node_of.take(search_index.matching_ids(db, query), mode="clip")
+    page_ids = search_index.matching_ids(db, f"body: ({subject.query})")
+    using = graph.node_of.take(page_ids, mode="clip")
     using = using[(using != NOWHERE) & (using != target)]
     links = np.isin(using, sources)
     everyday = is_everyday(subject, int(np.count_nonzero(~links)), len(using))
@@ -59,7 +57,7 @@ def lead_for(
 
 def is_everyday(subject: Subject, unlinked: int, pages: int) -> bool:
     """Whether a subject is one plain word that too many pages use without linking to the target."""
-    if subject.origin == "user" or not subject.is_plain_word:
+    if subject.origin == "user" or subject.needs_label or not subject.is_plain_word:
         return False
     if subject.origin == "title" and not subject.is_code:
         return unlinked > _FEW_PAGES_FOR_TITLE
@@ -71,21 +69,27 @@ def sample_of(nodes: Ints, most: int) -> Ints:
     return nodes if len(nodes) <= most else nodes[np.arange(most) * len(nodes) // most]
 
 
+def pages_that_link(db: sqlite3.Connection, graph: Graph, lead: Lead) -> float:
+    """About how many pages make these very words a link, and link to the target."""
+    wording = lead.wording
+    test = wording.is_link_text_in if wording.is_name else wording.is_linked_in_a_sentence
+    return pages_where(db, graph, test, lead.linking)
+
+
+def pages_where(
+    db: sqlite3.Connection, graph: Graph, test: Callable[[str], bool], nodes: Ints
+) -> float:
+    nodes = nodes[graph.outgoing[nodes] <= INDEX_LINKS]
+    sample = graph.ids[sample_of(nodes, _PAGES_SAMPLED)].tolist()
+    found = sum(test(search_index.body_of(db, page_id)) for page_id in sample)
+    return found * len(nodes) / len(sample) if found else 0
+
+
 def trust_in(db: sqlite3.Connection, graph: Graph, lead: Lead, target: int) -> Trust:
     """Whether the words stand for the target, to judge by what the site's authors link."""
-
-    def pages_where(test: Callable[[str], bool], nodes: Ints) -> float:
-        nodes = nodes[graph.outgoing[nodes] <= INDEX_LINKS]
-        sample = graph.ids[sample_of(nodes, _PAGES_SAMPLED)].tolist()
-        found = sum(test(search_index.body_of(db, page_id)) for page_id in sample)
-        return found * len(nodes) / len(sample) if found else 0
-
     wording = lead.wording
-    here = pages_where(
-        wording.is_link_text_in if wording.is_name else wording.is_linked_in_a_sentence,
-        lead.linking,
-    )
-    elsewhere = pages_where(wording.is_link_text_in, lead.nodes)
+    here = pages_that_link(db, graph, lead)
+    elsewhere = pages_where(db, graph, wording.is_link_text_in, lead.nodes)
     pages = len(lead.linking) + len(lead.nodes)
     seldom_linked = pages > _FEW_PAGES and here < _LINKED_SHARE * pages
     if elsewhere > max(1, here / 2) or (wording.subject.origin == "anchor" and seldom_linked):
@@ -100,7 +104,7 @@ def trust_in(db: sqlite3.Connection, graph: Graph, lead: Lead, target: int) -> T
 def _is_about(db: sqlite3.Connection, graph: Graph, node: int, wording: Wording) -> bool:
     """Whether words are a page's topic, not just a label such as `Platform Support`."""
     body = search_index.body_of(db, int(graph.ids[node]))
-    if body.count(" ") < _WORDS_TO_JUDGE or len([*islice(wording.mentions_in(body), 2)]) == 2:
+    if body.count(" ") < _WORDS_TO_JUDGE or wording.is_repeated_in(body):
         return True
     (url,) = urls_of(db, graph, [node])
     return set(wording.subject.words.lower().split()) <= set(re.split(r"[\W_]", url.lower()))

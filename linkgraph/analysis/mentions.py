@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from linkgraph.analysis.subjects import Subject
+from linkgraph.analysis.subjects import LABELS, Subject
 from linkgraph.analysis.text import (
     CODE,
     END_CODE,
@@ -37,6 +37,7 @@ _says_it_is_a_member = re.compile(
     rf"\(\)|{END_CODE} (?:method|attribute|key|argument|parameter)"
 ).match
 _says_it_is_a_name = re.compile(r" (?:module|package|library|class)\b").match
+_is_label = re.compile(rf"{END_CODE}? (?:{'|'.join(LABELS)})\b").match
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +100,13 @@ class Wording:
         heading = rf"{NOT_PROSE} ?(?:\w+ )?(?:[\w.]+\.)?{name}(?: ?[(¶{LINK}\n]|$)"
         return re.search(heading, body) is not None
 
+    def is_code_in(self, body: str) -> bool:
+        return f"{CODE}{self.subject.words}{END_CODE}" in body
+
+    def is_repeated_in(self, body: str) -> bool:
+        """Whether a page comes back to these words, rather than use them once in passing."""
+        return len([*islice(self.mentions_in(body), 2)]) == 2
+
     def mentions_in(self, body: str) -> Iterator[Mention]:
         """The places in a page's running text where these words could be linked."""
         for match in self._matches(body):
@@ -126,6 +134,8 @@ class Wording:
         as_code = before.endswith(CODE) and after.removeprefix("()").startswith(END_CODE)
         if before.rfind(CODE) > before.rfind(END_CODE) and END_CODE not in words and not as_code:
             return False
+        if self.subject.needs_label:
+            return bool(_is_label(after)) and (as_code or before.lower().endswith("the "))
         if self._is_identifier or not (self.only_as_name or self.subject.is_code):
             return True
         if _says_it_is_a_name(after.removeprefix(END_CODE)):

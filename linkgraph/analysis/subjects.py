@@ -21,6 +21,7 @@ from linkgraph.store.html import stored_html
 
 # A page that links to more pages than this says little about how authors write.
 INDEX_LINKS = 500
+LABELS = ("module", "package")
 _SOURCES_READ = 60
 _LINKS_A_PAGE = 20
 _LINK_TEXTS = 30
@@ -62,11 +63,18 @@ class Subject:
     origin: str  # `title`, `anchor` or `user`
     is_code: bool = False  # the page's heading, or the links to it, set it as code
     fragment: str = ""  # where on the page the links with this text lead
+    needs_label: bool = False  # only `json module` and the like count, not `json`
 
     @property
     def is_plain_word(self) -> bool:
         """True of `time` and `Glossary`; not of `ArrayList`, `VACUUM`, `os.path` or a phrase."""
         return self.words.isalpha() and self.words[1:].islower()
+
+    @property
+    def query(self) -> str:
+        """What the search index must find on a page that mentions it."""
+        texts = [f"{self.words} {label}" for label in LABELS] if self.needs_label else [self.words]
+        return " OR ".join(search_index.phrase(with_gaps(text)) for text in texts)
 
 
 def title_subjects(pages: Iterable[tuple[int, str, str]]) -> dict[int, list[Subject]]:

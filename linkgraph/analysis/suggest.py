@@ -3,13 +3,14 @@
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
 
 from linkgraph.analysis.anchors import PageLinks
 from linkgraph.analysis.gains import exact_gains, greatest_gains
-from linkgraph.analysis.leads import Lead, Trust, lead_for, trust_in
+from linkgraph.analysis.leads import Lead, Trust, lead_for, pages_that_link, pages_where, trust_in
 from linkgraph.analysis.mentions import Mention, is_index
 from linkgraph.analysis.rank import best_first
 from linkgraph.analysis.ranking import CurrentRanks
@@ -20,6 +21,9 @@ from linkgraph.store import search_index
 from linkgraph.store.html import stored_html
 
 _SOURCES_AT_ONCE = 16
+_RARE_WORDS_PAGES = 3
+_SMALL_SITE_PAGES = 100
+_PAGES_TO_AGREE = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +78,37 @@ class Candidates:
         """Content ranks ignore every link of a page that is marked nofollow."""
         pages = stored_html(self._db, [page_id] if self._current.settings.content else [])
         return not any(PageLinks(page).all_nofollow() for page in pages)
+
+
+class SureCandidates(Candidates):
+    """For a target that no one asked about, the same words are not enough: authors must agree."""
+
+    def _means_target(self, lead: Lead, node: int, body: str) -> bool:
+        return self._is_borne_out(lead, node, body) and super()._means_target(lead, node, body)
+
+    def _is_borne_out(self, lead: Lead, node: int, body: str) -> bool:
+        wording = lead.wording
+        # A small site has too few links to bear anything out, and few meanings to a phrase.
+        is_clear = wording.is_name or len(self._current.graph) <= _SMALL_SITE_PAGES
+        if wording.subject.needs_label or (is_clear and len(lead.nodes) <= _RARE_WORDS_PAGES):
+            return True
+        if lead not in self._linked_by_authors:
+            return False
+        if wording.is_name:
+            return wording.is_code_in(body) or lead not in self._capitals_set_as_code
+        return self._audience.includes(node) and wording.is_repeated_in(body)
+
+    @cached_property
+    def _capitals_set_as_code(self) -> set[Lead]:
+        """Where `HTML` as code is a class, plain HTML is something else."""
+        where = partial(pages_where, self._db, self._current.surfer.graph)
+        capitals = (lead for lead in self._leads if lead.wording.subject.words.isupper())
+        return {lead for lead in capitals if where(lead.wording.is_code_in, lead.linking)}
+
+    @cached_property
+    def _linked_by_authors(self) -> set[Lead]:
+        linking = partial(pages_that_link, self._db, self._current.surfer.graph)
+        return {lead for lead in self._leads if linking(lead) >= _PAGES_TO_AGREE}
 
 
 def best_sources(

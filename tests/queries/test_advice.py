@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import networkx as nx
 import pytest
 from asking import article, ask, coffee_graph, column, pagerank
@@ -182,3 +185,31 @@ def test_only_true_mentions_are_suggested(scripts, serve):
         "/named": "/time",
         "/anchor": "/time#nap",
     }
+
+
+def test_the_sites_chances_need_more_than_the_same_words(scripts, serve):
+    sentences = {
+        "/formats": ("File formats", "Pick a file format. Any file format will do."),
+        "/loop": ("Event loop", "Start the event loop first. Then stop the event loop."),
+        "/pool": ("Thread pool", "It may run in a thread pool one day."),
+        "/cmd": ("<code>cmd</code>", "It passes <code>cmd</code> to your cmd module."),
+        "/json": ("<code>json</code>", "Read it with the json module."),
+        "/vacuum": ("VACUUM", "Run <code>VACUUM</code> every night."),
+        "/html": ("HTML", "Write the page in HTML by hand."),
+    }
+    routes = {path: article(title, "<p>Details.") for path, (title, _) in sentences.items()}
+    text = "".join(f"<p>{sentence}" for _, sentence in sentences.values())
+    links = """<p>We also use an <a href="/loop">event loop</a>, a <a href="/pool">thread pool</a>,
+        <a href="/vacuum">VACUUM</a> and <a href="/html">HTML</a>, or <code>HTML</code> objects."""
+    routes |= {f"/{number}": article("Notes", text if number < 4 else links) for number in range(6)}
+    scripts.crawl(serve(routes | {"/": page(*routes)}).url())
+    assert set(column(ask(scripts, "suggest"), "target")) == {"/loop", "/json", "/vacuum"}
+
+
+@pytest.mark.parametrize("question", [["suggest"], ["whatif", "--drop", "1"]])
+def test_an_empty_crawl_gets_no_advice(scripts, serve, question):
+    scripts.crawl(serve({"/": page()}).url())
+    with closing(sqlite3.connect(scripts.db)) as db:
+        db.executescript("DELETE FROM Html; DELETE FROM Starts; DELETE FROM Pages")
+    done = scripts.run("spquery", *question, status=1)
+    assert done.stderr == "There are no pages yet. Run spider.py first.\n"

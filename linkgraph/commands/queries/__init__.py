@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from linkgraph.commands.bars import TerminalProgress
 from linkgraph.commands.terminal import counted
+from linkgraph.errors import LinkgraphError
 from linkgraph.store.ranks import DEFAULT_DAMPING, stored_rank_settings
 from linkgraph.store.schema import State
 
@@ -52,6 +53,8 @@ def ranks_for_advice(
     from linkgraph.analysis.naming import urls_of
     from linkgraph.analysis.ranking import current_ranks
 
+    if not len(graph):
+        raise LinkgraphError("There are no pages yet. Run spider.py first.")
     current = current_ranks(db, graph, progress)
     settings, jump = current.settings, current.surfer.jump
     used = [f"--damping {settings.damping:g}"] * (settings.damping != DEFAULT_DAMPING)
