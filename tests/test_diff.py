@@ -173,3 +173,14 @@ def test_a_diff_equals_the_difference_of_whole_audits(tmp_path, serve, monkeypat
     assert listed("fault-mended") == mended
     assert listed("link-added") == links - old_links
     assert listed("link-removed") == old_links - links
+
+
+@pytest.mark.parametrize("failing", ["/", "/a"])
+def test_pages_behind_one_that_did_not_answer_are_not_gone(scripts, serve, failing):
+    site = serve({"/": page("/a"), "/a": page("/b"), "/b": page("/c", "/typo"), "/c": page()})
+    scripts.crawl(site.url(), "--db", "old.sqlite")
+    site.routes[failing] = Reply(status=403)
+    scripts.run("spider", site.url(), status=int(failing == "/"))
+    rows, notes = diff(scripts)
+    assert names(rows) == {"page-changed": [failing]}
+    assert f"has not reached {3 if failing == '/' else 2} old pages" in notes

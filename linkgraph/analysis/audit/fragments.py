@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
+from functools import cache, partial
 from urllib.parse import unquote
 
 import numpy as np
@@ -20,9 +21,8 @@ def broken_anchors(
     site: Site, sources: Iterable[int], targets: Container[int] | None = None
 ) -> Iterator[Problem]:
     """Those on `sources` that lead to `targets`, or anywhere. Only stored HTML can be judged."""
-    wanted = _wanted_fragments(site, sources)
-    judged = [node for node in wanted if targets is None or node in targets]
-    for target, facts in site.facts(judged).items():
+    wanted = _wanted_fragments(site, sources, targets)
+    for target, facts in site.facts(wanted).items():
         names = facts.names()
         for fragment, nodes in wanted[target].items():
             if fragment not in names and _is_missing(fragment, names, facts):
@@ -40,17 +40,19 @@ def landing_of(site: Site, url: str) -> int:
     return site.node_at(url)
 
 
-def _wanted_fragments(site: Site, sources: Iterable[int]) -> dict[int, dict[str, list[int]]]:
+def _wanted_fragments(
+    site: Site, sources: Iterable[int], targets: Container[int] | None
+) -> dict[int, dict[str, list[int]]]:
     """For each node, the fragments asked of it and the nodes that ask."""
-    by_url: dict[str, dict[str, list[int]]] = {}
-    by_node: dict[int, dict[str, list[int]]] = {}
+    landing = cache(partial(landing_of, site))
+    by_node: dict[int, dict[str, list[int]]] = defaultdict(partial(defaultdict, list))
     for source, facts in site.facts(sources).items():
         for url, fragments in facts.fragments:
-            if url not in by_url:
-                by_url[url] = by_node.setdefault(landing_of(site, url), defaultdict(list))
-            for fragment in fragments:
-                by_url[url][fragment].append(source)
-    by_node.pop(NOWHERE, None)
+            node = landing(url)
+            if node != NOWHERE and (targets is None or node in targets):
+                asking = by_node[node]
+                for fragment in fragments:
+                    asking[fragment].append(source)
     return by_node
 
 

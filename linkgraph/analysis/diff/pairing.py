@@ -52,10 +52,16 @@ class Pair:
     @cached_property
     def undecided(self) -> Mask:
         """The old nodes of which the new crawl cannot say what became of them."""
-        undecided = self.old.of_twins(self.new.unread)
-        if self.new.site.unfinished:
-            undecided[self.old.other_id[self.old.site.graph.ids] == 0] = True
-        return undecided
+        graph = self.old.site.graph
+        unread = self.old.of_twins(self.new.unread)
+        unseen: Mask = self.old.other_id[graph.ids] == 0
+        if self.new.site.unfinished or not self.new.present.any():
+            return unread | unseen
+        # What lay behind a page that did not answer may still be there.
+        onward = unseen[graph.targets]
+        behind = graph.with_links(graph.sources[onward], graph.targets[onward])
+        clicks, _ = behind.search_from(np.flatnonzero(unread).astype(np.int32))
+        return np.asarray(clicks != NOWHERE)
 
     @cached_property
     def same(self) -> Mask:

@@ -70,6 +70,11 @@ def _summary(diff: Diff, limit: int | None) -> Iterator[str]:
             f"The current crawl is unfinished ({what_is_unfinished(diff.coverage)}), so changes "
             f"may be missing{unreached if diff.undecided else ''}."
         )
+    elif diff.undecided:
+        yield (
+            f"The current crawl has not reached {counted(diff.undecided, 'old page')}, behind "
+            "pages that failed or are blocked."
+        )
     if diff.old_coverage.without_html or diff.coverage.without_html:
         yield "Broken anchors were not compared, since a crawl has pages without HTML (--no-html)."
 
