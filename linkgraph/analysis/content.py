@@ -32,16 +32,24 @@ _SITE_WIDE_PAGES = 10
 _has_word = re.compile(r"\w").search
 
 
+class _PageIds(dict[str, int]):
+    """By URL. An unknown one gets 0, which no page has."""
+
+    def __missing__(self, url: str) -> int:
+        # A course file has `/docs` for a link to `/docs/`.
+        return self.get(url.removesuffix("/"), 0)
+
+
 def content_graph(db: sqlite3.Connection, graph: Graph, progress: Progress) -> Graph:
     """The same nodes, without navigation, footer and nofollow links."""
     if missing := count_without_html(db):
         raise LinkgraphError(
             f"Telling content from navigation needs every page's HTML, and {missing:,} had none "
-            "stored (--no-html). Crawl again with HTML, or run sprank.py without --content."
+            "stored (--no-html). Run spider.py --refresh to store it, or rank without --content."
         )
     bring_up_to_date(db, CONTENT_LINKS, lambda ids: map_pages(db, ids, _read_page), progress)
     with progress.task("Reading the links in running text"), reading(db):
-        id_of = dict(db.execute("SELECT url, id FROM Pages"))
+        id_of = _PageIds(db.execute("SELECT url, id FROM Pages"))
         (sources, targets), (bare_sources, bare_targets) = _stored_links(db, graph, id_of)
     bare = graph.with_links(bare_sources, bare_targets)
     local = ~_is_site_wide(bare, id_of)[bare.targets]
@@ -75,15 +83,13 @@ def _has_words_of_its_own(parent: Node | None) -> bool:
     return any(isinstance(child, Text) and _has_word(child.data) for child in children)
 
 
-def _stored_links(
-    db: sqlite3.Connection, graph: Graph, id_of: dict[str, int]
-) -> list[tuple[Ints, Ints]]:
+def _stored_links(db: sqlite3.Connection, graph: Graph, id_of: _PageIds) -> list[tuple[Ints, Ints]]:
     """The sources and targets of the links in sentences, and then those of the bare links."""
     ends = [(array("i"), array("i")), (array("i"), array("i"))]
     for page_id, *lists in content_links(db):
         for (from_ids, to_ids), urls in zip(ends, lists, strict=True):
             from_ids.extend(repeat(page_id, len(urls)))
-            to_ids.extend(map(id_of.get, urls, repeat(0)))  # no page has the id 0
+            to_ids.extend(map(id_of.__getitem__, urls))
     return [
         (graph.node_of.take(from_ids, mode="clip"), graph.node_of.take(to_ids, mode="clip"))
         for from_ids, to_ids in ends

@@ -1,5 +1,6 @@
 """The links into and out of a page, and the paths between pages, with their anchor text."""
 
+import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
@@ -31,7 +32,11 @@ class Neighbour:
 def spellings(db: sqlite3.Connection, graph: Graph, nodes: Ints | list[int]) -> dict[str, int]:
     """Every URL that leads to one of these nodes, redirects included, with its node."""
     page_ids = np.flatnonzero(np.isin(graph.node_of, nodes))
-    return {page.url: int(graph.node_of[page.id]) for page in page_rows(db, page_ids)}
+    node_at = {page.url: int(graph.node_of[page.id]) for page in page_rows(db, page_ids)}
+    # A course file has `/docs` for a link to `/docs/`.
+    query = "SELECT value FROM json_each(?) WHERE value || '/' NOT IN (SELECT url FROM Pages)"
+    cut = db.execute(query, (json.dumps([url for url in node_at if not url.endswith("/")]),))
+    return node_at | {f"{url}/": node_at[url] for (url,) in cut}
 
 
 def anchors_to(
