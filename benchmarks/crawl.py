@@ -1,6 +1,7 @@
 """Crawling real manuals, beside Scrapy and spider-rs."""
 
 import sys
+from math import nan
 from statistics import geometric_mean, median
 
 from benchmarks.measure import Command, fresh, heading, row, run, script
@@ -44,10 +45,13 @@ def _compare(manual: str) -> tuple[float, float]:
         return result.seconds
 
     rust: Command = ["node", PEERS / "spider_rs.cjs", url]
-    rounds = [(seconds(ours), seconds(rust)) for _ in range(_ROUNDS)]
+    # spider-rs finds no links in the PostgreSQL manual, whose pages start with <?xml.
+    has_rust = manual != "PostgreSQL"
+    rounds = [(seconds(ours), seconds(rust) if has_rust else nan) for _ in range(_ROUNDS)]
     linkgraph, spider_rs = map(median, zip(*rounds, strict=True))
     scrapy = seconds([PEER_PYTHON, PEERS / "scrapy_crawl.py", url, "scrapy.jsonl"])
     ratios = scrapy / linkgraph, spider_rs / linkgraph
     times = (f"{each:.2f} s" for each in (linkgraph, scrapy, spider_rs))
-    row(manual, f"{len(pages):,}", *times, *(f"{ratio:.2f}" for ratio in ratios))
+    cells = [*times, *(f"{ratio:.2f}" for ratio in ratios)]
+    row(manual, f"{len(pages):,}", *("" if "nan" in cell else cell for cell in cells))
     return ratios
