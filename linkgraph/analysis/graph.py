@@ -116,18 +116,16 @@ class Graph:
 def load_graph(db: sqlite3.Connection) -> Graph:
     with reading(db):
         pages = read_pages(db)
-        links = read_links(db)
+        is_redirect = pages.states == STATES.index(State.REDIRECT)
+        ids = np.flatnonzero((pages.states >= 0) & ~is_redirect).astype(np.int32)
+        own_node = np.full(len(pages.states) + 1, NOWHERE, dtype=np.int32)
+        own_node[ids] = np.arange(len(ids))
+        node_of = own_node[_chain_ends(pages, is_redirect)]
+        sources, targets = read_links(db, own_node, node_of)
         start_ids = [page_id for (page_id,) in db.execute("SELECT page_id FROM Starts")]
-    is_redirect = pages.states == STATES.index(State.REDIRECT)
-    ids = np.flatnonzero((pages.states >= 0) & ~is_redirect).astype(np.int32)
-    own_node = np.full(len(pages.states) + 1, NOWHERE, dtype=np.int32)
-    own_node[ids] = np.arange(len(ids))
-    node_of = own_node[_chain_ends(pages, is_redirect)]
     starts = np.array(sorted(set(node_of.take(start_ids, mode="clip")) - {NOWHERE}), dtype=np.int32)
-    no_links = np.empty(0, dtype=np.int32)
-    nodes = Graph(ids, pages.states[ids], node_of, starts, no_links, no_links)
-    sources = np.concatenate([own_node.take(from_ids) for from_ids, _ in links])
-    return nodes.with_links(sources, np.concatenate([node_of.take(to_ids) for _, to_ids in links]))
+    as_stored = Graph(ids, pages.states[ids], node_of, starts, sources, targets)
+    return as_stored.with_links(sources, targets)
 
 
 def _chain_ends(pages: PageArrays, is_redirect: NDArray[np.bool_]) -> Ints:

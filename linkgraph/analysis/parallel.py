@@ -13,12 +13,13 @@ from typing import TypeVar
 
 from linkgraph.cores import useful_cores
 from linkgraph.errors import LinkgraphError
-from linkgraph.store.html import StoredHtml, stored_html
+from linkgraph.store.html import StoredHtml, compressed_size, stored_html
 
 T = TypeVar("T")
 
 _PAGES_AT_ONCE = 25
 _WORTH_PROCESSES = 200
+_WORTH_BYTES = 1_000_000
 
 
 def map_pages(
@@ -28,13 +29,15 @@ def map_pages(
 
     Ids in rising order keep their order. No query stays open, so the caller may write meanwhile.
     """
-    batches = (
-        list(stored_html(db, page_ids[first : first + _PAGES_AT_ONCE]))
-        for first in range(0, len(page_ids), _PAGES_AT_ONCE)
-    )
     processes = useful_cores()
+    at_once = min(max(len(page_ids) // (8 * processes), 1), _PAGES_AT_ONCE)
+    batches = (
+        list(stored_html(db, page_ids[first : first + at_once]))
+        for first in range(0, len(page_ids), at_once)
+    )
+    is_little = len(page_ids) < _WORTH_PROCESSES and compressed_size(db, page_ids) < _WORTH_BYTES
     # Without fork, a new process would run the script of whoever called the Python API again.
-    if sys.platform != "linux" or processes < 2 or len(page_ids) < _WORTH_PROCESSES:
+    if sys.platform != "linux" or processes < 2 or is_little:
         for batch in batches:
             yield from _read_batch(read, batch)
         return

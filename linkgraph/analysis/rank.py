@@ -42,7 +42,8 @@ def iterate(
         new = follow_links(ranks * share)
         rest = max(pages - new.sum(), 0.0)
         new += rest / pages if jump is None else rest * jump
-        yield Iteration(number, new, float(np.abs(new - ranks).mean()))
+        change = new - ranks
+        yield Iteration(number, new, float(np.abs(change, out=change).mean()))
         ranks = new
 
 

@@ -2,7 +2,9 @@
 
 import sqlite3
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import islice
 
 import numpy as np
@@ -109,7 +111,8 @@ def rank_crawl(
     graph: Graph | None = None,
 ) -> Ranking:
     """Iterate from the stored ranks, a number of times or until they settle, and store them."""
-    with progress.task("Reading the graph"), reading(db):
+    with progress.task("Reading the graph"), reading(db), ThreadPoolExecutor(1) as beside:
+        beside.submit(import_module, "scipy.sparse")  # slow, and SQLite leaves Python free
         graph = load_graph(db) if graph is None else graph
         stored = read_ranks(db).take(graph.ids, mode="clip")
     if not len(graph):

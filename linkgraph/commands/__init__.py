@@ -5,6 +5,7 @@ say what is missing.
 """
 
 import errno
+import gc
 import os
 import sys
 from functools import partial
@@ -20,12 +21,15 @@ def run(script: str) -> int:
         return _fail("linkgraph needs Python 3.11 or later. Run this with a newer Python.", 1)
     # The matrix work is sparse, so a pool of BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The scripts make many objects and few cycles; collecting often would only cost time.
+    gc.set_threshold(100_000)
     from linkgraph.commands.terminal import discard_output, prepare_streams
 
     prepare_streams()
     try:
         status: int = import_module(f"linkgraph.commands.{script}").main(sys.argv[1:])
         sys.stdout.flush()
+        gc.freeze()  # or Python would search every loaded library for cycles as it exits
     except ModuleNotFoundError as error:
         if (error.name or "linkgraph").startswith("linkgraph"):
             raise

@@ -52,8 +52,8 @@ def read_pages(db: sqlite3.Connection) -> PageArrays:
     return PageArrays(states, redirect_to)
 
 
-def read_links(db: sqlite3.Connection) -> list[tuple[Ints, Ints]]:
-    """Every row of Links between possible page ids, as from_ids and to_ids, in order, in pieces."""
+def read_links(db: sqlite3.Connection, source_of: Ints, target_of: Ints) -> tuple[Ints, Ints]:
+    """Every row of Links, in order, as `source_of[from_id]` and `target_of[to_id]`."""
     # One short number for each link is quicker to write and read than two.
     size = _id_limit(db)
     bits = size.bit_length()
@@ -61,9 +61,10 @@ def read_links(db: sqlite3.Connection) -> list[tuple[Ints, Ints]]:
                 FROM Links WHERE from_id >= ?1 AND from_id < ?2 AND to_id < {size}"""
 
     def unpack(first: int, packed: Longs) -> tuple[Ints, Ints]:
-        return (packed >> bits).astype(np.int32) + first, (packed & 2**bits - 1).astype(np.int32)
+        return source_of[first:].take(packed >> bits), target_of.take(packed & 2**bits - 1)
 
-    return _in_ranges(db, query, unpack)
+    sources, targets = map(np.concatenate, zip(*_in_ranges(db, query, unpack), strict=True))
+    return sources, targets
 
 
 def read_ranks(db: sqlite3.Connection) -> Floats:
@@ -91,7 +92,9 @@ def _in_ranges(db: sqlite3.Connection, query: str, read_columns: Callable[..., T
         with suppress(IndexError):
             while True:
                 first = waiting.popleft()
-                row = connection.execute(query, (first, first + _IDS_AT_ONCE)).fetchone()
+                row = connection.execute(
+                    query, (first, min(first + _IDS_AT_ONCE, firsts.stop))
+                ).fetchone()
                 columns[first] = read_columns(first, *map(_numbers, row))
 
     def help_out(path: Path, moment: int) -> None:

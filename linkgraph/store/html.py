@@ -45,6 +45,12 @@ def stored_html(
     return (StoredHtml(*row) for row in db.execute(query + " ORDER BY page_id", arguments))
 
 
+def compressed_size(db: sqlite3.Connection, page_ids: Iterable[int]) -> int:
+    """How many bytes the HTML of these pages takes."""
+    query = "SELECT total(length(zstd)) FROM Html WHERE page_id IN (SELECT value FROM json_each(?))"
+    return int(db.execute(query, (json.dumps(list(map(int, page_ids))),)).fetchone()[0])
+
+
 def count_without_html(db: sqlite3.Connection) -> int:
     """How many fetched pages were crawled with --no-html."""
     return int(db.execute("SELECT count(*) FROM Html WHERE typeof(zstd) = 'null'").fetchone()[0])
