@@ -5,7 +5,7 @@
    site, state, stepTowards, theme, toScreen */
 /* exported linkStrokes, fade, drawFocusEdges */
 
-const MOST_EDGES_DRAWN = 20_000;
+const MOST_EDGES_DRAWN = 10_000;
 const MOST_SITE_WIDE_DRAWN = 2_500;
 const FEW_EDGES = 300;
 const MOST_BOLD = 1_100;

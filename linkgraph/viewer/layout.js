@@ -79,7 +79,7 @@ function arrangeSection(section, ticks) {
   simulate(bodies, springsIn(section), ticks);
   const limit = Math.sqrt(sum(bodies, (body) => body.radius ** 2) / FILL);
   spreadOver(bodies, limit - room - AVERAGE_RADIUS);
-  separateDiscs(bodies, limit, 40);
+  separateDiscs(bodies, limit, ticks < 10 ? 24 : 40);
   section.openRadius = encircle(bodies) + Math.max(0, limit * 0.05 + 6 - room / 2);
 }
 
