@@ -105,18 +105,20 @@ def _by_promise(
 
 def _bounds(db: sqlite3.Connection, graph: Graph, progress: Progress) -> list[_Promising]:
     """Each node's promise if no page that has its subject linked to it yet."""
-    titles = title_subjects(search_index.headings(db))
+    with progress.task("Counting mentions"):
+        named = [
+            (node, subjects)
+            for page_id, every in title_subjects(search_index.headings(db)).items()
+            if (subjects := _short_and_clear(every))
+            and (node := int(graph.node_of.take(page_id, mode="clip"))) != NOWHERE
+        ]
+        queries = [" OR ".join(subject.query for subject in subjects) for _, subjects in named]
+        counts = search_index.count_matches(db, queries)
     bounds = []
-    with progress.task("Counting mentions", len(titles)) as task:
-        for done, (page_id, subjects) in enumerate(titles.items()):
-            task.update(done)
-            subjects = _short_and_clear(subjects)
-            if subjects and (node := int(graph.node_of.take(page_id, mode="clip"))) != NOWHERE:
-                query = " OR ".join(subject.query for subject in subjects)
-                others = search_index.count_matches(db, query) - 1
-                links = int(graph.incoming[node])
-                if len(subjects) > 1 or not is_everyday(subjects[0], others - links, others):
-                    bounds.append((_promise(others, links), node, subjects))
+    for (node, subjects), matches in zip(named, counts, strict=True):
+        others, links = matches - 1, int(graph.incoming[node])
+        if len(subjects) > 1 or not is_everyday(subjects[0], others - links, others):
+            bounds.append((_promise(others, links), node, subjects))
     return [bound for bound in bounds if bound[0] > 0]
 
 

@@ -3,8 +3,11 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
+from linkgraph.store.database import connect, path_of
 from linkgraph.store.derived import DerivedTable
 
 _TOKENIZE = "tokenize = 'porter unicode61 remove_diacritics 2'"
@@ -31,8 +34,23 @@ def matching_ids(db: sqlite3.Connection, query: str, limit: int = -1) -> list[in
     return [page_id for (page_id,) in rows]
 
 
-def count_matches(db: sqlite3.Connection, query: str) -> int:
-    return int(db.execute("SELECT count(*) FROM Search(?)", (query,)).fetchone()[0])
+def count_matches(db: sqlite3.Connection, queries: list[str]) -> list[int]:
+    """How many pages match each query. A second thread takes half, if it can see the index."""
+
+    def count(connection: sqlite3.Connection, share: list[str]) -> list[int]:
+        query = "SELECT (SELECT count(*) FROM Search(value)) FROM json_each(?)"
+        return [matches for (matches,) in connection.execute(query, (json.dumps(share),))]
+
+    def count_apart(path: Path, share: list[str]) -> list[int]:
+        with closing(connect(path)) as own:
+            return count(own, share)
+
+    if db.execute("SELECT 1 FROM sqlite_temp_master WHERE name = 'Search'").fetchone():
+        return count(db, queries)
+    half = len(queries) // 2
+    with ThreadPoolExecutor(1) as beside:
+        second = beside.submit(count_apart, path_of(db), queries[half:])
+        return count(db, queries[:half]) + second.result()
 
 
 def scored_matches(db: sqlite3.Connection, query: str) -> Iterator[tuple[int, float, float]]:
