@@ -6,7 +6,10 @@ import networkx as nx
 import pytest
 from random_sites import random_site, routes_of
 
+import linkgraph
 from harness import page, path_of
+from linkgraph.analysis import flow
+from linkgraph.store import arrays
 
 TEXTBOOK = {"/": page("/b", "/c"), "/b": page("/c"), "/c": page("/")}
 
@@ -106,3 +109,18 @@ def test_a_closed_pipe_ends_a_script_quietly(scripts, serve, script):
     with scripts.start(script, "--db", "spider.sqlite") as process:
         process.stdout.close()
         assert process.stderr.read() == ""
+
+
+def test_a_graph_that_is_shared_among_cores_ranks_the_same(scripts, serve, monkeypatch):
+    scripts.crawl(serve(routes_of(random_site(3, 150))).url())
+    for module in (arrays, flow):
+        monkeypatch.setattr(module, "useful_cores", lambda: 3)
+    monkeypatch.setattr(arrays, "_IDS_AT_ONCE", 7)
+    monkeypatch.setattr(flow, "_LINKS_WORTH_A_THREAD", 10)
+    monkeypatch.setattr(flow, "_BLOCK_BITS", 2)
+    with linkgraph.open_crawl(scripts.db) as crawl:
+        crawl.rank()
+        ranks = {path_of(each.url): each.rank / len(crawl.graph) for each in crawl.pages()}
+    expected = nx.pagerank(reference_graph(scripts), tol=1e-15, max_iter=1000)
+    assert len(expected) > 50
+    assert ranks == pytest.approx(expected, abs=1e-9)
