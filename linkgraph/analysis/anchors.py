@@ -10,6 +10,7 @@ from linkgraph.analysis.regions import Regions, regions_of
 from linkgraph.store.html import StoredHtml
 from linkgraph.web.parse import (
     LINK_ATTRIBUTES,
+    address_of,
     base_of,
     directives_of,
     is_nofollow,
@@ -43,11 +44,11 @@ class PageLinks:
         self.page = page
         self.document = parse_html(page.body, page.content_type)
         base = base_of(self.document, page.url)
-        self._resolve = cache(lambda address: base.resolve(address + "#"))
+        self._resolve = cache(base.resolve)
 
     def url_of(self, reference: str) -> str | None:
         """Where a link leads, or None unless that is an http(s) URL."""
-        return self._resolve(reference.partition("#")[0])
+        return self._resolve(address_of(reference))
 
     def all_nofollow(self) -> bool:
         """Whether a robots meta tag or header marks every link of the page nofollow."""

@@ -124,6 +124,11 @@ def link_elements(document: Document) -> list[tuple[Element, str]]:
     ]
 
 
+def address_of(reference: str) -> str:
+    """A reference without its fragment. The `#` stays, since a space before it counts."""
+    return reference[: reference.find("#") + 1] or reference
+
+
 def _references(document: Document) -> list[str]:
     """What `link_elements` gives, less the elements: XPath is quicker, where there are many."""
     references: list[str] = []
@@ -134,10 +139,10 @@ def _references(document: Document) -> list[str]:
 
 
 def _addresses(references: list[str]) -> list[str]:
-    """References without their fragments. A space before a `#` counts, so such a `#` stays."""
+    """`address_of` for many. Only where there is a space does the `#` matter."""
     addresses = [reference.partition("#")[0] for reference in references]
     if " " in "".join(addresses):
-        return [reference[: reference.find("#") + 1] or reference for reference in references]
+        return list(map(address_of, references))
     return addresses
 
 

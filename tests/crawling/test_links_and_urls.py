@@ -1,13 +1,14 @@
 """Which links a page has, and how their URLs are spelt."""
 
 import codecs
+import json
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from urllib3.util import parse_url
 
-from harness import Reply, page
+from harness import Reply, page, path_of
 from linkgraph.web.urls import Base, normalise
 
 
@@ -160,3 +161,11 @@ def test_resolving_many_gives_what_resolving_each_does(references, names):
     for name in names:
         base = Base(f"http://x.test/folder/{name}")
         assert base.resolve_all(references) == list(map(base.resolve, references))
+
+
+def test_stored_pages_are_read_back_with_the_links_that_the_crawl_found(scripts, serve):
+    found = links_on(scripts, serve, page(" /spaces ", "/line\n", "/kept #x", "/plain#x"))
+    rows = json.loads(scripts.run("spquery", "page", "1", "--format", "json").stdout)
+    texts = {path_of(row["url"]): row["anchor_text"] for row in rows if row["relation"] == "out"}
+    assert found == {"/spaces", "/line", "/kept%20", "/plain"}
+    assert texts == {path: ["link"] for path in found}
