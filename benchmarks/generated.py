@@ -14,7 +14,7 @@ import zstandard
 
 from linkgraph.store.database import connect, writing
 from linkgraph.store.schema import create_tables
-from linkgraph.web.parse import digest_of
+from linkgraph.web.page import digest_of
 
 LINKS_A_PAGE = 10
 _PROSE = "<p>Nothing on this page matters but its links, which lead to other pages.</p>" * 20

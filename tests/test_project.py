@@ -19,7 +19,7 @@ from linkgraph.web import limits
 
 SCRIPTS = sorted(path.stem for path in ROOT.glob("sp*.py"))
 DOCS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
-LAYERS = ["web", "store", "crawl", "analysis", "export", "api", "commands"]
+LAYERS = ["web", "workers", "store", "crawl", "analysis", "export", "api", "commands"]
 
 
 @pytest.mark.parametrize("script", SCRIPTS)

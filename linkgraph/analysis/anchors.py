@@ -7,8 +7,8 @@ from functools import cache
 from turbohtml import Element
 
 from linkgraph.analysis.regions import Regions, regions_of
-from linkgraph.store.html import StoredHtml
-from linkgraph.web.parse import (
+from linkgraph.store.reading import StoredHtml
+from linkgraph.web.page import (
     LINK_ATTRIBUTES,
     address_of,
     base_of,

@@ -19,9 +19,9 @@ from linkgraph.store.arrays import Ints
 from linkgraph.store.content_links import CONTENT_LINKS, content_links, packed
 from linkgraph.store.database import reading
 from linkgraph.store.derived import bring_up_to_date
-from linkgraph.store.html import StoredHtml, count_without_html
+from linkgraph.store.reading import StoredHtml, count_without_html
 from linkgraph.store.schema import State
-from linkgraph.web.parse import LINK_ATTRIBUTES, is_nofollow
+from linkgraph.web.page import LINK_ATTRIBUTES, is_nofollow
 from linkgraph.web.urls import host_of
 
 # Markup does not always say what is a menu. A bare link, one with no words beside it on a page

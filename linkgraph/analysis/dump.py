@@ -8,7 +8,7 @@ import numpy as np
 from linkgraph.analysis.graph import load_graph
 from linkgraph.analysis.rank import best_first
 from linkgraph.store.arrays import read_ranks
-from linkgraph.store.pages import page_rows
+from linkgraph.store.reading import page_rows
 from linkgraph.store.schema import State
 
 DumpRow = tuple[int, float | None, float, int, str]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from linkgraph.analysis.graph import NOWHERE, Graph
 from linkgraph.errors import LinkgraphError, UsageError
-from linkgraph.store.pages import page_rows, web_urls
+from linkgraph.store.reading import page_rows, web_urls
 from linkgraph.typed import unquoted
 from linkgraph.web.urls import Base, normalise, origin_of, target_of, without_twin
 

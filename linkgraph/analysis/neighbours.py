@@ -17,8 +17,7 @@ from linkgraph.analysis.rank import best_first
 from linkgraph.analysis.walk import Page, walk_pages
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store.arrays import Floats, Ints
-from linkgraph.store.html import StoredHtml, stored_html
-from linkgraph.store.pages import page_rows
+from linkgraph.store.reading import StoredHtml, page_rows, stored_html
 
 
 @dataclass(frozen=True, slots=True)

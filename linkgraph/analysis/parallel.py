@@ -1,19 +1,13 @@
 """Reading many stored pages on several cores."""
 
-import multiprocessing
-import os
-import signal
 import sqlite3
-import sys
-import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 from linkgraph.cores import useful_cores
-from linkgraph.errors import LinkgraphError
-from linkgraph.store.html import StoredHtml, compressed_size, stored_html
+from linkgraph.store.reading import StoredHtml, compressed_size, stored_html
+from linkgraph.workers.parallel import map_in_processes
 
 T = TypeVar("T")
 
@@ -36,39 +30,10 @@ def map_pages(
         for first in range(0, len(page_ids), at_once)
     )
     is_little = len(page_ids) < _WORTH_PROCESSES and compressed_size(db, page_ids) < _WORTH_BYTES
-    # Without fork, a new process would run the script of whoever called the Python API again.
-    if sys.platform != "linux" or processes < 2 or is_little:
-        for batch in batches:
-            yield from _read_batch(read, batch)
-        return
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _follow_parent)
-    pending: deque[Future[list[tuple[int, T]]]] = deque()
-    try:
-        for batch in batches:
-            pending.append(pool.submit(_read_batch, read, batch))
-            if len(pending) > 16 * processes:
-                yield from pending.popleft().result()
-        while pending:
-            yield from pending.popleft().result()
-    except BrokenExecutor as error:
-        raise LinkgraphError(
-            "A worker process died, perhaps for want of memory. Try again."
-        ) from error
-    finally:
-        pool.shutdown(cancel_futures=True)
+    apply = map if is_little else map_in_processes
+    for results in apply(partial(_read_batch, read), batches):
+        yield from results
 
 
 def _read_batch(read: Callable[[StoredHtml], T], batch: list[StoredHtml]) -> list[tuple[int, T]]:
     return [(page.page_id, read(page)) for page in batch]
-
-
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and end when it does, however that happens."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=wait, daemon=True).start()

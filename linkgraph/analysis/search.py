@@ -11,8 +11,7 @@ from linkgraph.errors import UsageError
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store import search_index
 from linkgraph.store.derived import bring_up_to_date
-from linkgraph.store.html import require_html
-from linkgraph.store.pages import page_rows
+from linkgraph.store.reading import page_rows, require_html
 from linkgraph.store.search_index import END_MATCH, MATCH, SEARCH_INDEX, phrase
 
 # Ranks span several powers of ten, and relevance about one. At this power a page needs ten times

@@ -13,8 +13,8 @@ from linkgraph.analysis.parallel import map_pages
 from linkgraph.analysis.soup import soup_of_document
 from linkgraph.errors import UsageError
 from linkgraph.progress import SILENT, Progress
-from linkgraph.store.html import StoredHtml, require_html
-from linkgraph.web.parse import parse_html
+from linkgraph.store.reading import StoredHtml, require_html
+from linkgraph.web.page import parse_html
 
 _ATTRIBUTE_TEST = r"""\[[\w-]+(?:[~|^$*]?=(?:[\w-]+|"[^"\s\\]*"|'[^'\s\\]*'))?\]"""
 # Whether such a selector matches an element depends only on the element and its ancestors.

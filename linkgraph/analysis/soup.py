@@ -3,8 +3,8 @@
 from bs4 import BeautifulSoup
 from turbohtml import Document
 
-from linkgraph.store.html import StoredHtml
-from linkgraph.web.parse import parse_html
+from linkgraph.store.reading import StoredHtml
+from linkgraph.web.page import parse_html
 
 
 def soup_of(page: StoredHtml) -> BeautifulSoup:

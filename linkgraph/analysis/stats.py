@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from linkgraph.analysis.graph import NOWHERE, Graph
 from linkgraph.store.arrays import Ints
-from linkgraph.store.pages import count_states, web_urls
+from linkgraph.store.reading import count_states, web_urls
 from linkgraph.store.schema import State
 from linkgraph.web.urls import host_of, without_twin
 

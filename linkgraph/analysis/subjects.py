@@ -17,7 +17,7 @@ from linkgraph.analysis.graph import Graph
 from linkgraph.analysis.neighbours import spellings
 from linkgraph.analysis.text import CODE, CODE_TAGS, END_CODE, unmarked, with_gaps
 from linkgraph.store import search_index
-from linkgraph.store.html import stored_html
+from linkgraph.store.reading import stored_html
 
 # A page that links to more pages than this says little about how authors write.
 INDEX_LINKS = 500

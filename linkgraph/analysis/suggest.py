@@ -18,7 +18,7 @@ from linkgraph.analysis.sections import Audience
 from linkgraph.analysis.subjects import Subject
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store import search_index
-from linkgraph.store.html import stored_html
+from linkgraph.store.reading import stored_html
 
 _SOURCES_AT_ONCE = 16
 _RARE_WORDS_PAGES = 3

@@ -5,8 +5,8 @@ import re
 from turbohtml import Element
 
 from linkgraph.analysis.regions import regions_of
-from linkgraph.store.html import StoredHtml
-from linkgraph.web.parse import parse_html, title_of
+from linkgraph.store.reading import StoredHtml
+from linkgraph.web.page import parse_html, title_of
 
 # The marks are control characters, which the search index passes over.
 LINK, END_LINK = "\x11", "\x12"

@@ -9,7 +9,7 @@ import numpy as np
 
 from linkgraph.analysis.graph import NOWHERE, Graph
 from linkgraph.store.arrays import Ints
-from linkgraph.store.pages import page_rows
+from linkgraph.store.reading import page_rows
 from linkgraph.store.schema import State
 
 _AT_ONCE = 5000

@@ -16,8 +16,7 @@ from linkgraph.crawl.options import Budget, Options
 from linkgraph.crawl.report import Ending, Report, StoredPage
 from linkgraph.errors import UsageError
 from linkgraph.progress import SILENT, Progress
-from linkgraph.store.database import DEFAULT_PATH, explained, open_database
-from linkgraph.store.lock import exclusive
+from linkgraph.store.database import DEFAULT_PATH, exclusive, explained, open_database
 
 if TYPE_CHECKING:
     from linkgraph.crawl.loop import Crawl

@@ -24,10 +24,16 @@ from linkgraph.api import Location
 from linkgraph.errors import LinkgraphError, UsageError
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store.arrays import Ints, read_ranks
-from linkgraph.store.database import DEFAULT_PATH, explained, open_database, path_of, reading
+from linkgraph.store.database import (
+    DEFAULT_PATH,
+    explained,
+    open_database,
+    path_of,
+    reading,
+    revision,
+)
 from linkgraph.store.ranks import DEFAULT_DAMPING, RankSettings, reset_ranks
 from linkgraph.store.schema import State
-from linkgraph.store.settings import revision
 
 if TYPE_CHECKING:
     import networkx
@@ -111,7 +117,7 @@ class StoredCrawl:
     def soup(self, page: PageName) -> BeautifulSoup:
         """The page's stored HTML, read as a browser reads it."""
         from linkgraph.analysis.soup import soup_of
-        from linkgraph.store.html import stored_html
+        from linkgraph.store.reading import stored_html
 
         with self._reading():
             found = self.page(page)

@@ -9,8 +9,8 @@ from linkgraph.commands.bars import TerminalProgress
 from linkgraph.commands.listing import TABLE, add_format_option, print_listing
 from linkgraph.commands.options import count, new_parser, number
 from linkgraph.commands.terminal import ask, counted
-from linkgraph.store.pages import page_rows
 from linkgraph.store.ranks import DEFAULT_DAMPING, RankSettings
+from linkgraph.store.reading import page_rows
 from linkgraph.store.schema import State
 from linkgraph.typed import whole_number
 

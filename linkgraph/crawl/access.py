@@ -9,11 +9,11 @@ from linkgraph.crawl.scope import enclosing_folders
 from linkgraph.crawl.secrets import secret_headers
 from linkgraph.crawl.starts import Start
 from linkgraph.web.addresses import Network, all_private, network_by_name
-from linkgraph.web.records import Folder, Purpose, Request
+from linkgraph.web.messages import Folder, Purpose, Request
 from linkgraph.web.urls import host_of, hostname_of, origin_of, without_twin
 
 if TYPE_CHECKING:
-    from linkgraph.crawl.cookies import Cookies
+    from linkgraph.web.cookies import Cookies
 
 
 class Access:
@@ -60,7 +60,7 @@ class Access:
 
     def keep_cookies(self, url: str, lines: tuple[str, ...]) -> None:
         if self._cookies is None:
-            from linkgraph.crawl.cookies import Cookies  # slow to import, and often not needed
+            from linkgraph.web.cookies import Cookies  # slow to import, and often not needed
 
             self._cookies = Cookies()
         self._cookies.keep(url, lines)

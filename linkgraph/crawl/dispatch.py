@@ -11,11 +11,11 @@ from linkgraph.crawl.access import Access
 from linkgraph.crawl.errands import Errand
 from linkgraph.crawl.frontier import Frontier, Host
 from linkgraph.crawl.origins import Origin
-from linkgraph.crawl.workers import Workers
 from linkgraph.progress import Progress
 from linkgraph.store.ledger import Known
-from linkgraph.web.records import Batch, Done, Outcome, Request, Sent, Visit
+from linkgraph.web.messages import Batch, Done, Outcome, Request, Sent, Visit
 from linkgraph.web.urls import host_of, origin_of
+from linkgraph.workers.local import Workers
 
 _FIRST_BACK_OFF = 0.5
 _LONGEST_BACK_OFF = 60

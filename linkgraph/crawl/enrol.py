@@ -11,8 +11,8 @@ from linkgraph.crawl.entry import Entry, UrlEntry, read_url
 from linkgraph.crawl.starts import Start, Starts
 from linkgraph.errors import UsageError
 from linkgraph.web.addresses import Network, look_up_network, network_by_name
-from linkgraph.web.folder import INDEX_FILES, html_urls
-from linkgraph.web.records import Folder
+from linkgraph.web.messages import Folder
+from linkgraph.web.transport.folder import INDEX_FILES, html_urls
 from linkgraph.web.urls import folder_of, hostname_of
 
 _LOOK_UPS_AT_ONCE = 32

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from linkgraph.web.records import Purpose, Visit
+from linkgraph.web.messages import Purpose, Visit
 
 
 @dataclass(slots=True)

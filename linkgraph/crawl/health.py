@@ -14,7 +14,7 @@ from linkgraph.crawl.options import Options
 from linkgraph.crawl.origins import Origin
 from linkgraph.crawl.scope import Scope
 from linkgraph.store.ledger import Known, Ledger
-from linkgraph.web.records import Outcome, Purpose, Visit
+from linkgraph.web.messages import Outcome, Purpose, Visit
 
 _FAILURES_THAT_SUGGEST_AN_OUTAGE = 5
 _EXTRA_CHECKS = 3

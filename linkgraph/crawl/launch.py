@@ -5,11 +5,11 @@ from pathlib import Path
 from linkgraph.crawl.entry import Entry
 from linkgraph.crawl.options import Options
 from linkgraph.crawl.secrets import header_value, secret_headers
-from linkgraph.crawl.workers import LocalWorkers, Workers
 from linkgraph.errors import UsageError
 from linkgraph.web.addresses import Network, network_by_name
-from linkgraph.web.records import ClientSettings
+from linkgraph.web.messages import ClientSettings
 from linkgraph.web.urls import hostname_of
+from linkgraph.workers.local import LocalWorkers, Workers
 
 
 def start_workers(entries: list[Entry], options: Options) -> Workers:
@@ -23,7 +23,7 @@ def start_workers(entries: list[Entry], options: Options) -> Workers:
         options.keep_html,
     )
     if options.cluster:
-        from linkgraph.crawl.cluster import ClusterWorkers
+        from linkgraph.workers.cluster import ClusterWorkers
 
         return ClusterWorkers(options.cluster, settings)
     # With no delay the CPU is the limit from the start.

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from linkgraph.crawl.backlog import Backlog
 from linkgraph.crawl.scope import Scope
 from linkgraph.store import rescope
+from linkgraph.store.database import write_setting
 from linkgraph.store.ledger import Ledger, Rejection
 from linkgraph.store.schema import TOO_MANY_REDIRECTS, State
-from linkgraph.store.settings import write_setting
 
 _CACHED_REJECTIONS = 50_000
 

@@ -17,14 +17,14 @@ from linkgraph.crawl.report import Ending, Report, StoredPage
 from linkgraph.crawl.scheduler import Scheduler
 from linkgraph.crawl.sitemaps import Sitemaps
 from linkgraph.crawl.summary import Meter, complete_report
-from linkgraph.crawl.workers import Workers
 from linkgraph.progress import Progress
 from linkgraph.store import rescope
+from linkgraph.store.database import read_setting
 from linkgraph.store.ledger import Known, Ledger
 from linkgraph.store.schema import State
-from linkgraph.store.settings import read_setting
-from linkgraph.web.folder import html_urls
-from linkgraph.web.records import Folder, Visit
+from linkgraph.web.messages import Folder, Visit
+from linkgraph.web.transport.folder import html_urls
+from linkgraph.workers.local import Workers
 
 
 class Crawl:

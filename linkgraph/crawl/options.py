@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, get_args
 
 from linkgraph import __version__
 from linkgraph.errors import UsageError
-from linkgraph.web.robots_tags import PRODUCT_TOKEN
+from linkgraph.web import PRODUCT_TOKEN
 
 Order = Literal["random", "breadth", "best"]
 Reach = Literal["folder", "host", "domain", "any"]

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from linkgraph.crawl.frontier import Host
-from linkgraph.crawl.robots import Robots
 from linkgraph.store.ledger import Known
-from linkgraph.web.records import Visit
+from linkgraph.web.messages import Visit
+from linkgraph.web.robots import Robots
 
 
 @dataclass(slots=True, eq=False)

@@ -7,9 +7,9 @@ from linkgraph.crawl.dispatch import Dispatcher
 from linkgraph.crawl.errands import Errand
 from linkgraph.crawl.options import Options
 from linkgraph.crawl.origins import Origin
-from linkgraph.crawl.robots import Robots
 from linkgraph.web import limits
-from linkgraph.web.records import Outcome, Purpose, Visit
+from linkgraph.web.messages import Outcome, Purpose, Visit
+from linkgraph.web.robots import Robots
 
 _CACHE_SECONDS = 24 * 3600
 

@@ -13,9 +13,9 @@ from linkgraph.crawl.starts import Start, Starts
 from linkgraph.errors import UsageError
 from linkgraph.progress import Progress
 from linkgraph.store import rescope
+from linkgraph.store.database import read_setting, write_setting
 from linkgraph.store.ledger import Ledger
 from linkgraph.store.schema import State
-from linkgraph.store.settings import read_setting, write_setting
 from linkgraph.store.starts import unplaced_urls
 from linkgraph.web.addresses import Network
 from linkgraph.web.urls import host_of, hostname_of

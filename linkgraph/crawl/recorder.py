@@ -9,7 +9,7 @@ from linkgraph.crawl.report import Report, StoredPage
 from linkgraph.progress import Progress
 from linkgraph.store.ledger import Known, Ledger, Rejection
 from linkgraph.store.schema import State
-from linkgraph.web.records import Content, Outcome, Visit
+from linkgraph.web.messages import Content, Outcome, Visit
 
 _STATES = {Outcome.FILE: State.FILE, Outcome.BLOCKED: State.BLOCKED}
 _GONE = (404, 410)
@@ -61,7 +61,7 @@ class Recorder:
     ) -> None:
         if is_start:
             self._starts.arrived(page.id)
-            if content.has_scripts and not content.links:
+            if content.reading.has_scripts and not content.reading.links:
                 self._progress.note(
                     f"{page.url} has scripts but no links. It may need JavaScript, which "
                     "linkgraph does not run. Try --sitemap, or crawl a pre-rendered build."
@@ -84,17 +84,17 @@ class Recorder:
 
     def _store(self, page: Known, status: int | None, content: Content) -> None:
         rejections: list[Rejection] = []
-        urls, flagged = content.links, set()
-        if content.nofollow:
+        urls, flagged = content.reading.links, set()
+        if content.reading.nofollow:
             flagged = self._sorter.sort(
-                [u for u in urls if u in content.nofollow], True, rejections
+                [u for u in urls if u in content.reading.nofollow], True, rejections
             )
-            urls = [url for url in urls if url not in content.nofollow]
+            urls = [url for url in urls if url not in content.reading.nofollow]
         followed = self._sorter.sort(urls, False, rejections)
         plain, nofollow = sorted(followed - {page.id}), sorted(flagged - followed - {page.id})
         self._ledger.store_page(page, status, content, plain, nofollow)
         self._backlog.linked(page.id, plain + nofollow)
-        self.report.links_seen += content.links_seen
+        self.report.links_seen += content.reading.links_seen
         self.report.links_distinct += len(plain) + len(nofollow)
         if rejections:
             self._ledger.reject(page.id, rejections)

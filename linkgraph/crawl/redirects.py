@@ -11,7 +11,7 @@ from linkgraph.crawl.prepare import Plan
 from linkgraph.store.ledger import Known, Ledger, Rejection
 from linkgraph.store.schema import REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
 from linkgraph.web import limits
-from linkgraph.web.folder import INDEX_FILES
+from linkgraph.web.transport.folder import INDEX_FILES
 
 _COOKIE_ROUNDS = 2
 _ENDLESS = f"{TOO_MANY_REDIRECTS}: more than {limits.REDIRECT_HOPS} in a row"

@@ -4,7 +4,7 @@ import sqlite3
 from dataclasses import asdict, dataclass, field
 
 from linkgraph.crawl.options import Options, Reach
-from linkgraph.store.settings import read_setting, write_setting
+from linkgraph.store.database import read_setting, write_setting
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from linkgraph.crawl.permission import Permission
 from linkgraph.crawl.prepare import Plan
 from linkgraph.store.ledger import Known, Ledger
 from linkgraph.store.schema import State
-from linkgraph.web.records import Done, Outcome, Purpose, Request, Visit
+from linkgraph.web.messages import Done, Outcome, Purpose, Request, Visit
 from linkgraph.web.urls import origin_of
 
 _LARGEST_BATCH = 32

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from linkgraph.crawl.rules import Rules
 from linkgraph.web import limits
-from linkgraph.web.patterns import UrlPatterns
-from linkgraph.web.urls import without_twin
+from linkgraph.web.urls import UrlPatterns, without_twin
 
 OFF_SITE = "off-site"
 EXCLUDED = "excluded"

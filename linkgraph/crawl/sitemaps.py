@@ -8,7 +8,7 @@ from linkgraph.crawl.errands import Errand
 from linkgraph.crawl.permission import Permission
 from linkgraph.progress import Progress
 from linkgraph.web import limits
-from linkgraph.web.records import Purpose, Visit
+from linkgraph.web.messages import Purpose, Visit
 from linkgraph.web.urls import Base, origin_of
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from linkgraph.crawl.scope import Scope, enclosing_folders
 from linkgraph.progress import Progress
 from linkgraph.store import starts as stored
+from linkgraph.store.database import write_setting
 from linkgraph.store.ledger import Known, Ledger
-from linkgraph.store.pages import web_urls
+from linkgraph.store.reading import StoredStart, stored_starts, web_urls
 from linkgraph.store.schema import State
-from linkgraph.store.settings import write_setting
 from linkgraph.web.urls import folder_of, origin_of, target_of, without_twin
 
 # `/docs` may yet turn out to be a folder; these cannot.
@@ -20,7 +20,7 @@ _names_its_folder = re.compile(r"(/|\.(?:x?html?|php|aspx?|jsp))(\?|$)", re.IGNO
 
 @dataclass
 class Start:
-    row: stored.StoredStart
+    row: StoredStart
     url: str
     landing: Known  # the end of its redirects so far
     web: str | None = None  # None until it is clear which folder is meant
@@ -38,7 +38,7 @@ class Starts:
         self.webs_changed = False
         for web in self._webs:
             scope.add_web(web)
-        for row in stored.stored_starts(ledger.db):
+        for row in stored_starts(ledger.db):
             self._track(row)
 
     def __iter__(self) -> Iterator[Start]:
@@ -50,7 +50,7 @@ class Starts:
             web, network = web if folder else before.row.web, network or before.row.network
         else:
             self._note_change()
-        row = stored.StoredStart(page_id, web, network, folder)
+        row = StoredStart(page_id, web, network, folder)
         stored.save_start(self._ledger.db, row)
         return self._track(row)
 
@@ -69,7 +69,7 @@ class Starts:
         for start_id in list(self.passing_through[page_id]):
             self._follow(self._starts[start_id])
 
-    def _track(self, row: stored.StoredStart) -> Start:
+    def _track(self, row: StoredStart) -> Start:
         page = self._ledger.one(row.page_id)
         start = self._starts.setdefault(row.page_id, Start(row, page.url, page))
         start.row = row

@@ -22,8 +22,8 @@ from linkgraph.export.map_ranks import Replay, Sources, rank_sources, replay
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store.arrays import Floats, Ints, read_ranks
 from linkgraph.store.database import reading
-from linkgraph.store.pages import page_rows, web_urls
 from linkgraph.store.ranks import RankSettings, stored_rank_settings
+from linkgraph.store.reading import page_rows, web_urls
 
 Json = dict[str, Any]
 

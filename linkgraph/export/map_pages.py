@@ -12,7 +12,7 @@ from linkgraph.analysis.naming import find_page
 from linkgraph.analysis.rank import best_first
 from linkgraph.errors import LinkgraphError
 from linkgraph.store.arrays import Floats, Ints
-from linkgraph.store.pages import count_states
+from linkgraph.store.reading import count_states
 from linkgraph.store.schema import State
 
 # A browser stays usable up to about here.

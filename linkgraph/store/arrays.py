@@ -16,9 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkgraph.cores import useful_cores
-from linkgraph.store.database import connect, path_of, reading
+from linkgraph.store.database import connect, path_of, reading, revision
 from linkgraph.store.schema import State
-from linkgraph.store.settings import revision
 
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]

@@ -14,13 +14,10 @@ import zstandard
 
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
-from linkgraph.store.database import connect, is_course_file, uri_of
-from linkgraph.store.lock import exclusive
+from linkgraph.store.database import connect, exclusive, is_course_file, uri_of, write_setting
 from linkgraph.store.schema import create_tables
-from linkgraph.store.settings import write_setting
-from linkgraph.store.starts import StoredStart, add_web, save_start
 from linkgraph.web.addresses import network_by_name
-from linkgraph.web.parse import digest_of, parse_html, title_of
+from linkgraph.web.page import digest_of, parse_html, title_of
 from linkgraph.web.urls import folder_of, hostname_of, normalise
 
 _PATIENCE_SECONDS = 3600
@@ -147,8 +144,11 @@ def _copy_webs(db: sqlite3.Connection) -> None:
         is_page = "?" in prefix or prefix.endswith((".html", ".htm", ".php", ".asp", ".aspx"))
         web = folder_of(prefix if is_page else prefix.removesuffix("/") + "/")
         assert page_id is not None
-        add_web(db, web)
-        save_start(db, StoredStart(page_id, web, network_by_name(hostname_of(web)), None))
+        db.execute("INSERT OR IGNORE INTO main.Webs (url) VALUES (?)", (web,))
+        db.execute(
+            "REPLACE INTO Starts (page_id, web, network) VALUES (?, ?, ?)",
+            (page_id, web, network_by_name(hostname_of(web))),
+        )
 
 
 def _copy_html(db: sqlite3.Connection, progress: Progress) -> None:

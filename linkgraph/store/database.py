@@ -1,5 +1,6 @@
-"""Opening spider.sqlite, and taking turns to write to it."""
+"""Opening spider.sqlite, taking turns to write to it, and what it remembers between runs."""
 
+import json
 import os
 import sqlite3
 import threading
@@ -7,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from linkgraph.errors import LinkgraphError
@@ -26,6 +28,7 @@ def open_database(
     progress: Progress = SILENT,
     *,
     create: bool = False,
+    read_only: bool = False,
 ) -> Iterator[sqlite3.Connection]:
     """Connect to a crawl, in autocommit mode. SQLite's failures leave as LinkgraphError."""
     path = Path(path)
@@ -199,3 +202,75 @@ def _is_empty(db: sqlite3.Connection) -> bool:
 def _code(error: sqlite3.Error) -> int:
     """The primary result code, which is the low byte of the extended one."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def read_setting(db: sqlite3.Connection, name: str, default: Any = None) -> Any:
+    row = db.execute("SELECT value FROM Settings WHERE name = ?", (name,)).fetchone()
+    return json.loads(row[0]) if row else default
+
+
+def write_setting(db: sqlite3.Connection, name: str, value: Any) -> None:
+    """Store a setting, or forget it if the value is None."""
+    if value is None:
+        db.execute("DELETE FROM Settings WHERE name = ?", (name,))
+    else:
+        db.execute("REPLACE INTO Settings VALUES (?, ?)", (name, json.dumps(value)))
+
+
+def revision(db: sqlite3.Connection) -> int:
+    """A number that grows whenever a crawl changes pages, links or HTML."""
+    return int(read_setting(db, "revision", 0))
+
+
+@contextmanager
+def exclusive(database: Path, job: str, patience_seconds: float = 0) -> Iterator[None]:
+    """Hold the lock for a job, in a file beside the database.
+
+    It is an open SQLite transaction: an operating-system lock that works the same everywhere,
+    and that ends with the process however the process ends.
+    """
+    path = Path(f"{database.resolve()}-{job}")
+    try:
+        while (lock := _try_lock(path, patience_seconds)) is None:
+            pass
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        raise LinkgraphError(
+            f"Another {job} is already running on {database}. "
+            "Wait for it to end, or name another file with --db."
+        ) from error
+    try:
+        yield
+    finally:
+        # Windows removes no file that is open; elsewhere it must go while it is still locked.
+        if os.name == "nt":
+            lock.close()
+        with suppress(OSError):
+            path.unlink()
+        lock.close()
+
+
+def _try_lock(path: Path, patience_seconds: float) -> sqlite3.Connection | None:
+    """The lock, or None if its last holder removed the file while we waited for it."""
+    lock = sqlite3.connect(path, patience_seconds, isolation_level=None)
+    opened = _identity(path)
+    try:
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError:
+        lock.close()
+        if _identity(path) == opened:
+            raise
+        return None
+    if opened is not None and _identity(path) == opened:
+        return lock
+    lock.close()
+    return None
+
+
+def _identity(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None

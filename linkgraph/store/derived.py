@@ -10,8 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from linkgraph.progress import Progress
-from linkgraph.store.database import reading, writing
-from linkgraph.store.settings import revision
+from linkgraph.store.database import reading, revision, writing
 
 Values = tuple[str | bytes, ...]
 Reader = Callable[[list[int]], Iterable[tuple[int, Values]]]

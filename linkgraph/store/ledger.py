@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from linkgraph.store.database import begin_writing
-from linkgraph.store.pages import count_states
+from linkgraph.store.database import begin_writing, read_setting, revision, write_setting
+from linkgraph.store.reading import count_states
 from linkgraph.store.schema import State
-from linkgraph.store.settings import read_setting, revision, write_setting
-from linkgraph.web.records import Content
+from linkgraph.web.messages import FACTS_VERSION, Content
 
 # Page ids by URL are cached up to about 250 MB. Past that the cache starts again.
 _CACHED_IDS = 1_500_000
@@ -166,7 +165,7 @@ class Ledger:
         self.db.execute(
             """UPDATE Pages SET state = 'fetched', status = ?, error = NULL, title = ?,
                                 outgoing_links = ?, redirect_to = NULL WHERE id = ?""",
-            (status, content.title, len(followed) + len(nofollow), page.id),
+            (status, content.reading.title, len(followed) + len(nofollow), page.id),
         )
         self.db.execute(
             "INSERT INTO Html VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -180,6 +179,11 @@ class Ledger:
                 content.zstd,
             ),
         )
+        if content.reading.facts is not None:
+            self.db.execute(
+                "INSERT INTO Facts (page_id, version, outline) VALUES (?, ?, ?)",
+                (page.id, FACTS_VERSION, content.reading.facts),
+            )
         for flag, to_ids in enumerate((followed, nofollow)):
             if to_ids:
                 self.db.execute(
@@ -232,6 +236,7 @@ class Ledger:
             self.db.execute("DELETE FROM Links WHERE from_id = ?", (page.id,))
             self.db.execute("DELETE FROM Rejected WHERE from_id = ?", (page.id,))
             self.db.execute("DELETE FROM Html WHERE page_id = ?", (page.id,))
+            self.db.execute("DELETE FROM Facts WHERE page_id = ?", (page.id,))
             self.mark_current(page)
 
     def _remember(self, url: str, page_id: int) -> int:

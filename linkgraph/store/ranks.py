@@ -3,8 +3,7 @@
 import sqlite3
 from dataclasses import asdict, dataclass
 
-from linkgraph.store.database import flushing_log, writing
-from linkgraph.store.settings import read_setting, write_setting
+from linkgraph.store.database import flushing_log, read_setting, write_setting, writing
 
 DEFAULT_DAMPING = 0.85
 

@@ -67,6 +67,11 @@ CREATE TABLE Html (
     robots_tag TEXT,
     zstd BLOB
 );
+CREATE TABLE Facts (
+    page_id INTEGER PRIMARY KEY REFERENCES Pages,
+    version INTEGER NOT NULL,
+    outline BLOB NOT NULL
+);
 CREATE TABLE Stale (
     page_id INTEGER PRIMARY KEY REFERENCES Pages
 );

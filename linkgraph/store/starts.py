@@ -1,18 +1,8 @@
 """The Starts and Webs tables."""
 
 import sqlite3
-from typing import NamedTuple
 
-
-class StoredStart(NamedTuple):
-    page_id: int
-    web: str  # before any redirect moved it
-    network: str | None
-    folder: str | None
-
-
-def stored_starts(db: sqlite3.Connection) -> list[StoredStart]:
-    return list(map(StoredStart._make, db.execute("SELECT * FROM Starts")))
+from linkgraph.store.reading import StoredStart
 
 
 def unplaced_urls(db: sqlite3.Connection) -> list[str]:

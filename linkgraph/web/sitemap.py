@@ -7,8 +7,8 @@ from bs4 import BeautifulSoup, XMLParsedAsHTMLWarning
 from bs4.filter import SoupStrainer
 
 from linkgraph.web import limits
-from linkgraph.web.records import Outcome, Sitemap
-from linkgraph.web.reply import GZIP_MAGIC, VisitError, inflated, whole
+from linkgraph.web.messages import Outcome, Sitemap
+from linkgraph.web.transport import GZIP_MAGIC, VisitError, inflated, whole
 from linkgraph.web.urls import Base, normalise
 
 # Python's own HTML parser reads sitemaps well, expands no entities, and needs no install.

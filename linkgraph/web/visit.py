@@ -12,10 +12,8 @@ from urllib.parse import quote
 
 import zstandard
 
-from linkgraph.web import limits, parse
-from linkgraph.web.fetch import Client
-from linkgraph.web.folder import open_file
-from linkgraph.web.records import (
+from linkgraph.web import limits, page
+from linkgraph.web.messages import (
     ClientSettings,
     Content,
     Outcome,
@@ -23,7 +21,9 @@ from linkgraph.web.records import (
     Request,
     Visit,
 )
-from linkgraph.web.reply import Reply, VisitError, joined, too_large, whole
+from linkgraph.web.transport import Reply, VisitError, joined, too_large, whole
+from linkgraph.web.transport.folder import open_file
+from linkgraph.web.transport.http import Client
 from linkgraph.web.urls import Base
 
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -84,19 +84,15 @@ class Visitor:
 
     def _read_page(self, url: str, reply: Reply, body: bytes) -> Visit:
         content_type = reply.header("content-type") or "text/html"
-        document = parse.parse_html(body, content_type)
-        base = parse.base_of(document, url)
-        if location := parse.instant_refresh(document, base, url):
-            return Visit(Outcome.REDIRECT, reply.status, location=location)
         robots_tag = "\n".join(reply.headers.get("x-robots-tag", ())) or None
-        links = parse.links_of(document, base, url, robots_tag)
+        reading = page.read_page(
+            url, body, content_type, robots_tag, reply.header("refresh"), with_facts=self._keep_html
+        )
+        if isinstance(reading, str):
+            return Visit(Outcome.REDIRECT, reply.status, location=reading)
         content = Content(
-            title=parse.title_of(document),
-            links=links.urls,
-            nofollow=links.nofollow,
-            links_seen=links.seen,
-            has_scripts=bool(document.select("script")),
-            digest=parse.digest_of(body),
+            reading=reading,
+            digest=page.digest_of(body),
             content_type=content_type,
             etag=reply.header("etag"),
             last_modified=reply.header("last-modified"),

@@ -12,7 +12,7 @@ import pytest
 from random_sites import assert_consistent, random_site, reference_crawl, routes_of
 
 from harness import ROOT, Reply, page, wait_until
-from linkgraph.crawl.external import check_urls
+from linkgraph.crawl.checks import check_urls
 
 
 @pytest.fixture

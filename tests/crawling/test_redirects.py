@@ -16,8 +16,8 @@ def test_links_to_a_redirect_count_for_where_it_ends(scripts, serve):
         "/later",
         "/itself",
     }
-    assert ("/", "/301") in scripts.links()
-    assert f"(1, None, 1.0, {new}, " in scripts.run("spdump").stdout
+    assert {("/", "/301"), ("/later", "/new/")} <= scripts.links()
+    assert f"(2, None, 1.0, {new}, " in scripts.run("spdump").stdout
 
 
 def test_redirects_that_never_arrive_are_errors_that_say_why(scripts, serve):

@@ -8,7 +8,7 @@ from asking import coffee_graph, pagerank
 
 from harness import Reply, page, path_of
 from linkgraph.analysis.anchors import anchors_of
-from linkgraph.store.html import StoredHtml
+from linkgraph.store.reading import StoredHtml
 
 
 def assert_ranks(scripts, expected):

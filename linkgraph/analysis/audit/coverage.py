@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from linkgraph.analysis.audit.links import may_pass
 from linkgraph.analysis.audit.site import Site
-from linkgraph.store.html import count_without_html
+from linkgraph.store.reading import count_without_html
 from linkgraph.store.schema import State
 
 

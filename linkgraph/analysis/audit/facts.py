@@ -8,8 +8,8 @@ import can_ada
 from turbohtml import Document, Namespace, Text
 
 from linkgraph.analysis.anchors import PageLinks
-from linkgraph.store.html import StoredHtml
-from linkgraph.web.parse import directives_of, link_elements
+from linkgraph.store.reading import StoredHtml
+from linkgraph.web.page import directives_of, link_elements
 
 # A parser never leaves this character in an attribute.
 _SEPARATOR = "\0"

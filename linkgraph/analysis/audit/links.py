@@ -7,7 +7,7 @@ from linkgraph.analysis.audit.kinds import Kind
 from linkgraph.analysis.audit.problems import Problem
 from linkgraph.analysis.audit.site import Site
 from linkgraph.analysis.graph import NOWHERE
-from linkgraph.store.pages import PageRow
+from linkgraph.store.reading import PageRow
 from linkgraph.store.schema import REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
 
 # A login, a rate limit or a robot filter; 999 is LinkedIn's. A person may well get the page.

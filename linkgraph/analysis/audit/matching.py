@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from linkgraph.analysis.audit.site import Site
-from linkgraph.store.pages import web_urls
+from linkgraph.store.reading import web_urls
 from linkgraph.web.urls import origin_of, target_of
 
 

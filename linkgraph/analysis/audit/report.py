@@ -16,7 +16,7 @@ from linkgraph.analysis.audit.problems import SITE_WIDE, Problem, fold_repeats
 from linkgraph.analysis.audit.site import Site
 from linkgraph.analysis.audit.texts import anchor_texts
 from linkgraph.store.schema import State
-from linkgraph.web.patterns import UrlPatterns
+from linkgraph.web.urls import UrlPatterns
 
 Checker = Callable[[list[str]], Mapping[str, Answer]]
 

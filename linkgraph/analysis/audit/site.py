@@ -19,10 +19,10 @@ from linkgraph.analysis.walk import Backlinks
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
 from linkgraph.store.arrays import Floats, Ints, read_ranks
-from linkgraph.store.pages import PageRow, page_rows
 from linkgraph.store.ranks import DEFAULT_DAMPING, RankSettings, stored_rank_settings
+from linkgraph.store.reading import PageRow, page_rows
 from linkgraph.store.schema import State
-from linkgraph.web.folder import INDEX_FILES
+from linkgraph.web.transport.folder import INDEX_FILES
 from linkgraph.web.urls import folder_of
 
 # By a page's URL, digest and headers, so that two crawls of one site can share the work.

@@ -9,8 +9,8 @@ from linkgraph.analysis.audit.kinds import FAULTS
 from linkgraph.analysis.audit.problems import Problem
 from linkgraph.analysis.audit.site import Site
 from linkgraph.analysis.parallel import map_pages
-from linkgraph.store.html import StoredHtml
-from linkgraph.web.parse import link_elements
+from linkgraph.store.reading import StoredHtml
+from linkgraph.web.page import link_elements
 
 # Reading every source of a site-wide link would mean parsing the whole site again.
 _SOURCES_OF_A_FAULT = 25

@@ -19,8 +19,8 @@ from linkgraph.analysis.diff.pairing import Mask, Pair, pair_up
 from linkgraph.analysis.rank import best_first
 from linkgraph.errors import LinkgraphError
 from linkgraph.store.arrays import Ints
-from linkgraph.store.pages import PageRow, page_rows
 from linkgraph.store.ranks import RankSettings, stored_rank_settings
+from linkgraph.store.reading import PageRow, page_rows
 from linkgraph.store.schema import State
 
 _SMALLEST_MOVE = 1e-6

@@ -12,7 +12,7 @@ from linkgraph.commands.queries import PAGE_HELP, Command, note_if_unranked, rea
 from linkgraph.commands.tables import bold
 from linkgraph.commands.terminal import printable
 from linkgraph.store.database import reading
-from linkgraph.store.html import count_without_html
+from linkgraph.store.reading import count_without_html
 
 if TYPE_CHECKING:
     from linkgraph.analysis.anchors import Anchor

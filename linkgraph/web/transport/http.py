@@ -18,10 +18,9 @@ from requests.adapters import HTTPAdapter
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 from linkgraph.web.addresses import addresses_of
-from linkgraph.web.connections import POOL_CLASSES, check_public
-from linkgraph.web.current import current
-from linkgraph.web.records import ClientSettings, Outcome, Request
-from linkgraph.web.reply import CHUNK_BYTES, Reply, VisitError
+from linkgraph.web.messages import ClientSettings, Outcome, Request
+from linkgraph.web.transport import CHUNK_BYTES, Reply, VisitError
+from linkgraph.web.transport.wire import POOL_CLASSES, check_public, current
 from linkgraph.web.urls import hostname_of, origin_of, target_of
 
 _OPEN_ORIGINS = 1000

@@ -16,10 +16,10 @@ from linkgraph.crawl.report import Ending, StoredPage
 from linkgraph.progress import SILENT, Progress, Task
 from linkgraph.store.database import open_database
 from linkgraph.store.ledger import Ledger
-from linkgraph.store.pages import page_rows
+from linkgraph.store.reading import page_rows
 from linkgraph.store.schema import State
 from linkgraph.web.addresses import Network
-from linkgraph.web.records import Purpose
+from linkgraph.web.messages import Purpose
 from linkgraph.web.urls import origin_of
 
 

@@ -7,8 +7,8 @@ import uuid
 from contextlib import suppress
 
 from linkgraph import __version__
-from linkgraph.web.records import Event, shifted
-from linkgraph.web.threads import VisitThreads
+from linkgraph.web.messages import Event, shifted
+from linkgraph.workers.threads import VisitThreads
 
 _POLL_SECONDS = 1
 

@@ -17,7 +17,7 @@ from typing import Protocol, TypeVar
 
 from linkgraph.cores import useful_cores
 from linkgraph.errors import LinkgraphError
-from linkgraph.web.records import Batch, ClientSettings, Event, Lost, Sent
+from linkgraph.web.messages import Batch, ClientSettings, Event, Lost, Sent
 
 T = TypeVar("T")
 
@@ -31,7 +31,9 @@ _KEEP_FREED_MEMORY = {
     "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
     "MALLOC_ARENA_MAX": "1",
 }
-_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from linkgraph.web.worker import serve; serve()"
+_BOOT = (
+    "import sys; sys.path[:] = sys.argv[1:]; from linkgraph.workers.worker import serve; serve()"
+)
 
 
 class Workers(Protocol):

@@ -8,8 +8,8 @@ import threading
 import time
 from contextlib import suppress
 
-from linkgraph.web.records import Event
-from linkgraph.web.threads import VisitThreads
+from linkgraph.web.messages import Event
+from linkgraph.workers.threads import VisitThreads
 
 _CPU_REPORT_SECONDS = 0.5
 

@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
-from linkgraph.web.records import Batch, ClientSettings, Done, Event, Lost, Outcome, Sent
+from linkgraph.web.messages import Batch, ClientSettings, Done, Event, Lost, Outcome, Sent
 from linkgraph.web.visit import Visitor
 
 # A batch of several requests is a run. It saves messages only while its visits are quick.

@@ -9,8 +9,8 @@ from pathlib import Path
 from unicodedata import normalize
 from urllib.parse import quote, unquote_to_bytes
 
-from linkgraph.web.records import Folder, Outcome
-from linkgraph.web.reply import CHUNK_BYTES, Reply, VisitError
+from linkgraph.web.messages import Folder, Outcome
+from linkgraph.web.transport import CHUNK_BYTES, Reply, VisitError
 from linkgraph.web.urls import normalise, origin_of, target_of
 
 INDEX_FILES = ("index.html", "index.htm")

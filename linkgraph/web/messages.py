@@ -39,6 +39,8 @@ class Request(NamedTuple):
     headers: dict[str, str]
     guarded: bool  # only a public address may be contacted
     folder: Folder | None
+    spelling: str | None = None  # what to send in place of `url`, exactly as it stands
+    secrets: tuple[tuple[str, str], ...] = ()  # each with the text that replaces it in the reply
 
 
 class Outcome(IntEnum):
@@ -57,14 +59,27 @@ class Outcome(IntEnum):
         return self is Outcome.PASSING or self is Outcome.UNREACHABLE
 
 
-class Content(NamedTuple):
-    """What is kept of an HTML page."""
+# Raise it when `Reading.facts` is to be read or packed differently.
+FACTS_VERSION = 1
+
+
+class Reading(NamedTuple):
+    """What a visit reads in a page's HTML."""
 
     title: str | None
     links: list[str]  # distinct, in normal form, without the page itself
     nofollow: frozenset[str]  # the links that every mention marks nofollow
-    links_seen: int
+    acting: frozenset[str]  # the links whose markup says that they change something
+    links_seen: int  # with repeats, and links within the page
     has_scripts: bool
+    look: int  # equal for pages that are the same but for a time or a request id
+    facts: bytes | None  # packed for the Facts table
+
+
+class Content(NamedTuple):
+    """What is kept of an HTML page."""
+
+    reading: Reading
     digest: bytes
     content_type: str
     etag: str | None
@@ -84,7 +99,8 @@ class Visit(NamedTuple):
     outcome: Outcome
     status: int | None = None
     error: str | None = None
-    location: str | None = None
+    location: str | None = None  # in normal form
+    spelling: str | None = None  # the location as a browser would send it, if that differs
     retry_after: float | None = None
     cookies: tuple[str, ...] = ()
     content: Content | None = None

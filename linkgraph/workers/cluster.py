@@ -16,10 +16,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from linkgraph import __version__
-from linkgraph.crawl.workers import THREADS_PER_PROCESS, drain
 from linkgraph.errors import LinkgraphError
-from linkgraph.web.actor import VisitActor
-from linkgraph.web.records import Batch, ClientSettings, Event, Lost, Sent, shifted
+from linkgraph.web.messages import Batch, ClientSettings, Event, Lost, Sent, shifted
+from linkgraph.workers.actor import VisitActor
+from linkgraph.workers.local import THREADS_PER_PROCESS, drain
 
 try:
     import distributed

@@ -2,7 +2,7 @@
 
 import re
 
-from linkgraph.web.robots_tags import PRODUCT_TOKEN
+from linkgraph.web import PRODUCT_TOKEN
 
 _TOKEN = r"[A-Za-z0-9_-]+"
 _AGENT_LINE = re.compile(rf"(?im)^[ \t]*user[- ]?agent[ \t:]+({_TOKEN}).*")
