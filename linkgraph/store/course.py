@@ -14,63 +14,62 @@ import zstandard
 
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
-from linkgraph.store.database import connect, exclusive, is_course_file, uri_of, write_setting
+from linkgraph.store.database import connect, uri_of, write_setting
 from linkgraph.store.schema import create_tables
 from linkgraph.web.addresses import network_by_name
 from linkgraph.web.page import digest_of, parse_html, title_of
 from linkgraph.web.urls import folder_of, hostname_of, normalise
 
-_PATIENCE_SECONDS = 3600
 _ROWS_AT_ONCE = 500
 # The course stored -1 for a page that failed to download or parse, and for any that was not HTML.
 _NO_CAUSE = "not retrieved, or not HTML (the course's crawler kept no cause)"
 
 
 def upgrade_course_file(path: Path, progress: Progress) -> None:
+    """The caller holds the lock for upgrades."""
     real_path = path.resolve()
     draft = Path(f"{real_path}-upgrading")
-    with exclusive(path, "upgrade", _PATIENCE_SECONDS):
-        if not is_course_file(path):  # another script upgraded it while this one waited
-            return
-        try:
-            draft.unlink(missing_ok=True)
-            with closing(connect(draft, create=True)) as db:
-                _build(db, real_path, progress)
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-            original = _keep_original(real_path)
-            shutil.copymode(real_path, draft)
-            draft.replace(real_path)
-        except OSError as error:
-            raise LinkgraphError(
-                f"Cannot upgrade {path} from the course's format: {error.strerror}. It is "
-                "unchanged. Copy it to a folder with room that you can write to, and try there."
-            ) from error
-        finally:
-            draft.unlink(missing_ok=True)
+    try:
+        draft.unlink(missing_ok=True)
+        convert(real_path, draft, progress)
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        original = _keep_original(real_path)
+        shutil.copymode(real_path, draft)
+        draft.replace(real_path)
+    except OSError as error:
+        raise LinkgraphError(
+            f"Cannot upgrade {path} from the course's format: {error.strerror}. It is "
+            "unchanged. Copy it to a folder with room that you can write to, and try there."
+        ) from error
+    finally:
+        draft.unlink(missing_ok=True)
     progress.note(
         f"Upgraded {path} from the Python for Everybody format. The original is {original.name}."
     )
 
 
-def _build(db: sqlite3.Connection, old_path: Path, progress: Progress) -> None:
-    # A draft that fails is thrown away, so it needs no journal.
-    db.executescript(
-        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536"
-    )
-    db.execute("ATTACH ? AS old", (uri_of(old_path),))
-    db.text_factory = lambda data: data.decode(errors="replace")
-    db.execute("BEGIN")
-    create_tables(db)
-    with progress.task("Upgrading the course's file"):
-        _copy_pages(db)
-        _respell_urls(db)
-        _copy_links(db)
-        _copy_webs(db)
-    _copy_html(db, progress)
-    db.commit()
-    db.execute("DETACH old")
-    db.execute("PRAGMA journal_mode = WAL")
+def convert(old_path: Path, new_path: Path, progress: Progress) -> None:
+    """Write the course's crawl to a new file, in the current format."""
+    with closing(connect(new_path, create=True)) as db:
+        # A draft that fails is thrown away, so it needs no journal.
+        db.executescript(
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536"
+        )
+        db.execute("ATTACH ? AS old", (uri_of(old_path),))
+        db.text_factory = lambda data: data.decode(errors="replace")
+        db.execute("BEGIN")
+        create_tables(db)
+        with progress.task("Upgrading the course's file"):
+            _copy_pages(db)
+            _respell_urls(db)
+            _copy_links(db)
+            _copy_webs(db)
+        _copy_html(db, progress)
+        write_setting(db, "rejudge", True)  # the course queued every link, even `?action=delete`
+        db.commit()
+        db.execute("DETACH old")
+        db.execute("PRAGMA journal_mode = WAL")
 
 
 def _copy_pages(db: sqlite3.Connection) -> None:

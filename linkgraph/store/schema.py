@@ -1,9 +1,12 @@
-"""The format of spider.sqlite. docs/database.md describes it for users."""
+"""The format of spider.sqlite, and the upgrades from earlier ones.
 
+To change it, edit `_TABLES`, add a step to `_UPGRADES`, and describe it in docs/database.md.
+"""
+
+import re
 import sqlite3
 from enum import StrEnum
 
-FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"lgph")
 
 
@@ -81,10 +84,48 @@ CREATE TABLE Settings (
 )
 """
 
+# The steps from format 1 to 2, from 2 to 3, and so on. A step that has been released never changes.
+_UPGRADES = (
+    """
+    CREATE TABLE Facts (
+        page_id INTEGER PRIMARY KEY REFERENCES Pages,
+        version INTEGER NOT NULL,
+        outline BLOB NOT NULL
+    );
+    DROP TABLE IF EXISTS ContentLinks;
+    REPLACE INTO Settings (name, value) VALUES ('rejudge', 'true')
+    """,
+)
+FORMAT_VERSION = 1 + len(_UPGRADES)
+
+
+def format_of(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
 
 def create_tables(db: sqlite3.Connection) -> None:
     """Give an empty database the current format, inside the caller's transaction."""
-    for statement in _TABLES.split(";"):
-        db.execute(statement)
+    _run(db, _TABLES)
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def upgrade_tables(db: sqlite3.Connection) -> None:
+    """Bring an earlier format up to date, inside the caller's transaction."""
+    for step in _UPGRADES[format_of(db) - 1 :]:
+        _run(db, step)
+    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def stand_in_for_missing_tables(db: sqlite3.Connection) -> None:
+    """Let an earlier format be read as it is: the tables that it lacks are empty and temporary."""
+    present = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+    for name, columns in re.findall(r"CREATE TABLE (\w+)([^;]*)", _TABLES):
+        if name not in present:
+            db.execute(f"CREATE TEMP TABLE {name} {columns}")
+
+
+def _run(db: sqlite3.Connection, script: str) -> None:
+    # `executescript` would commit the caller's transaction.
+    for statement in script.split(";"):
+        db.execute(statement)
