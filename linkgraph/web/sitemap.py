@@ -8,6 +8,7 @@ from bs4.filter import SoupStrainer
 
 from linkgraph.web import limits
 from linkgraph.web.messages import Outcome, Sitemap
+from linkgraph.web.redaction import Secrets, redact
 from linkgraph.web.transport import GZIP_MAGIC, VisitError, inflated, whole
 from linkgraph.web.urls import Base, normalise
 
@@ -15,10 +16,10 @@ from linkgraph.web.urls import Base, normalise
 warnings.filterwarnings("ignore", category=XMLParsedAsHTMLWarning, module=__name__)
 
 
-def read_sitemap(body: bytes, url: str) -> Sitemap:
+def read_sitemap(body: bytes, url: str, secrets: Secrets) -> Sitemap:
     if body.startswith(GZIP_MAGIC):
         body = whole(inflated([body]), limits.SITEMAP_BYTES)
-    text = body.decode("utf-8-sig", "replace").strip()
+    text = redact(body, secrets).decode("utf-8-sig", "replace").strip()
     if not text.startswith("<"):  # the protocol's plain form: a URL a line
         return Sitemap(list(filter(None, map(normalise, text.splitlines()))), [])
     if not re.search(r"<(urlset|sitemapindex)\b", text):

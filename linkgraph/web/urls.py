@@ -14,12 +14,14 @@ _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 # Most URLs are normal as ada leaves them: no password, escape or parameter.
 _is_plain = re.compile(r"https?://[^/@]+/[A-Za-z0-9._~/!$&'()*+,=:@-]*").fullmatch
 _PARTS = re.compile(r"(https?://)(?:[^/]*@)?([^/]+)([^?]*)\??(.*)")
+_CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 # An escape, or a character that urllib3 would escape on its way out.
 _RESPELLED = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9._~/!$&'()*+,;=:@?-]")
 _SESSION_IN_PATH = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
 _is_tracking = re.compile(r"(?:utm_[^=]*|gclid|fbclid|jsessionid)(?:=|$)", re.IGNORECASE).match
 # Not ``, `?a`, `#a` or `http:?a`, which keep the page's own name.
 _needs_only_folder = re.compile(r"(?:https?://)?[^\0- ?#:][^:]{0,300}").fullmatch
+_needs_escaping_in_fragment = re.compile(r"[^!#-;=?-_a-~]").search
 _REFERENCES_A_FOLDER = 500
 
 
@@ -49,6 +51,11 @@ class Base:
         respelt = _respell(url)
         return respelt and respelt[: limits.URL_LENGTH + 1]
 
+    def spell(self, reference: str) -> str | None:
+        """A link as a browser would send it: not normalised, but with no fragment or password."""
+        url = self.join(reference)
+        return url and _CREDENTIALS.sub(r"\1", url.partition("#")[0])
+
     def resolve_all(self, references: Iterable[str]) -> list[str | None]:
         """`resolve` for many. The pages of a folder share most of their links, and so the work."""
         folder = self._url.href.partition("#")[0].partition("?")[0].rpartition("/")[0]
@@ -73,6 +80,23 @@ def _resolved_in(folder: str, query_encoding: str | None) -> dict[str, str]:
 def normalise(url: str) -> str | None:
     """The normal form of an absolute URL, or None unless it is a well-formed http(s) URL."""
     return Base("about:blank").resolve(url)
+
+
+def credentials_of(url: str) -> str | None:
+    """The decoded `user:password` of an absolute URL as typed, if it has either."""
+    try:
+        parts = can_ada.parse(url)
+    except ValueError:
+        return None
+    user, password = parts.username, parts.password
+    return unquote(f"{user}:{password}") if user or password else None
+
+
+def fragment_as_in_url(fragment: str) -> str:
+    """A fragment as a browser spells it: escaped, less line breaks and trailing spaces."""
+    if not _needs_escaping_in_fragment(fragment):
+        return fragment
+    return can_ada.parse(f"http://host/#{fragment}").hash[1:]
 
 
 def origin_of(url: str) -> str:

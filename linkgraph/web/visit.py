@@ -21,6 +21,7 @@ from linkgraph.web.messages import (
     Request,
     Visit,
 )
+from linkgraph.web.redaction import redact, redact_header
 from linkgraph.web.transport import Reply, VisitError, joined, too_large, whole
 from linkgraph.web.transport.folder import open_file
 from linkgraph.web.transport.http import Client
@@ -61,9 +62,14 @@ class Visitor:
         return visit._replace(cookies=tuple(cookies)) if cookies else visit
 
     def _understand(self, request: Request, reply: Reply) -> Visit:
-        status = reply.status
+        status, secrets = reply.status, request.secrets
+        for name, values in reply.headers.items() if secrets else ():
+            if name != "set-cookie":
+                values[:] = [redact_header(value, secrets) for value in values]
         if status in _REDIRECTS:
-            return Visit(Outcome.REDIRECT, status, location=_location(request.url, reply))
+            location, spelling = _location(request.url, reply)
+            spelling = None if spelling == location else spelling
+            return Visit(Outcome.REDIRECT, status, location=location, spelling=spelling)
         if status == 304 and request.headers.keys() & {"If-None-Match", "If-Modified-Since"}:
             return Visit(Outcome.UNCHANGED, status)
         if not 200 <= status < 300:
@@ -72,14 +78,18 @@ class Visitor:
             return Visit(outcome, status, cause, retry_after=_retry_after(reply))
         match request.purpose:
             case Purpose.PAGE if (body := _html_body(reply)) is not None:
-                return self._read_page(request.url, reply, body)
+                return self._read_page(request.url, reply, redact(body, secrets))
             case Purpose.ROBOTS:
-                return Visit(Outcome.FILE, status, robots=_robots_text(reply))
+                return Visit(
+                    Outcome.FILE,
+                    status,
+                    robots=redact(_robots_text(reply).encode(), secrets).decode(),
+                )
             case Purpose.SITEMAP:
                 from linkgraph.web.sitemap import read_sitemap  # Beautiful Soup is slow to import
 
                 body = whole(reply.body(), limits.SITEMAP_BYTES)
-                return Visit(Outcome.FILE, status, sitemap=read_sitemap(body, request.url))
+                return Visit(Outcome.FILE, status, sitemap=read_sitemap(body, request.url, secrets))
         return Visit(Outcome.FILE, status)
 
     def _read_page(self, url: str, reply: Reply, body: bytes) -> Visit:
@@ -132,7 +142,7 @@ def _robots_text(reply: Reply) -> str:
     return body.decode("utf-8-sig", "replace")
 
 
-def _location(url: str, reply: Reply) -> str:
+def _location(url: str, reply: Reply) -> tuple[str, str | None]:
     written = reply.header("location")
     if not written:
         raise VisitError(Outcome.FAILED, f"redirect ({reply.status}) with no Location header")
@@ -142,7 +152,7 @@ def _location(url: str, reply: Reply) -> str:
     if location is None:
         cause = f"redirect to an invalid Location, not an http(s) URL: {written:.200}"
         raise VisitError(Outcome.FAILED, cause)
-    return location
+    return location, Base(url).spell(written)
 
 
 def _retry_after(reply: Reply) -> float | None:

@@ -49,6 +49,7 @@ class Client:
         """The reply, with its body unread. Every failure leaves as a VisitError."""
         current.deadline = time.monotonic() + self._timeout
         current.guarded, current.on_sent = request.guarded, on_sent
+        current.target = target_of(request.spelling or request.url)
         prepared: Any = requests.PreparedRequest()
         prepared.method, prepared.url = "GET", request.url
         prepared.headers = self._headers | request.headers
@@ -59,7 +60,9 @@ class Client:
             finally:
                 _release(raw)
         except _FAILURES as error:
-            raise _in_words(error, self._timeout) from error
+            raise _in_words(
+                error, self._timeout, not (request.spelling or request.secrets)
+            ) from error
 
 
 class _Adapter(HTTPAdapter):
@@ -146,9 +149,10 @@ def _release(raw: urllib3.HTTPResponse) -> None:
     raw.release_conn()
 
 
-def _in_words(error: BaseException, timeout: float) -> VisitError:
+def _in_words(error: BaseException, timeout: float, may_quote: bool) -> VisitError:
     """Name the real cause, which requests and urllib3 wrap in several layers."""
     while True:
+        detail = f": {error!s:.200}" if may_quote else ""
         match error:
             case ssl.SSLCertVerificationError():
                 reason = getattr(error, "verify_message", str(error)).rstrip(".")
@@ -169,11 +173,11 @@ def _in_words(error: BaseException, timeout: float) -> VisitError:
                 reason = (getattr(error, "reason", None) or str(error)).lower().replace("_", " ")
                 return VisitError(Outcome.PASSING, f"TLS failed: {reason}")
             case http.client.HTTPException():
-                return VisitError(Outcome.PASSING, f"the reply is not valid HTTP: {error!s:.100}")
+                return VisitError(Outcome.PASSING, f"the reply is not valid HTTP{detail}")
             case urllib3.exceptions.LocationValueError():
                 # Its text may hold the proxy's password.
                 return VisitError(Outcome.UNREACHABLE, "the host or proxy address is malformed")
         inner = error.__cause__ or error.__context__
         if inner is None:
-            return VisitError(Outcome.PASSING, f"the request failed: {error!s:.200}")
+            return VisitError(Outcome.PASSING, f"the request failed{detail}")
         error = inner

@@ -17,11 +17,13 @@ from linkgraph.web import limits
 from linkgraph.web.addresses import Network, addresses_of, network_of
 from linkgraph.web.messages import Outcome
 from linkgraph.web.transport import VisitError
+from linkgraph.web.urls import origin_of
 
 
 class _CurrentRequest(threading.local):
     deadline: float
     guarded: bool
+    target: str
     on_sent: Callable[[], None]
     headers: dict[str, list[str]]  # of its reply, by lower-case name
 
@@ -167,6 +169,11 @@ class _Connection(HTTPConnection):
     def _unreachable(self, cause: str) -> VisitError:
         peer = f"the proxy {self.host}" if self.proxy else self.host
         return VisitError(Outcome.UNREACHABLE, f"cannot connect to {peer}: {cause}")
+
+    def putrequest(self, method: str, url: str, *args: Any, **kwargs: Any) -> None:
+        """urllib3 has quoted `url` again, and dropped an empty query."""
+        origin = "" if url.startswith("/") else origin_of(url)
+        super().putrequest(method, origin + current.target, *args, **kwargs)
 
     def getresponse(self) -> urllib3.HTTPResponse:  # type: ignore[override]
         current.on_sent()
