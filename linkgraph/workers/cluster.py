@@ -11,15 +11,17 @@ import pickle
 import queue
 import threading
 import time
+import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from linkgraph import __version__
 from linkgraph.errors import LinkgraphError
 from linkgraph.web.messages import Batch, ClientSettings, Event, Lost, Sent, shifted
-from linkgraph.workers.actor import VisitActor
-from linkgraph.workers.local import THREADS_PER_PROCESS, drain
+from linkgraph.workers.process import drain
+from linkgraph.workers.threads import THREADS_PER_WORKER, VisitThreads
 
 try:
     import distributed
@@ -30,11 +32,14 @@ except ModuleNotFoundError as error:
 
 _CONNECT_SECONDS = 5
 _SURVEY_SECONDS = 0.5
+_POLL_SECONDS = 1
 _SILENT_SECONDS = 20  # a scheduler or worker that says nothing for this long is gone
 
 
 @dataclass(eq=False)
 class _Remote:
+    """A Dask worker, as the coordinator knows it."""
+
     batches: set[int] = field(default_factory=set)
     outbox: asyncio.Queue[Batch] = field(default_factory=asyncio.Queue)
 
@@ -50,14 +55,14 @@ class ClusterWorkers:
         self._remotes: set[_Remote] = set()
         self._inbox: queue.SimpleQueue[_Message] = queue.SimpleQueue()
         self._loop = asyncio.new_event_loop()
-        self._link = self._loop.create_task(_Link(address, settings, self._inbox).run())
+        self._link = self._loop.create_task(_Connection(address, settings, self._inbox).run())
         self._thread = threading.Thread(target=self._speak_to_dask, daemon=True)
         self._thread.start()
         while not self._remotes:
             self.collect(0.1)
 
     def has_free_slot(self) -> bool:
-        return any(len(remote.batches) < THREADS_PER_PROCESS for remote in self._remotes)
+        return any(len(remote.batches) < THREADS_PER_WORKER for remote in self._remotes)
 
     def submit(self, batch: Batch) -> None:
         remote = min(self._remotes, key=lambda each: len(each.batches))
@@ -91,11 +96,11 @@ class ClusterWorkers:
             self._loop.run_until_complete(self._link)
 
 
-class _Link:
+class _Connection:
     """Keeps an actor on each of the cluster's workers, as they come and go."""
 
     def __init__(
-        self, address: str, settings: ClientSettings, inbox: "queue.SimpleQueue[_Message]"
+        self, address: str, settings: ClientSettings, inbox: queue.SimpleQueue[_Message]
     ) -> None:
         self._address, self._settings, self._inbox = address, settings, inbox
         self._served: dict[str, asyncio.Task[None]] = {}
@@ -141,26 +146,25 @@ class _Link:
                 self._inbox.put((remote, []))
                 async with asyncio.TaskGroup() as both:
                     both.create_task(self._send(remote, actor, life))
-                    both.create_task(self._receive(remote, actor, life))
+                    both.create_task(self._receive(remote, actor, life, address))
         finally:
             self._inbox.put((remote, None))
 
     async def _start(self, future: Any, address: str) -> tuple[Any, str]:
         try:
             actor = await future
-            if life := await actor.start(pickle.dumps(self._settings), __version__):
-                return actor, life
-        except OSError:
+            return actor, await actor.start(pickle.dumps(self._settings), __version__)
+        except Exception as error:
+            if not isinstance(error, OSError) and future.status in ("error", "finished"):
+                self._report_unfit(address, error)
             raise
-        except Exception:
-            if future.status not in ("error", "finished"):
-                raise
-        error = LinkgraphError(
-            f"The Dask worker {address} cannot run linkgraph {__version__}. "
+
+    def _report_unfit(self, address: str, cause: BaseException) -> None:
+        message = (
+            f"The Dask worker {address} cannot run linkgraph {__version__}: {cause}. "
             "Install that version for the scheduler and every worker, and restart them."
         )
-        self._inbox.put(error)
-        raise error
+        self._inbox.put(LinkgraphError(message))
 
     async def _send(self, remote: _Remote, actor: Any, life: str) -> None:
         while True:
@@ -169,8 +173,50 @@ class _Link:
             async with asyncio.timeout(_SILENT_SECONDS):
                 await actor.begin(life, pickle.dumps(shifted(batches, -time.monotonic())))
 
-    async def _receive(self, remote: _Remote, actor: Any, life: str) -> None:
+    async def _receive(self, remote: _Remote, actor: Any, life: str, address: str) -> None:
         while True:
             async with asyncio.timeout(_SILENT_SECONDS):
-                events = await actor.collect(life)
-            self._inbox.put((remote, shifted(pickle.loads(events), time.monotonic())))
+                events = pickle.loads(await actor.collect(life))
+            for error in (each for each in events if isinstance(each, BaseException)):
+                return self._report_unfit(address, error)
+            self._inbox.put((remote, shifted(events, time.monotonic())))
+
+
+class VisitActor:
+    """Lives on each Dask worker during a crawl.
+
+    Messages are pickled here, since Dask would take them apart in search of its own types.
+    """
+
+    def __init__(self) -> None:
+        # Dask makes a lost actor again. The new one must not pass for the old.
+        self._life = uuid.uuid4().hex
+        self._events: asyncio.Queue[Any] = asyncio.Queue()
+
+    async def start(self, settings: bytes, version: str) -> str:
+        """Returns this actor's life, which each later call must name."""
+        if version != __version__:
+            raise LinkgraphError(f"it has version {__version__}")
+        call_soon: Any = asyncio.get_running_loop().call_soon_threadsafe
+        tell = partial(call_soon, self._events.put_nowait)
+        self._threads = VisitThreads(pickle.loads(settings), tell)
+        return self._life
+
+    async def begin(self, life: str, batches: bytes) -> None:
+        self._check(life)
+        for batch in shifted(pickle.loads(batches), time.monotonic()):
+            self._threads.begin(batch)
+
+    async def collect(self, life: str) -> bytes:
+        """The events so far, after a short wait if there are none."""
+        self._check(life)
+        events = []
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_POLL_SECONDS):
+                events.append(await self._events.get())
+        events += [self._events.get_nowait() for _ in range(self._events.qsize())]
+        return pickle.dumps(shifted(events, -time.monotonic()), pickle.HIGHEST_PROTOCOL)
+
+    def _check(self, life: str) -> None:
+        if life != self._life:
+            raise ConnectionError("the worker has restarted")

@@ -1,39 +1,18 @@
-"""Where visits run: on the threads of worker processes, started as they are needed.
+"""Visits on this machine: worker processes, started as they are needed."""
 
-A worker process is a fresh interpreter on every system, and speaks pickle over its standard input
-and output. It ends when that input closes, so none outlives the coordinator.
-"""
-
-import os
-import pickle
-import queue
-import subprocess
-import sys
 import threading
 import time
-from contextlib import suppress
-from importlib.util import find_spec
-from typing import Protocol, TypeVar
+from functools import partial
+from queue import SimpleQueue
+from typing import Protocol
 
 from linkgraph.cores import useful_cores
 from linkgraph.errors import LinkgraphError
-from linkgraph.web.messages import Batch, ClientSettings, Event, Lost, Sent
+from linkgraph.web.messages import Batch, ClientSettings, Done, Event, Lost, Sent
+from linkgraph.workers.process import Inbox, Process, Send, Setup, drain
+from linkgraph.workers.threads import BUSY_SHARE, THREADS_PER_WORKER, VisitThreads
 
-T = TypeVar("T")
-
-THREADS_PER_PROCESS = 128
-_BUSY_CPU_SHARE = 0.4
-_LOAD_SECONDS = 0.5
-_WORKER_PACKAGES = ("requests", "turbohtml", "zstandard", "webencodings", "protego", "bs4")
-# Otherwise glibc gives each page's tree back to the system, and faults it in again for the next.
-_KEEP_FREED_MEMORY = {
-    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
-    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
-    "MALLOC_ARENA_MAX": "1",
-}
-_BOOT = (
-    "import sys; sys.path[:] = sys.argv[1:]; from linkgraph.workers.worker import serve; serve()"
-)
+_LOAD_REPORT_SECONDS = 0.5
 
 
 class Workers(Protocol):
@@ -49,125 +28,88 @@ class LocalWorkers:
     """Starts with `processes`, and adds one whenever all of them are short of CPU or threads."""
 
     def __init__(self, settings: ClientSettings, processes: int, most: int | None) -> None:
-        for package in _WORKER_PACKAGES:
-            if find_spec(package) is None:
-                raise ModuleNotFoundError(package, name=package)
-        self._settings = settings
+        self._inbox: Inbox = SimpleQueue()
+        self._start = partial(_Worker, partial(_set_up, settings), self._inbox)
         self._most = most or useful_cores()
-        self._inbox: queue.SimpleQueue[tuple[_Process, Event | float | None]] = queue.SimpleQueue()
-        self._processes = [
-            _Process(settings, self._inbox) for _ in range(min(processes, self._most))
-        ]
+        self._workers = [self._start() for _ in range(min(processes, self._most))]
         self._failed_starts = 0
 
     def has_free_slot(self) -> bool:
-        return any(len(process.batches) < THREADS_PER_PROCESS for process in self._processes)
+        return any(len(worker.batches) < THREADS_PER_WORKER for worker in self._workers)
 
     def submit(self, batch: Batch) -> None:
-        # A process that is still starting gets work only when the others are full.
-        min(
-            self._processes,
-            key=lambda process: (
-                len(process.batches) + (0 if process.started else THREADS_PER_PROCESS - 0.5)
-                if len(process.batches) < THREADS_PER_PROCESS
-                else float("inf")
-            ),
-        ).submit(batch)
+        free = [worker for worker in self._workers if len(worker.batches) < THREADS_PER_WORKER]
+        min(free, key=lambda worker: (not worker.started, len(worker.batches))).submit(batch)
 
     def collect(self, timeout: float) -> list[Event]:
+        """What has happened. An exception that stops a worker, such as ImportError, is raised."""
         events: list[Event] = []
-        for process, message in drain(self._inbox, timeout):
-            events += self._read(process, message)
-        if len(self._processes) < self._most and all(each.is_busy for each in self._processes):
-            self._processes.append(_Process(self._settings, self._inbox))
+        for worker, reply in drain(self._inbox, timeout):
+            assert isinstance(worker, _Worker)
+            match reply:
+                case Done():
+                    del worker.batches[reply.key]
+                    events.append(reply)
+                case Sent():
+                    events.append(reply)
+                case float():
+                    worker.started, worker.cpu_share, self._failed_starts = True, reply, 0
+                case None:
+                    events += self._replace(worker)
+                case _:
+                    raise reply
+        if len(self._workers) < self._most and all(worker.is_busy for worker in self._workers):
+            self._workers.append(self._start())
         return events
 
     def close(self) -> None:
-        for process in self._processes:
-            process.stop()
+        for worker in self._workers:
+            worker.stop()
 
-    def _read(self, process: "_Process", message: Event | float | None) -> list[Event]:
-        if message is None:
-            return self._replace(process)
-        if isinstance(message, float):
-            process.note_cpu_time(message)
-            self._failed_starts = 0
-            return []
-        if not isinstance(message, Sent):
-            process.batches.remove(message.key)
-        return [message]
-
-    def _replace(self, process: "_Process") -> list[Event]:
-        process.stop()
-        self._failed_starts += not process.started
+    def _replace(self, dead: "_Worker") -> list[Lost]:
+        status = dead.stop()
+        self._failed_starts += not dead.started
         if self._failed_starts > 2 * self._most:
-            raise LinkgraphError("The worker processes cannot start. Install linkgraph again.")
-        self._processes[self._processes.index(process)] = _Process(self._settings, self._inbox)
-        return [Lost(key) for key in process.batches]
+            raise LinkgraphError(
+                f"The worker processes end as they start, with exit status {status}. "
+                "Install linkgraph again, in a new virtual environment."
+            )
+        self._workers[self._workers.index(dead)] = successor = self._start()
+        if dead.started:
+            return [Lost(key) for key in dead.batches]
+        for batch in dead.batches.values():  # none was begun, so no page is to blame
+            successor.submit(batch)
+        return []
 
 
-class _Process:
-    def __init__(
-        self,
-        settings: ClientSettings,
-        inbox: "queue.SimpleQueue[tuple[_Process, Event | float | None]]",
-    ) -> None:
-        self.batches: set[int] = set()
+class _Worker(Process):
+    """A process with the batches that it has yet to finish."""
+
+    def __init__(self, setup: Setup, inbox: Inbox) -> None:
+        super().__init__(setup, inbox)
+        self.batches: dict[int, Batch] = {}
         self.started = False
-        self._cpu_share = 0.0
-        self._measured = (0.0, 0.0)
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _BOOT, *sys.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=_KEEP_FREED_MEMORY | os.environ,
-            # Ctrl-C is for the coordinator alone.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-        self._send(settings)
-        threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
+        self.cpu_share = 0.0
 
     @property
     def is_busy(self) -> bool:
-        crowded = len(self.batches) > THREADS_PER_PROCESS * _BUSY_CPU_SHARE
-        return self.started and (crowded or self._cpu_share > _BUSY_CPU_SHARE)
+        load = max(self.cpu_share, len(self.batches) / THREADS_PER_WORKER)
+        return self.started and load > BUSY_SHARE
 
     def submit(self, batch: Batch) -> None:
-        self.batches.add(batch.key)
-        self._send(batch)
-
-    def note_cpu_time(self, cpu_seconds: float) -> None:
-        now, (then, cpu_then) = time.monotonic(), self._measured
-        if self.started:
-            self._cpu_share = (cpu_seconds - cpu_then) / max(now - then, _LOAD_SECONDS)
-        self.started, self._measured = True, (now, cpu_seconds)
-
-    def stop(self) -> None:
-        assert self._process.stdin
-        self._process.kill()
-        with suppress(OSError):
-            self._process.stdin.close()
-        self._process.wait()
-
-    def _send(self, message: object) -> None:
-        assert self._process.stdin
-        with suppress(OSError):  # `_listen` reports a death
-            self._process.stdin.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
-            self._process.stdin.flush()
-
-    def _listen(self, inbox: "queue.SimpleQueue[tuple[_Process, Event | float | None]]") -> None:
-        assert self._process.stdout
-        with self._process.stdout as pipe, suppress(EOFError, OSError, pickle.UnpicklingError):
-            while True:
-                inbox.put((self, pickle.load(pipe)))
-        inbox.put((self, None))
+        self.batches[batch.key] = batch
+        self.send(batch)
 
 
-def drain(inbox: "queue.SimpleQueue[T]", timeout: float) -> list[T]:
-    """All that is in a queue, after waiting a while for the first."""
-    try:
-        first = inbox.get(timeout=timeout)
-    except queue.Empty:
-        return []
-    return [first, *(inbox.get_nowait() for _ in range(inbox.qsize()))]
+def _set_up(settings: ClientSettings, reply: Send) -> Send:
+    """In the worker. Besides events it reports its share of a core, first to say it has started."""
+    threads = VisitThreads(settings, reply)
+
+    def report_load() -> None:
+        while True:
+            time.sleep(_LOAD_REPORT_SECONDS)
+            reply(threads.cpu_share)
+
+    reply(0.0)
+    threading.Thread(target=report_load, daemon=True).start()
+    return threads.begin

@@ -7,28 +7,35 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 
-from linkgraph.web.messages import Batch, ClientSettings, Done, Event, Lost, Outcome, Sent
-from linkgraph.web.visit import Visitor
+from linkgraph.errors import LinkgraphError
+from linkgraph.web.messages import Batch, ClientSettings, Done, Outcome, Request, Sent, Visit
+from linkgraph.workers.process import Send, portable
 
+THREADS_PER_WORKER = 128
+BUSY_SHARE = 0.4  # of a core, or of the threads
 # A batch of several requests is a run. It saves messages only while its visits are quick.
 _RUN_SECONDS = 0.25
-_RUNS_AT_ONCE = 1
-_BUSY_CPU_SHARE = 0.4
 _SAMPLE_SECONDS = 0.1
 _IDLE_SECONDS = 30
 _OPEN_FILES = 10_000
 
 
 class VisitThreads:
-    """Each batch gets an idle thread or a new one, and is reported to `tell`."""
+    """Each batch gets an idle thread or a new one.
 
-    def __init__(self, settings: ClientSettings, tell: Callable[[Event], None]) -> None:
+    `tell` is given the events, or else the exception that makes every visit impossible.
+    """
+
+    def __init__(self, settings: ClientSettings, tell: Send) -> None:
+        from linkgraph.web.visit import Visitor  # the coordinator need not load its libraries
+
         _allow_many_sockets()
         self._visitor, self._tell = Visitor(settings), tell
         self._batches: queue.SimpleQueue[tuple[Batch, int]] = queue.SimpleQueue()
         self._idle = threading.Semaphore(0)
-        self._turns = threading.Semaphore(_RUNS_AT_ONCE)
+        self._turns = threading.Semaphore(1)
         self._faults = 0
         self._sample = time.monotonic(), time.process_time(), 0.0
 
@@ -45,15 +52,15 @@ class VisitThreads:
                 if self._idle.acquire(blocking=False):
                     return
                 continue
+            result: Done | BaseException
             try:
-                result = self._visit(batch, faults_before)
-            except Exception:  # a fault of ours must be seen, but must not hang the crawl
-                traceback.print_exc()
-                result = Lost(batch.key)
+                result = self._visit_batch(batch, faults_before)
+            except BaseException as error:
+                result = portable(error)
             self._idle.release()
             self._tell(result)
 
-    def _visit(self, batch: Batch, faults_before: int) -> Event:
+    def _visit_batch(self, batch: Batch, faults_before: int) -> Done:
         """Visit in turn, but hand the rest back at any sign that a host is slow or wants a rest."""
 
         def on_sent() -> None:
@@ -71,15 +78,31 @@ class VisitThreads:
                     self._faults > faults_before or time.monotonic() > started + _RUN_SECONDS
                 ):
                     break
-                visits.append(self._visitor.visit(request, on_sent))
+                visits.append(self._visit(request, on_sent))
                 self._faults += visits[-1].outcome >= Outcome.PASSING
             return Done(batch.key, visits, time.monotonic() - started)
+
+    def _visit(self, request: Request, on_sent: Callable[[], None]) -> Visit:
+        """A bug that one page brings out fails that page, and the crawl goes on."""
+        try:
+            return self._visitor.visit(request, on_sent)
+        except (ImportError, LinkgraphError):
+            raise
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            cause = f"{type(error).__name__}: {error}"
+            for secret, replacement in request.secrets:
+                cause = cause.replace(secret, replacement)
+            where = f"{Path(place.filename).name}, line {place.lineno}"
+            return Visit(
+                Outcome.FAILED, error=f"internal error: {ascii(cause)[1:-1]:.300} ({where})"
+            )
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
         """While the CPU is the limit, more threads would only fight over the interpreter."""
         has_turn = self._turns.acquire(blocking=False)
-        while not has_turn and self.cpu_share > _BUSY_CPU_SHARE:
+        while not has_turn and self.cpu_share > BUSY_SHARE:
             has_turn = self._turns.acquire(timeout=_SAMPLE_SECONDS)
         try:
             yield
