@@ -4,13 +4,16 @@ import ast
 import json
 import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 import zstandard
-from random_sites import assert_consistent
 
+from crawling.random_sites import assert_consistent
 from harness import page
+from linkgraph.store.database import open_database, path_of
 
 HOME = page("/docs/", "/next", title="Café")
 
@@ -120,3 +123,23 @@ def test_a_link_whose_slash_the_course_cut_keeps_its_text_and_its_rank(scripts, 
     scripts.run("sprank", "--content")
     rows = json.loads(scripts.run("spquery", "explain", "3", "--format", "json").stdout)
     assert [row["source"] for row in rows if row["kind"] == "link"] == [site.url()]
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_file_for_comparison_is_converted_elsewhere(scripts, site, killed):
+    if killed:  # in a write too large for the cache, which leaves a journal to roll back
+        code = """import os, sqlite3
+db = sqlite3.connect("spider.sqlite")
+db.executescript("PRAGMA cache_size = 1; BEGIN; UPDATE Pages SET html = zeroblob(100000)")
+os._exit(0)"""
+        subprocess.run([sys.executable, "-c", code], cwd=scripts.folder, check=True)
+    before = {path: path.read_bytes() for path in scripts.folder.iterdir()}
+    assert len(before) == 1 + killed
+    with open_database(scripts.db, read_only=True) as db:
+        copy = path_of(db)
+        titles = db.execute("SELECT title FROM Pages WHERE state = 'fetched' ORDER BY id")
+        assert titles.fetchall() == [("Café",), ("Текст",)]
+        with pytest.raises(sqlite3.OperationalError, match="readonly"):
+            db.execute("DELETE FROM Links")
+    assert {path: path.read_bytes() for path in scripts.folder.iterdir()} == before
+    assert not copy.parent.exists()
