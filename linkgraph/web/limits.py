@@ -1,6 +1,7 @@
 """Every limit on what a site can make the crawler do. docs/limits.md explains them."""
 
 BODY_BYTES = 32 * 1024 * 1024
+CODINGS = 5
 HEAD_BYTES = 256 * 1024
 ROBOTS_BYTES = 500 * 1024
 SITEMAP_BYTES = 50 * 1024 * 1024

@@ -42,6 +42,11 @@ class Request(NamedTuple):
     spelling: str | None = None  # what to send in place of `url`, exactly as it stands
     secrets: tuple[tuple[str, str], ...] = ()  # each with the text that replaces it in the reply
 
+    @property
+    def may_hold_secrets(self) -> bool:
+        """If so, no error may quote what was sent, nor a reply that could echo it."""
+        return bool(self.spelling or self.secrets)
+
 
 class Outcome(IntEnum):
     PAGE = auto()

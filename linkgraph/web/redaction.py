@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
+from linkgraph.web.headers import Headers
+
 Secrets = tuple[tuple[str, str], ...]  # each with its stand-in
 
 _OTHER_SPELLINGS = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", " ": "+", "/": r"\/"}
@@ -16,8 +18,13 @@ def redact(data: bytes, secrets: Secrets) -> bytes:
     return pattern.sub(lambda found: stand_ins[found.lastindex or 0], data)
 
 
-def redact_header(value: str, secrets: Secrets) -> str:
-    return redact(value.encode("latin-1"), secrets).decode("latin-1")
+def redact_headers(headers: Headers, secrets: Secrets) -> Headers:
+    if not secrets:
+        return headers
+    return {
+        name: redact(value.encode("latin-1"), secrets).decode("latin-1")
+        for name, value in headers.items()
+    }
 
 
 @lru_cache(maxsize=64)

@@ -178,7 +178,9 @@ class UrlPatterns:
         if not self._patterns:
             return False
         spellings = {url, unquote(url)}
-        return any(_contains(text, pieces) for pieces in self._patterns for text in spellings)
+        return any(
+            contains_in_order(text, pieces) for pieces in self._patterns for text in spellings
+        )
 
 
 def _pieces(pattern: str) -> list[str]:
@@ -186,7 +188,8 @@ def _pieces(pattern: str) -> list[str]:
     return re.sub(r"(?i)^https?://[^/*]*", lambda start: start[0].lower(), pattern).split("*")
 
 
-def _contains(text: str, pieces: list[str]) -> bool:
+def contains_in_order(text: str, pieces: list[str]) -> bool:
+    """Whether the text holds each piece, one after another: a match for `*a*b*`."""
     position = 0
     for piece in pieces:
         position = text.find(piece, position)

@@ -1,173 +1,160 @@
-"""A visit: one request that is safe to repeat, and what its reply means."""
+"""A visit: one request that is safe to repeat, and what its response means."""
 
 import re
 import threading
 import time
 from collections.abc import Callable
-from datetime import UTC
-from email.utils import parsedate_to_datetime
-from http.client import responses
-from itertools import chain
+from http import HTTPStatus
 from urllib.parse import quote
 
+import webencodings
 import zstandard
 
 from linkgraph.web import limits, page
-from linkgraph.web.messages import (
-    ClientSettings,
-    Content,
-    Outcome,
-    Purpose,
-    Request,
-    Visit,
-)
-from linkgraph.web.redaction import redact, redact_header
-from linkgraph.web.transport import Reply, VisitError, joined, too_large, whole
-from linkgraph.web.transport.folder import open_file
-from linkgraph.web.transport.http import Client
+from linkgraph.web.headers import Headers, last, media_type, timestamp
+from linkgraph.web.messages import ClientSettings, Content, Outcome, Purpose, Request, Visit
+from linkgraph.web.redaction import redact, redact_headers
+from linkgraph.web.transport import Response, Transport, VisitError, Wanted, decoded
+from linkgraph.web.transport.folder import FolderTransport
 from linkgraph.web.urls import Base
 
+_WANTED = {
+    Purpose.PAGE: Wanted(("text/html", "application/xhtml+xml"), limits.BODY_BYTES),
+    Purpose.ROBOTS: Wanted(None, limits.ROBOTS_BYTES, may_cut=True),
+    Purpose.SITEMAP: Wanted(None, limits.SITEMAP_BYTES),
+    Purpose.STATUS: Wanted((), 0),
+}
 _REDIRECTS = (301, 302, 303, 307, 308)
 _PASSING = {408, 425, 429, *range(500, 600)} - {501, 505}
-_HTML_TYPES = ("text/html", "application/xhtml+xml")
-_UNKNOWN_TYPES = ("", "*/*", "unknown/unknown", "application/unknown")
-_SNIFFED_BYTES = 1445
-_HTML_START = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*<(?:!--|!doctype html|\?xml[^\0]*?<html|(?!svg)[a-z][a-z0-9]*[\s/>])",
-    re.IGNORECASE,
-)
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+_GZIP_MAGIC = b"\x1f\x8b"
+_thread = threading.local()
 
 
 class Visitor:
     """Makes visits. Threads may share one."""
 
     def __init__(self, settings: ClientSettings) -> None:
-        self._client = Client(settings)
-        self._keep_html = settings.keep_html
-        self._thread = threading.local()
+        self._settings = settings
+        self._http: Transport | None = None
+        self._lock = threading.Lock()
 
     def visit(self, request: Request, on_sent: Callable[[], None]) -> Visit:
-        status = None
+        transport = self._transport_for(request)
+        deadline = time.monotonic() + self._settings.timeout
         try:
-            with (
-                open_file(request.folder, request.url)
-                if request.folder
-                else self._client.open(request, on_sent)
-            ) as reply:
-                status = reply.status
-                visit = self._understand(request, reply)
+            response = transport.fetch(request, _WANTED[request.purpose], deadline, on_sent)
         except VisitError as error:
-            return Visit(error.outcome, status, str(error))
-        cookies = reply.headers.get("set-cookie")
-        return visit._replace(cookies=tuple(cookies)) if cookies else visit
+            return Visit(error.outcome, error.status, str(error))
+        return visit_of(request, response, keep_html=self._settings.keep_html)
 
-    def _understand(self, request: Request, reply: Reply) -> Visit:
-        status, secrets = reply.status, request.secrets
-        for name, values in reply.headers.items() if secrets else ():
-            if name != "set-cookie":
-                values[:] = [redact_header(value, secrets) for value in values]
-        if status in _REDIRECTS:
-            location, spelling = _location(request.url, reply)
-            spelling = None if spelling == location else spelling
-            return Visit(Outcome.REDIRECT, status, location=location, spelling=spelling)
-        if status == 304 and request.headers.keys() & {"If-None-Match", "If-Modified-Since"}:
-            return Visit(Outcome.UNCHANGED, status)
-        if not 200 <= status < 300:
-            outcome = Outcome.PASSING if status in _PASSING else Outcome.FAILED
-            cause = f"HTTP {status} {responses.get(status, '')}".strip()
-            return Visit(outcome, status, cause, retry_after=_retry_after(reply))
-        match request.purpose:
-            case Purpose.PAGE if (body := _html_body(reply)) is not None:
-                return self._read_page(request.url, reply, redact(body, secrets))
-            case Purpose.ROBOTS:
-                return Visit(
-                    Outcome.FILE,
-                    status,
-                    robots=redact(_robots_text(reply).encode(), secrets).decode(),
-                )
-            case Purpose.SITEMAP:
-                from linkgraph.web.sitemap import read_sitemap  # Beautiful Soup is slow to import
+    def _transport_for(self, request: Request) -> Transport:
+        if request.folder:
+            return FolderTransport(request.folder)
+        with self._lock:
+            if self._http is None:
+                # requests is slow to import, and a folder does not need it.
+                from linkgraph.web.transport.http import HttpTransport
 
-                body = whole(reply.body(), limits.SITEMAP_BYTES)
-                return Visit(Outcome.FILE, status, sitemap=read_sitemap(body, request.url, secrets))
+                self._http = HttpTransport(self._settings)
+            return self._http
+
+
+def visit_of(request: Request, response: Response, *, keep_html: bool) -> Visit:
+    """What a response means. It depends on nothing else, whichever transport it came by."""
+    try:
+        visit = _understand(request, response, keep_html)
+    except VisitError as error:
+        visit = Visit(error.outcome, response.status, str(error))
+    except Exception as error:  # the same bytes would trip the parser again
+        cause = f"cannot parse it: {type(error).__name__}: {error!s:.200}"
+        visit = Visit(Outcome.FAILED, response.status, cause)
+    cookies = response.headers.get("set-cookie")
+    return visit._replace(cookies=tuple(cookies.split("\n"))) if cookies else visit
+
+
+def _understand(request: Request, response: Response, keep_html: bool) -> Visit:
+    status, body = response.status, response.body
+    headers = redact_headers(response.headers, request.secrets)
+    if status in _REDIRECTS:
+        return _redirect(request.url, status, last(headers, "location"))
+    if status == 304 and request.headers.keys() & {"If-None-Match", "If-Modified-Since"}:
+        return Visit(Outcome.UNCHANGED, status)
+    if not 200 <= status < 300:
+        outcome = Outcome.PASSING if status in _PASSING else Outcome.FAILED
+        cause = f"HTTP {status} {_PHRASES.get(status, '')}".strip()
+        return Visit(outcome, status, cause, retry_after=_retry_after(headers))
+    if body is None:
         return Visit(Outcome.FILE, status)
+    if request.purpose is Purpose.ROBOTS:
+        return Visit(Outcome.FILE, status, robots=_robots_text(body, request))
+    if request.purpose is Purpose.SITEMAP:
+        from linkgraph.web.sitemap import read_sitemap  # Beautiful Soup is slow to import
 
-    def _read_page(self, url: str, reply: Reply, body: bytes) -> Visit:
-        content_type = reply.header("content-type") or "text/html"
-        robots_tag = "\n".join(reply.headers.get("x-robots-tag", ())) or None
-        reading = page.read_page(
-            url, body, content_type, robots_tag, reply.header("refresh"), with_facts=self._keep_html
-        )
-        if isinstance(reading, str):
-            return Visit(Outcome.REDIRECT, reply.status, location=reading)
-        content = Content(
-            reading=reading,
-            digest=page.digest_of(body),
-            content_type=content_type,
-            etag=reply.header("etag"),
-            last_modified=reply.header("last-modified"),
-            robots_tag=robots_tag,
-            zstd=self._compress(body) if self._keep_html else None,
-        )
-        return Visit(Outcome.PAGE, reply.status, content=content)
-
-    def _compress(self, body: bytes) -> bytes:
-        if not hasattr(self._thread, "compressor"):
-            self._thread.compressor = zstandard.ZstdCompressor(level=1)
-        compressed: bytes = self._thread.compressor.compress(body)
-        return compressed
+        if body.startswith(_GZIP_MAGIC):
+            body = decoded(body, ["gzip"], _WANTED[Purpose.SITEMAP])
+        sitemap = read_sitemap(redact(body, request.secrets), request.url)
+        return Visit(Outcome.FILE, status, sitemap=sitemap)
+    return _page(request.url, status, headers, redact(body, request.secrets), keep_html)
 
 
-def _html_body(reply: Reply) -> bytes | None:
-    """The body if it is HTML. Anything else is left unread."""
-    kind = (reply.header("content-type") or "").partition(";")[0].strip().lower()
-    if kind in _HTML_TYPES:
-        length = reply.header("content-length") or ""
-        if length.isdecimal() and int(length) > limits.BODY_BYTES:
-            raise too_large(limits.BODY_BYTES)
-        return whole(reply.body(), limits.BODY_BYTES)
-    if kind not in _UNKNOWN_TYPES:
-        return None
-    chunks = reply.body()
-    head = joined(chunks, _SNIFFED_BYTES)
-    is_html = _HTML_START.match(head, 0, _SNIFFED_BYTES)
-    return whole(chain([head], chunks), limits.BODY_BYTES) if is_html else None
+def _page(url: str, status: int, headers: Headers, body: bytes, keep_html: bool) -> Visit:
+    content_type = media_type(headers.get("content-type", "")).text or "text/html"
+    robots_tag = headers.get("x-robots-tag") or None
+    reading = page.read_page(
+        url, body, content_type, robots_tag, last(headers, "refresh"), with_facts=keep_html
+    )
+    if isinstance(reading, str):
+        return Visit(Outcome.REDIRECT, status, location=reading)
+    content = Content(
+        reading=reading,
+        digest=page.digest_of(body),
+        content_type=content_type,
+        etag=last(headers, "etag"),
+        last_modified=last(headers, "last-modified"),
+        robots_tag=robots_tag,
+        zstd=_compress(body) if keep_html else None,
+    )
+    return Visit(Outcome.PAGE, status, content=content)
 
 
-def _robots_text(reply: Reply) -> str:
-    body = joined(reply.body(), limits.ROBOTS_BYTES)
+def _compress(body: bytes) -> bytes:
+    """A compressor is costly to make, and threads cannot share one."""
+    if not hasattr(_thread, "compressor"):
+        _thread.compressor = zstandard.ZstdCompressor(level=1)
+    compressed: bytes = _thread.compressor.compress(body)
+    return compressed
+
+
+def _robots_text(body: bytes, request: Request) -> str:
+    text: str = webencodings.decode(redact(body, request.secrets), "utf-8")[0]
     if len(body) > limits.ROBOTS_BYTES:
         # Half a rule would mean something else, so the line at the limit goes too.
-        body = b"\n".join(body[: limits.ROBOTS_BYTES + 1].splitlines()[:-1])
-    return body.decode("utf-8-sig", "replace")
+        return text[: max(text.rfind("\n"), text.rfind("\r"), 0)]
+    return text
 
 
-def _location(url: str, reply: Reply) -> tuple[str, str | None]:
-    written = reply.header("location")
+def _redirect(url: str, status: int, written: str | None) -> Visit:
     if not written:
-        raise VisitError(Outcome.FAILED, f"redirect ({reply.status}) with no Location header")
-    # http.client reads header bytes as Latin-1; a browser escapes those very bytes.
+        raise VisitError(Outcome.FAILED, f"redirect ({status}) with no Location header")
+    # Header bytes are read as Latin-1; a browser escapes those very bytes.
     written = re.sub("[\x80-\xff]+", lambda run: quote(run[0], encoding="latin-1"), written)
-    location = Base(url).resolve(written)
+    base = Base(url)
+    location, spelling = base.resolve(written), base.spell(written)
     if location is None:
         cause = f"redirect to an invalid Location, not an http(s) URL: {written:.200}"
         raise VisitError(Outcome.FAILED, cause)
-    return location, Base(url).spell(written)
+    spelling = spelling if spelling != location else None
+    return Visit(Outcome.REDIRECT, status, location=location, spelling=spelling)
 
 
-def _retry_after(reply: Reply) -> float | None:
+def _retry_after(headers: Headers) -> float | None:
     """Seconds to wait. A date is held against the server's own clock, if it gives that."""
-    written = reply.header("retry-after") or ""
+    written = last(headers, "retry-after")
+    if not written:
+        return None
     if re.fullmatch(r"[0-9]{1,15}(\.[0-9]+)?", written):
         return float(written)
-    until = _timestamp(written)
-    now = _timestamp(reply.header("date") or "") or time.time()
+    until = timestamp(written)
+    now = timestamp(last(headers, "date") or "") or time.time()
     return None if until is None else max(until - now, 0)
-
-
-def _timestamp(http_date: str) -> float | None:
-    try:
-        moment = parsedate_to_datetime(http_date)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError):
-        return None

@@ -1,81 +1,108 @@
-"""A reply before it is understood, from a server or from a folder."""
+"""The ways to get a response to a request: from a server (`http`) or from disk (`folder`)."""
 
-import zlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple, Protocol
 
-from linkgraph.web.messages import Outcome
+from linkgraph.web.headers import Headers, media_type
+from linkgraph.web.messages import Outcome, Request
 
 CHUNK_BYTES = 1024 * 1024
-GZIP_MAGIC = b"\x1f\x8b"
+_UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown")
+_SNIFFED_BYTES = 1445  # as in the MIME Sniffing standard
+_HTML_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*<(?:!--|!doctype html|\?xml[^\0]*?<html|(?!svg)[a-z][a-z0-9]*[\s/>])",
+    re.IGNORECASE,
+)
 
 
 class VisitError(Exception):
     """Ends a visit early, with its cause in words."""
+
+    status: int | None = None  # of the response, if its head had come
 
     def __init__(self, outcome: Outcome, cause: str) -> None:
         super().__init__(cause)
         self.outcome = outcome
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Wanted(NamedTuple):
+    """Which bodies are worth reading, and how much of them."""
+
+    types: Collection[str] | None  # None for any
+    limit: int  # in bytes, once decoded
+    may_cut: bool = False  # a longer body is then no error: it comes cut at `limit + 1` bytes
+
+
+class Response(NamedTuple):
     status: int
-    headers: dict[str, list[str]]  # by lower-case name
-    chunks: Iterator[bytes]  # the body as sent; nothing is read until this is
-
-    def header(self, name: str) -> str | None:
-        values = self.headers.get(name)
-        return values[-1] if values else None
-
-    def body(self) -> Iterator[bytes]:
-        """The body, with its Content-Encoding undone."""
-        match (self.header("content-encoding") or "").lower():
-            case "gzip" | "x-gzip" | "deflate":
-                return inflated(self.chunks)
-            case "br" | "zstd" | "compress" as encoding:
-                cause = f"the body is compressed with {encoding}, which was not asked for"
-                raise VisitError(Outcome.FAILED, cause)
-            case _:
-                return self.chunks
+    headers: Headers
+    body: bytes | None = None  # decoded; None unless the status is 2xx and the type is wanted
 
 
-def inflated(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Undo gzip or zlib a piece at a time. urllib3 would let a cut stream pass for a whole one."""
-    stream = None
-    try:
-        for data in chunks:
-            while data:
-                if stream and stream.eof and not GZIP_MAGIC.startswith(data[:2]):
-                    break  # browsers ignore what trails a complete stream
-                if stream is None or stream.eof:
-                    stream = zlib.decompressobj(zlib.MAX_WBITS | 32)
-                yield stream.decompress(data, CHUNK_BYTES)
-                data = stream.unused_data if stream.eof else stream.unconsumed_tail
-    except zlib.error as error:
-        raise VisitError(Outcome.FAILED, "the gzip stream is damaged") from error
-    if stream and not stream.eof:
-        raise VisitError(Outcome.PASSING, "the gzip stream was cut short")
+class Transport(Protocol):
+    def fetch(
+        self, request: Request, wanted: Wanted, deadline: float, on_sent: Callable[[], None]
+    ) -> Response:
+        """Make one request, with no retry and no redirect. Every failure is a VisitError.
+
+        `deadline` is the time.monotonic() by which the whole response must have come, and
+        `request.guarded` forbids private addresses. `on_sent` is called once a server has been
+        sent the request. Threads may call this at the same time.
+        """
 
 
-def joined(chunks: Iterable[bytes], limit: int) -> bytes:
-    """The chunks as one, read no further than just past `limit` bytes."""
-    kept, size = [], 0
-    for chunk in chunks:
+def read_response(
+    status: int,
+    headers: Headers,
+    chunks: Iterator[bytes],
+    wanted: Wanted,
+    codings: Sequence[str] = (),
+) -> Response:
+    """A whole response from a stream, of which no more is read than is wanted."""
+    if not 200 <= status < 300:
+        return Response(status, headers)
+    start = b""
+    if wanted.types is not None:
+        kind = media_type(headers.get("content-type", "")).essence
+        if kind in _UNKNOWN_TYPES and "text/html" in wanted.types:
+            start = _joined(start, chunks, _SNIFFED_BYTES)
+            sample = decoded(start, codings, Wanted(None, _SNIFFED_BYTES, may_cut=True))
+            kind = "text/html" if _HTML_START.match(sample) else kind
+        if kind not in wanted.types:
+            return Response(status, headers)
+    length = headers.get("content-length", "")
+    if length.isdecimal() and float(length) > wanted.limit and not wanted.may_cut:
+        raise _too_large(wanted)
+    return Response(status, headers, decoded(_joined(start, chunks, wanted.limit), codings, wanted))
+
+
+def decoded(body: bytes, codings: Sequence[str], wanted: Wanted) -> bytes:
+    """Undo the codings, last first. The limit holds at every step, so no bomb goes off."""
+    is_cut = len(body) > wanted.limit
+    for coding in reversed(codings):
+        from linkgraph.web.transport.wire import decompress  # a folder seldom needs urllib3
+
+        if is_cut and not wanted.may_cut:
+            break
+        body, has_ended = decompress(body, coding, wanted.limit + 1)
+        is_cut = is_cut or len(body) > wanted.limit
+        if not (has_ended or is_cut):
+            raise VisitError(Outcome.PASSING, f"the {coding} stream was cut short")
+    if is_cut and not wanted.may_cut:
+        raise _too_large(wanted)
+    return body[: wanted.limit + 1]
+
+
+def _joined(start: bytes, chunks: Iterator[bytes], limit: int) -> bytes:
+    """`start` and the chunks as one, read no further than just past `limit` bytes."""
+    kept, size = [start] if start else [], len(start)
+    while size <= limit and (chunk := next(chunks, None)):
         kept.append(chunk)
         size += len(chunk)
-        if size > limit:
-            break
     return b"".join(kept)
 
 
-def whole(chunks: Iterable[bytes], limit: int) -> bytes:
-    """The chunks as one, refused if they come to more than `limit` bytes."""
-    body = joined(chunks, limit)
-    if len(body) > limit:
-        raise too_large(limit)
-    return body
-
-
-def too_large(limit: int) -> VisitError:
-    return VisitError(Outcome.FAILED, f"too large: the body is over the limit of {limit >> 20} MB")
+def _too_large(wanted: Wanted) -> VisitError:
+    cause = f"too large: the body is over the limit of {wanted.limit >> 20} MB"
+    return VisitError(Outcome.FAILED, cause)

@@ -1,16 +1,15 @@
-"""A folder of built pages, answering requests as a static web server would."""
+"""The transport for a folder of built pages, which answers as a static web server would."""
 
 import mimetypes
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from unicodedata import normalize
 from urllib.parse import quote, unquote_to_bytes
 
-from linkgraph.web.messages import Folder, Outcome
-from linkgraph.web.transport import CHUNK_BYTES, Reply, VisitError
+from linkgraph.web.messages import Folder, Outcome, Request
+from linkgraph.web.transport import CHUNK_BYTES, Response, VisitError, Wanted, read_response
 from linkgraph.web.urls import normalise, origin_of, target_of
 
 INDEX_FILES = ("index.html", "index.htm")
@@ -28,22 +27,26 @@ def html_urls(folder: Folder) -> Iterator[str]:
                     yield url
 
 
-@contextmanager
-def open_file(folder: Folder, url: str) -> Iterator[Reply]:
-    """The reply to a URL in the folder's web."""
-    if not Path(folder.path).is_dir():
-        raise VisitError(Outcome.UNREACHABLE, f"the folder {folder.path} is missing")
-    try:
-        found = _find(folder, url)
-        if not isinstance(found, Path):
-            yield Reply(301 if found else 404, {"location": [found]} if found else {}, iter(()))
-            return
-        # An empty type has the content decide, as for a file with no extension.
-        kind = _HTML_TYPES.get(found.suffix.lower()) or mimetypes.types_map.get(found.suffix, "")
-        with found.open("rb") as file:
-            yield Reply(200, {"content-type": [kind]}, iter(lambda: file.read(CHUNK_BYTES), b""))
-    except OSError as error:
-        raise VisitError(Outcome.FAILED, f"cannot read the file: {error.strerror}") from error
+class FolderTransport:
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+
+    def fetch(
+        self, request: Request, wanted: Wanted, deadline: float, on_sent: Callable[[], None]
+    ) -> Response:
+        if not Path(self._folder.path).is_dir():
+            raise VisitError(Outcome.UNREACHABLE, f"the folder {self._folder.path} is missing")
+        try:
+            found = _find(self._folder, request.url)
+            if not isinstance(found, Path):
+                return Response(301, {"location": found}) if found else Response(404, {})
+            # An empty type has the content decide, as for a file with no extension.
+            kind = _HTML_TYPES.get(found.suffix.lower()) or mimetypes.types_map.get(found.suffix)
+            with found.open("rb") as file:
+                chunks = iter(lambda: file.read(CHUNK_BYTES), b"")
+                return read_response(200, {"content-type": kind or ""}, chunks, wanted)
+        except OSError as error:
+            raise VisitError(Outcome.FAILED, f"cannot read the file: {error.strerror}") from error
 
 
 def _find(folder: Folder, url: str) -> Path | str | None:

@@ -1,4 +1,4 @@
-"""One HTTP request, through requests' adapter: no retry, no redirect following, no sleep.
+"""The transport for servers: one request through requests' adapter.
 
 A Session is not used. It would read .netrc, quote URLs again and download redirect bodies.
 """
@@ -6,10 +6,10 @@ A Session is not used. It would read .netrc, quote URLs again and download redir
 import http.client
 import os
 import ssl
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
 import requests
@@ -19,9 +19,8 @@ from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 from linkgraph.web.addresses import addresses_of
 from linkgraph.web.messages import ClientSettings, Outcome, Request
-from linkgraph.web.transport import CHUNK_BYTES, Reply, VisitError
-from linkgraph.web.transport.wire import POOL_CLASSES, check_public, current
-from linkgraph.web.urls import hostname_of, origin_of, target_of
+from linkgraph.web.transport import CHUNK_BYTES, Response, VisitError, Wanted, read_response, wire
+from linkgraph.web.urls import hostname_of, origin_of
 
 _OPEN_ORIGINS = 1000
 # Reading an unwanted body of this size is cheaper than a new connection.
@@ -31,12 +30,12 @@ _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 _FAILURES = (OSError, urllib3.exceptions.HTTPError, http.client.HTTPException, ValueError)
 
 
-class Client:
-    """Makes requests over kept-alive connections. Threads may share one."""
+class HttpTransport:
+    """Makes requests over kept-alive connections."""
 
     def __init__(self, settings: ClientSettings) -> None:
         self._timeout = settings.timeout
-        self._socket_timeout = urllib3.Timeout(settings.timeout)
+        self._socket_timeout: Any = urllib3.Timeout(settings.timeout)
         self._adapter = _Adapter(settings)
         self._headers = {
             "User-Agent": settings.user_agent,
@@ -44,25 +43,25 @@ class Client:
             "Accept-Encoding": "gzip",
         }
 
-    @contextmanager
-    def open(self, request: Request, on_sent: Callable[[], None]) -> Iterator[Reply]:
-        """The reply, with its body unread. Every failure leaves as a VisitError."""
-        current.deadline = time.monotonic() + self._timeout
-        current.guarded, current.on_sent = request.guarded, on_sent
-        current.target = target_of(request.spelling or request.url)
+    def fetch(
+        self, request: Request, wanted: Wanted, deadline: float, on_sent: Callable[[], None]
+    ) -> Response:
+        wire.current.begin(request, deadline, on_sent)
         prepared: Any = requests.PreparedRequest()
         prepared.method, prepared.url = "GET", request.url
         prepared.headers = self._headers | request.headers
+        raw = None
         try:
-            raw = self._adapter.send(prepared, stream=True, timeout=self._socket_timeout).raw  # type: ignore[arg-type]
-            try:
-                yield Reply(raw.status, current.headers, _chunks(raw))
-            finally:
+            raw = self._adapter.send(prepared, stream=True, timeout=self._socket_timeout).raw
+            headers, codings = wire.head_of(raw)
+            return read_response(raw.status, headers, _chunks(raw), wanted, codings)
+        except (VisitError, *_FAILURES) as error:
+            failure = _in_words(error, request, self._timeout)
+            failure.status = None if raw is None else raw.status
+            raise failure from None
+        finally:
+            if raw is not None and raw.connection is not None:
                 _release(raw)
-        except _FAILURES as error:
-            raise _in_words(
-                error, self._timeout, not (request.spelling or request.secrets)
-            ) from error
 
 
 class _Adapter(HTTPAdapter):
@@ -75,18 +74,18 @@ class _Adapter(HTTPAdapter):
 
     def get_connection_with_tls_context(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         pool = self._route(origin_of(request.url))
-        if pool.proxy and current.guarded:
+        if pool.proxy and wire.current.request.guarded:
             # The proxy makes the connection, so the guard must look the name up by itself.
             # Behind some proxies no outside name resolves; then only the proxy can judge.
             hostname = hostname_of(request.url)
             with suppress(OSError):
-                check_public(hostname, addresses_of(hostname))
+                wire.check_public(hostname, addresses_of(hostname))
         return pool
 
     def request_url(self, request: Any, proxies: Any) -> str:
-        url: str = request.url
-        by_proxy = url.startswith("http:") and self._route(origin_of(url)).proxy
-        return url if by_proxy else target_of(url)
+        """Only the origin, if a proxy needs it. The connection adds the path and the query."""
+        origin = origin_of(request.url)
+        return f"{origin}/" if origin.startswith("http:") and self._route(origin).proxy else "/"
 
     def cert_verify(self, *args: Any) -> None:
         """The pool's TLS context has the certificates already."""
@@ -104,7 +103,7 @@ class _Adapter(HTTPAdapter):
                 cause = "SOCKS proxies are not supported; set HTTP_PROXY and HTTPS_PROXY"
                 raise VisitError(Outcome.UNREACHABLE, cause)
             manager = self.proxy_manager_for(proxy if "://" in proxy else f"http://{proxy}")
-        manager.pool_classes_by_scheme = POOL_CLASSES
+        manager.pool_classes_by_scheme = wire.POOL_CLASSES
         tls = None
         if origin.startswith("https:"):
             tls = {"ssl_context": self._tls, "cert_reqs": self._tls.verify_mode}
@@ -116,16 +115,32 @@ class _Adapter(HTTPAdapter):
         if self._settings.insecure:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
             return urllib3.util.create_urllib3_context(cert_reqs=ssl.CERT_NONE)
-        context = urllib3.util.create_urllib3_context()
+        # From Python 3.13 the default flags are strict, and refuse most home-made authorities.
+        context = urllib3.util.create_urllib3_context(verify_flags=ssl.VERIFY_X509_PARTIAL_CHAIN)
         bundle = next(filter(None, map(os.environ.get, _CA_VARIABLES)), DEFAULT_CA_BUNDLE_PATH)
         try:
-            context.load_verify_locations(bundle)
+            _trust(context, Path(bundle))
         except OSError as error:
             cause = f"cannot load the certificates in {bundle}; check {', '.join(_CA_VARIABLES)}"
             raise VisitError(Outcome.UNREACHABLE, cause) from error
+        for folder in filter(None, os.environ.get("SSL_CERT_DIR", "").split(os.pathsep)):
+            with suppress(OSError):  # as OpenSSL passes over a folder that is not there
+                _trust(context, Path(folder))
         if self._settings.extra_certificates:
             context.load_verify_locations(cadata=self._settings.extra_certificates)
         return context
+
+
+def _trust(context: ssl.SSLContext, path: Path) -> None:
+    """Trust the certificates in a PEM file, or in a folder of them."""
+    if not path.is_dir():
+        context.load_verify_locations(path)
+    elif any(path.glob("*.0")):  # `openssl rehash` has indexed it
+        context.load_verify_locations(capath=path)
+    else:
+        for file in (*path.glob("*.pem"), *path.glob("*.crt")):
+            with suppress(ssl.SSLError):  # such as a key
+                context.load_verify_locations(file)
 
 
 def _chunks(raw: urllib3.HTTPResponse) -> Iterator[bytes]:
@@ -133,51 +148,47 @@ def _chunks(raw: urllib3.HTTPResponse) -> Iterator[bytes]:
     read = raw.read1 if raw.length_remaining is None else raw.read
     while raw.length_remaining != 0 and (chunk := read(CHUNK_BYTES, decode_content=False)):
         yield chunk
-    if raw.length_remaining:
-        raise http.client.IncompleteRead(b"")
 
 
 def _release(raw: urllib3.HTTPResponse) -> None:
-    """Keep the connection if its reply has been read or is short; otherwise hang up."""
-    if raw.connection is None:
-        return
+    """Keep the connection if what is left of its reply is short; otherwise hang up."""
     if raw.length_remaining is not None and raw.length_remaining <= _DRAIN_BYTES:
-        current.deadline = min(current.deadline, time.monotonic() + _DRAIN_SECONDS)
+        wire.current.allow_at_most(_DRAIN_SECONDS)
         raw.drain_conn()
     else:
         raw.close()
     raw.release_conn()
 
 
-def _in_words(error: BaseException, timeout: float, may_quote: bool) -> VisitError:
+def _in_words(error: BaseException, request: Request, timeout: float) -> VisitError:
     """Name the real cause, which requests and urllib3 wrap in several layers."""
-    while True:
-        detail = f": {error!s:.200}" if may_quote else ""
-        match error:
-            case ssl.SSLCertVerificationError():
-                reason = getattr(error, "verify_message", str(error)).rstrip(".")
-                return VisitError(
-                    Outcome.UNTRUSTED,
-                    f"bad TLS certificate: {reason}. Name its authority with --ca-file, "
-                    "or skip the check with --insecure",
-                )
-            case TimeoutError():
-                return VisitError(Outcome.PASSING, f"timed out after {timeout:g} s (--timeout)")
-            case http.client.RemoteDisconnected():
-                return VisitError(Outcome.PASSING, "the connection was closed with no reply")
-            case ConnectionError():
-                return VisitError(Outcome.PASSING, "the connection was reset")
-            case http.client.IncompleteRead():
-                return VisitError(Outcome.PASSING, "the body was cut short (incomplete read)")
-            case ssl.SSLError():
-                reason = (getattr(error, "reason", None) or str(error)).lower().replace("_", " ")
-                return VisitError(Outcome.PASSING, f"TLS failed: {reason}")
-            case http.client.HTTPException():
-                return VisitError(Outcome.PASSING, f"the reply is not valid HTTP{detail}")
-            case urllib3.exceptions.LocationValueError():
-                # Its text may hold the proxy's password.
-                return VisitError(Outcome.UNREACHABLE, "the host or proxy address is malformed")
-        inner = error.__cause__ or error.__context__
-        if inner is None:
-            return VisitError(Outcome.PASSING, f"the request failed{detail}")
-        error = inner
+    match error:
+        case VisitError():
+            return error
+        case ssl.SSLCertVerificationError():
+            reason = getattr(error, "verify_message", str(error)).rstrip(".")
+            return VisitError(
+                Outcome.UNTRUSTED,
+                f"bad TLS certificate: {reason}. Name its authority with --ca-file, "
+                "or skip the check with --insecure",
+            )
+        case urllib3.exceptions.LocationValueError():
+            # Its text may hold the proxy's password.
+            return VisitError(Outcome.UNREACHABLE, "the host or proxy address is malformed")
+        case TimeoutError():
+            cause = f"timed out after {timeout:g} s (--timeout)"
+        case http.client.RemoteDisconnected():
+            cause = "the connection was closed with no reply"
+        case ConnectionError():
+            cause = "the connection was reset"
+        case http.client.IncompleteRead():
+            cause = "the body was cut short (incomplete read)"
+        case ssl.SSLError():
+            reason = getattr(error, "reason", None) or str(error)
+            cause = f"TLS failed: {reason.lower().replace('_', ' ')}"
+        case _ if inner := error.__cause__ or error.__context__:
+            return _in_words(inner, request, timeout)
+        case _:
+            detail = type(error).__name__ if request.may_hold_secrets else f"{error!s:.200}"
+            cause = f"the request failed: {detail}"
+    return VisitError(Outcome.PASSING, cause)
