@@ -87,7 +87,7 @@ def test_an_exception_is_raised_in_its_turn_with_its_traceback(job, kind, messag
     assert [next(results), next(results)] == [1, 2]
     with pytest.raises(kind, match=message) as raised:
         next(results)
-    assert "Traceback" in raised.value.__notes__[0]
+    assert "Traceback" in raised.value.__notes__[-1]
 
 
 def test_a_death_is_an_error():
