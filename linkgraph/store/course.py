@@ -6,7 +6,8 @@ The new database is built beside the old one and takes its name only when it is 
 import os
 import shutil
 import sqlite3
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 
@@ -29,21 +30,27 @@ def upgrade_course_file(path: Path, progress: Progress) -> None:
     """The caller holds the lock for upgrades."""
     real_path = path.resolve()
     draft = Path(f"{real_path}-upgrading")
+    copy, original = Path(f"{real_path}-original"), _name_for_original(real_path)
     try:
         draft.unlink(missing_ok=True)
         convert(real_path, draft, progress)
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        original = _keep_original(real_path)
-        shutil.copymode(real_path, draft)
-        draft.replace(real_path)
+        shutil.copyfile(real_path, copy)
+        for each in (draft, copy):
+            with each.open("rb+") as file:
+                os.fsync(file.fileno())
+            shutil.copymode(real_path, each)
+        copy.replace(original)
+        _replace(real_path, draft)
     except OSError as error:
+        original.unlink(missing_ok=True)
         raise LinkgraphError(
             f"Cannot upgrade {path} from the course's format: {error.strerror}. It is "
-            "unchanged. Copy it to a folder with room that you can write to, and try there."
+            "unchanged. Close any program that has it open, or copy it to a folder with room "
+            "that you can write to."
         ) from error
     finally:
         draft.unlink(missing_ok=True)
+        copy.unlink(missing_ok=True)
     progress.note(
         f"Upgraded {path} from the Python for Everybody format. The original is {original.name}."
     )
@@ -173,17 +180,16 @@ def _copy_html(db: sqlite3.Connection, progress: Progress) -> None:
     write_setting(db, "course_pages", done)
 
 
-def _keep_original(path: Path) -> Path:
-    """Give the old file a second name that nothing else has."""
+def _replace(path: Path, draft: Path) -> None:
+    """Windows replaces no file that is open, and another script may be looking at its format."""
+    for _ in range(20):
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(0.05)
+    draft.replace(path)
+
+
+def _name_for_original(path: Path) -> Path:
     names = (f"{path.stem}.original{f'-{n}' if n > 1 else ''}{path.suffix}" for n in count(1))
-    original = next(each for each in map(path.with_name, names) if not each.exists())
-    try:
-        os.link(path, original)
-    except OSError:  # not every file system has hard links
-        partial = Path(f"{path}-original")
-        try:
-            shutil.copy2(path, partial)
-            partial.replace(original)
-        finally:
-            partial.unlink(missing_ok=True)
-    return original
+    return next(each for each in map(path.with_name, names) if not each.exists())

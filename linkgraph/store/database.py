@@ -242,7 +242,8 @@ def explained(path: Path) -> Iterator[None]:
                     "What was stored before is safe. Make room, then run this again."
                 )
             case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
-                problem = "read-only or closed to you" if path.parent.is_dir() else "missing"
+                problem = "read-only, closed to you, or held by another program"
+                problem = problem if path.parent.is_dir() else "missing"
                 message = (
                     f"Cannot use {path}: the file or its folder is {problem}. "
                     "Mend that, or name another place with --db."

@@ -98,6 +98,13 @@ def test_an_upgrade_that_fails_changes_nothing(scripts, site):
     assert [path.read_bytes() for path in scripts.folder.iterdir()] == [original]
 
 
+@pytest.mark.skipif(os.name != "nt", reason="only Windows refuses to replace an open file")
+def test_a_file_that_is_open_elsewhere_is_left_alone(scripts, site):
+    with scripts.db.open("rb"):
+        assert "has it open" in scripts.run("spdump", status=1).stderr
+    assert list(scripts.folder.iterdir()) == [scripts.db]
+
+
 def test_odd_rows_never_trip_a_later_crawl(scripts, site):
     odd = [
         (10, site.origin + "?utm_source=x", HOME, None),
