@@ -61,7 +61,7 @@ class Visitor:
 
 
 def visit_of(request: Request, response: Response, *, keep_html: bool) -> Visit:
-    """What a response means. It depends on nothing else, whichever transport it came by."""
+    """What a response means, whichever transport it came by. No I/O happens here."""
     try:
         visit = _understand(request, response, keep_html)
     except VisitError as error:

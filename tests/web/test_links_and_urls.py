@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from urllib3.util import parse_url
+from visiting import pages_of
 
 from harness import Reply, page, path_of
 from linkgraph.web.urls import Base, normalise
@@ -99,9 +100,8 @@ XML = '<?xml version="1.0" encoding="windows-1251"?>'
 META = '<meta charset="windows-1251">'
 
 
-@pytest.mark.parametrize(
-    ("body", "content_type", "query"),
-    [
+def test_pages_are_decoded_as_a_browser_does(scripts, serve):
+    cases = [
         (codecs.BOM_UTF8 + RUSSIAN.encode(), "text/html; charset=latin1", "%D1%8F"),
         (RUSSIAN.encode("utf-16"), "text/html", "%D1%8F"),
         ((META + RUSSIAN).encode("koi8-r"), 'TEXT/HTML;Charset="KOI8-R"', "%D1"),
@@ -114,13 +114,41 @@ META = '<meta charset="windows-1251">'
             "application/xhtml+xml",
             "%FF",
         ),
-    ],
-)
-def test_pages_are_decoded_as_a_browser_does(scripts, serve, body, content_type, query):
-    assert links_on(scripts, serve, body, **{"Content-Type": content_type}) == {
-        f"/%D1%8F?q={query}"
-    }
-    assert scripts.pages("title")["/a/p"] == "Привет"
+        ((META + RUSSIAN).encode("koi8-r"), ["text/html; charset=koi8-r", "text/html"], "%D1"),
+    ]
+    sites = [
+        serve({"/": Reply(body, headers={"Content-Type": content_type}), "*": page()})
+        for body, content_type, _ in cases
+    ]
+    scripts.crawl(*(site.url() for site in sites))
+    links = scripts.sql("SELECT url FROM Links JOIN Pages ON id = to_id")
+    assert len(links) == len(cases)
+    for site, (_, content_type, query) in zip(sites, cases, strict=True):
+        target = f"/%D1%8F?q={query}"
+        assert (site.url(target),) in links, content_type
+        assert site.paths == ["/", target], "the stored URL is the one that is sent"
+        assert pages_of(scripts, site, "title")["/"] == "Привет", content_type
+
+
+def test_a_refresh_at_once_is_a_redirect_and_a_later_one_is_a_link(scripts, serve):
+    def header(value):
+        return Reply(page(), headers={"Refresh": value})
+
+    def meta(value):
+        return page(body=f'<meta http-equiv="Refresh" content="{value}">')
+
+    at_once = ["0; url={}", "0;URL='{}'", "0.0, {}"]
+    later = ["2; url={}", "30 {}"]
+    never = ["0", "5", "soon; url={}", "0; url=mailto:a@b.test"]
+    values = [(form, value) for form in (header, meta) for value in at_once + later + never]
+    site = serve({f"/{n}": form(value.format(f"/to{n}")) for n, (form, value) in enumerate(values)})
+    site.routes |= {"/": page(*site.routes), "*": page(title="Target")}
+    scripts.crawl(site.url())
+    states, links = scripts.pages(), scripts.links()
+    for n, (form, value) in enumerate(values):
+        assert states[f"/{n}"] == ("redirect" if value in at_once else "fetched"), (form, value)
+        assert states.get(f"/to{n}") == (None if value in never else "fetched"), (form, value)
+        assert value not in later or (f"/{n}", f"/to{n}") in links
 
 
 @pytest.mark.parametrize("first", ["/docs/", "/docs/index.html"])

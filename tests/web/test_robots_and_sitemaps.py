@@ -1,6 +1,9 @@
+"""robots.txt and sitemaps in a crawl."""
+
 import gzip
 
 import pytest
+from visiting import pages_of
 
 from harness import Reply, page, redirect, reset
 
@@ -12,9 +15,8 @@ def site_with(serve, robots):
     return serve({"/robots.txt": robots, "/": page("/no/x", "/no/but", "/yes"), "*": page()})
 
 
-@pytest.mark.parametrize(
-    "robots",
-    [
+def test_the_rules_apply(scripts, serve):
+    files = [
         RULES,
         "\ufeff" + RULES,
         RULES.replace("\n", "\r"),
@@ -23,33 +25,40 @@ def site_with(serve, robots):
         "User-agent: *\nDisallow: /\n\n" + RULES.replace("*", "LinkGraph/1.0"),
         "User-agent: link\nDisallow: /\n\n" + RULES,
         lambda handler: redirect("/moved.txt") if "robots" in handler.path else None,
-    ],
-    ids=range(8),
-)
-def test_the_rules_apply(scripts, serve, robots):
-    site = site_with(serve, robots)
-    site.routes["/moved.txt"] = RULES
-    scripts.crawl(site.url())
-    assert [path for path, state in scripts.pages().items() if state != "fetched"] == ["/no/x"]
-    assert scripts.pages()["/no/x"] == "blocked"
-    assert "/no/x" not in site.paths
-    assert [request.path for request in site.requests].count("/robots.txt") == 1
-    assert all(request.headers["User-Agent"].startswith("linkgraph/") for request in site.requests)
+        RULES.encode("utf-16"),
+        Reply(gzip.compress((RULES + PADDING * 99).encode()), headers={"Content-Encoding": "gzip"}),
+        RULES.ljust(500 * 1024 - len("\nDisallow: /y"), "#") + "\nDisallow: /yesterday",
+    ]
+    sites = [site_with(serve, robots) for robots in files]
+    for site in sites:
+        site.routes["/moved.txt"] = RULES
+    scripts.crawl(*(site.url() for site in sites))
+    for number, site in enumerate(sites):
+        states = dict.fromkeys(["/", "/no/but", "/yes"], "fetched") | {"/no/x": "blocked"}
+        assert pages_of(scripts, site) == states, number
+        assert "/no/x" not in site.paths
+        assert [request.path for request in site.requests].count("/robots.txt") == 1
+        assert all(each.headers["User-Agent"].startswith("linkgraph/") for each in site.requests)
 
 
-@pytest.mark.parametrize("robots", [Reply(status=404), Reply(status=403), redirect("/robots.txt")])
-def test_no_robots_txt_allows_all(scripts, serve, robots):
-    scripts.crawl(site_with(serve, robots).url())
-    assert list(scripts.pages().values()) == ["fetched"] * 4
+def test_no_robots_txt_allows_all(scripts, serve):
+    replies = [Reply(status=404), Reply(status=403), redirect("/robots.txt")]
+    scripts.crawl(*(site_with(serve, robots).url() for robots in replies))
+    assert scripts.sql("SELECT state FROM Pages") == [("fetched",)] * 4 * len(replies)
 
 
-@pytest.mark.parametrize("robots", [Reply(status=500), Reply(status=501), Reply(status=429), reset])
-def test_an_unreadable_robots_txt_keeps_the_host_queued(scripts, serve, robots):
-    site, other = site_with(serve, robots), serve({"/other/": page()})
-    assert "robots.txt cannot be read" in scripts.crawl(site.url(), "--retries", 0, status=1).stderr
-    scripts.crawl(site.url(), other.url("/other/"), "--retries", 0)
-    assert site.paths == []
-    assert scripts.pages() == {"/": "queued", "/other/": "fetched"}
+def test_an_unreadable_robots_txt_keeps_the_host_queued(scripts, serve):
+    replies = [Reply(status=500), Reply(status=501), Reply(status=429), reset]
+    sites, other = [site_with(serve, robots) for robots in replies], serve({"/other/": page()})
+    urls = [site.url() for site in sites]
+    said = scripts.crawl(*urls, "--retries", 0, status=1).stderr
+    scripts.crawl(*urls, other.url("/other/"), "--retries", 0)
+    for site in sites:
+        lines = [line for line in said.splitlines() if f":{site.port}" in line]
+        assert any("robots.txt cannot be read" in line for line in lines)
+        assert site.paths == []
+        assert pages_of(scripts, site) == {"/": "queued"}
+    assert pages_of(scripts, other) == {"/other/": "fetched"}
 
 
 def test_ignore_robots_fetches_what_was_blocked(scripts, serve):
@@ -67,9 +76,9 @@ def test_a_custom_name_obeys_its_own_group(scripts, serve):
 
 
 def test_crawl_delay_is_kept_or_reported(scripts, serve):
-    site = site_with(serve, "User-agent: *\nCrawl-delay: 0.4")
+    site = site_with(serve, "User-agent: *\nCrawl-delay: 0.25")
     scripts.crawl(site.url(), "--delay", 0.1)
-    assert site.requests[-1].time - site.requests[0].time > 4 * 0.4 - 0.1
+    assert site.requests[-1].time - site.requests[0].time > 4 * 0.25 - 0.1
 
     site = site_with(serve, "User-agent: *\nCrawl-delay: 86400")
     assert "86,400 s (Crawl-delay" in scripts.crawl(site.url(), status=1).stderr

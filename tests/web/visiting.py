@@ -1,7 +1,9 @@
-"""One visit to a real server, as a worker makes it."""
+"""What the tests of `web` share."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+from harness import Scripts, path_of
 from linkgraph.web.messages import ClientSettings, Purpose, Request
 from linkgraph.web.visit import Visitor
 
@@ -9,6 +11,7 @@ SETTINGS = ClientSettings("linkgraph/test", 10, 1, None, False, True)
 
 
 def visit(url, purpose=Purpose.PAGE, settings=SETTINGS, **fields):
+    """One visit, as a worker makes it."""
     return Visitor(settings).visit(Request(url, purpose, {}, False, None, **fields), lambda: None)
 
 
@@ -22,3 +25,23 @@ def raw(*pieces, pause=0, close=True):
         handler.close_connection = close
 
     return write
+
+
+def side_by_side(scripts, check, cases):
+    """Call `check(scripts, *case)` for all cases at once, for crawls that mostly wait."""
+
+    def run(number, case):
+        try:
+            check(Scripts(scripts.folder / str(number)), *case)
+        except AssertionError as error:
+            error.add_note(f"case {number}: {case!r:.200}")
+            raise
+
+    with ThreadPoolExecutor(len(cases)) as threads:
+        list(threads.map(run, range(len(cases)), cases))
+
+
+def pages_of(scripts, site, column="state"):
+    """One column of Pages, by path, for one of a crawl's sites."""
+    rows = scripts.sql(f"SELECT url, {column} FROM Pages WHERE url LIKE ?", site.url("/%"))
+    return {path_of(url): value for url, value in rows}
