@@ -1,6 +1,5 @@
 """Visiting batches on threads. Every kind of worker, local or remote, runs this."""
 
-import queue
 import sys
 import threading
 import time
@@ -18,7 +17,6 @@ BUSY_SHARE = 0.4  # of a core, or of the threads
 # A batch of several requests is a run. It saves messages only while its visits are quick.
 _RUN_SECONDS = 0.25
 _SAMPLE_SECONDS = 0.1
-_IDLE_SECONDS = 30
 _OPEN_FILES = 10_000
 
 
@@ -29,36 +27,26 @@ class VisitThreads:
     """
 
     def __init__(self, settings: ClientSettings, tell: Send) -> None:
-        from linkgraph.web.visit import Visitor  # the coordinator need not load its libraries
+        # The coordinator imports this module too, and need not load these.
+        from concurrent.futures import ThreadPoolExecutor
+
+        from linkgraph.web.visit import Visitor
 
         _allow_many_sockets()
         self._visitor, self._tell = Visitor(settings), tell
-        self._batches: queue.SimpleQueue[tuple[Batch, int]] = queue.SimpleQueue()
-        self._idle = threading.Semaphore(0)
+        self._pool = ThreadPoolExecutor(THREADS_PER_WORKER)
         self._turns = threading.Semaphore(1)
         self._faults = 0
         self._sample = time.monotonic(), time.process_time(), 0.0
 
     def begin(self, batch: Batch) -> None:
-        self._batches.put((batch, self._faults))
-        if not self._idle.acquire(blocking=False):
-            threading.Thread(target=self._work, daemon=True).start()
+        self._pool.submit(self._work, batch, self._faults)
 
-    def _work(self) -> None:
-        while True:
-            try:
-                batch, faults_before = self._batches.get(timeout=_IDLE_SECONDS)
-            except queue.Empty:
-                if self._idle.acquire(blocking=False):
-                    return
-                continue
-            result: Done | BaseException
-            try:
-                result = self._visit_batch(batch, faults_before)
-            except BaseException as error:
-                result = portable(error)
-            self._idle.release()
-            self._tell(result)
+    def _work(self, batch: Batch, faults_before: int) -> None:
+        try:
+            self._tell(self._visit_batch(batch, faults_before))
+        except BaseException as error:
+            self._tell(portable(error))
 
     def _visit_batch(self, batch: Batch, faults_before: int) -> Done:
         """Visit in turn, but hand the rest back at any sign that a host is slow or wants a rest."""

@@ -12,7 +12,7 @@ from released_files import ARCHIVE, ORIGIN, STARS, routes
 
 from crawling.random_sites import assert_consistent
 from harness import ROOT, Scripts
-from linkgraph.store.database import open_database, read_setting
+from linkgraph.store.database import connect, open_database, path_of, read_setting
 from linkgraph.store.schema import FORMAT_VERSION, format_of
 
 KINDS = ["finished", "partial", "mid-refresh", "cached", "course"]
@@ -177,6 +177,8 @@ def test_a_file_for_comparison_is_read_whole_and_never_changed(tmp_path, kind, r
         assert rows_of(db) == released_rows(kind, tmp_path)
         assert read_setting(db, "rejudge") is None
         assert_read_only(db)
+        with closing(connect(path_of(db))) as second:  # as readers open, for another thread
+            assert rows_of(second) == rows_of(db)
         db.execute("INSERT INTO Facts (page_id, version, outline) VALUES (1, 1, '')")
     assert files_in(scripts.folder) == before
 
