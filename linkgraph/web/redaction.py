@@ -34,15 +34,17 @@ def _compile(secrets: Secrets) -> tuple[re.Pattern[bytes], dict[int, bytes]]:
     for secret, stand_in in sorted(secrets, key=lambda pair: -len(pair[0])):
         if secret:
             forms.append((b"".join(map(_spellings, unquote_to_bytes(secret))), stand_in.encode()))
-            for codec in ("utf-16-le", "utf-16-be"):
+            for codec in ("utf-8", "utf-16-le", "utf-16-be"):
                 forms.append((re.escape(secret.encode(codec)), stand_in.encode(codec)))
-    pattern = b"|".join(b"(%s)" % form for form, _ in forms) or b"(?!)"
+    # The empty group tells which form matched. Coming last, it lets the search skip ahead.
+    pattern = b"|".join(b"%s()" % form for form, _ in forms) or b"(?!)"
     return re.compile(pattern), {group: form[1] for group, form in enumerate(forms, 1)}
 
 
 def _spellings(byte: int) -> bytes:
     """A pattern for a byte as it is, or as a URL, a URL within a URL, HTML or JSON escapes it."""
-    plain = bytes([byte])
+    if (plain := bytes([byte])).isalnum():
+        return plain
     forms = [b"(?i:%%(?:25)*%02x|&#0*%d;|&#x0*%x;)" % (byte, byte, byte)]
     if other := _OTHER_SPELLINGS.get(chr(byte)):
         forms.append(re.escape(other.encode()))

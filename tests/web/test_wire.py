@@ -9,7 +9,7 @@ import zlib
 
 import pytest
 import urllib3
-from visiting import SETTINGS
+from visiting import SETTINGS, raw
 
 from harness import ROOT, Reply, page
 from linkgraph.web.messages import Outcome, Purpose, Request
@@ -37,11 +37,11 @@ def test_our_head_reader_sets_all_that_the_librarys_own_does(site):
     replies = []
     for pool_class in (urllib3.HTTPConnectionPool, wire._Pool):
         with pool_class("127.0.0.1", site.port) as pool:
-            raw = pool.urlopen("GET", "/", preload_content=False)
-            replies.append(dict(vars(raw._original_response)))
-            assert raw.read() == page().encode()
+            response = pool.urlopen("GET", "/", preload_content=False)
+            replies.append(dict(vars(response._original_response)))
+            assert response.read() == page().encode()
     theirs, ours = replies
-    assert isinstance(raw._original_response, http.client.HTTPResponse)
+    assert isinstance(response._original_response, http.client.HTTPResponse)
     assert ours.keys() - {"fields", "codings"} == theirs.keys()
     for name in theirs.keys() - {"fp", "headers", "msg", "reason", "chunk_left"}:
         assert ours[name] == theirs[name], name
@@ -72,14 +72,29 @@ def test_one_connection_serves_wanted_and_unwanted_bodies(serve):
     def route(handler):
         ports.add(handler.client_address[1])
         kind = "text/html" if handler.path == "/page" else "image/png"
+        if handler.path == "/chunked":
+            head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+            return raw(head + b"3\r\n<p>\r\n0\r\n\r\n", close=False)
+        if handler.path == "/empty":
+            return Reply(status=204)
         return Reply(page(), 404 if handler.path == "/gone" else 200, {"Content-Type": kind})
 
     site, visitor = serve({"*": route}), Visitor(SETTINGS)
     outcomes = {"/file": Outcome.FILE, "/gone": Outcome.FAILED, "/page": Outcome.PAGE}
+    outcomes |= {"/chunked": Outcome.PAGE, "/empty": Outcome.PAGE}
     for path, outcome in [*outcomes.items()] * 2:
         request = Request(site.url(path), Purpose.PAGE, {}, False, None)
         assert visitor.visit(request, lambda: signals.append(1)).outcome is outcome
-    assert (len(ports), len(signals)) == (1, 6)
+    assert (len(ports), len(signals)) == (1, 10)
+
+
+def test_a_connection_with_an_unread_rest_is_not_used_again(serve):
+    head = b"HTTP/1.1 404 Gone\r\nContent-Length: 99\r\n\r\n"
+    site = serve({"/slow": raw(head, b"x" * 99, pause=0.7, close=False), "/": page()})
+    visitor = Visitor(SETTINGS)
+    for path, status in (("/slow", 404), ("/", 200)):
+        request = Request(site.url(path), Purpose.PAGE, {}, False, None)
+        assert visitor.visit(request, lambda: None).status == status
 
 
 def test_a_visit_needs_only_a_response():

@@ -6,7 +6,7 @@ A Session is not used. It would read .netrc, quote URLs again and download redir
 import http.client
 import os
 import ssl
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -19,13 +19,10 @@ from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 from linkgraph.web.addresses import addresses_of
 from linkgraph.web.messages import ClientSettings, Outcome, Request
-from linkgraph.web.transport import CHUNK_BYTES, Response, VisitError, Wanted, read_response, wire
+from linkgraph.web.transport import Response, VisitError, Wanted, wire
 from linkgraph.web.urls import hostname_of, origin_of
 
 _OPEN_ORIGINS = 1000
-# Reading an unwanted body of this size is cheaper than a new connection.
-_DRAIN_BYTES = 64 * 1024
-_DRAIN_SECONDS = 0.5
 _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 _FAILURES = (OSError, urllib3.exceptions.HTTPError, http.client.HTTPException, ValueError)
 
@@ -53,15 +50,11 @@ class HttpTransport:
         raw = None
         try:
             raw = self._adapter.send(prepared, stream=True, timeout=self._socket_timeout).raw
-            headers, codings = wire.head_of(raw)
-            return read_response(raw.status, headers, _chunks(raw), wanted, codings)
+            return wire.response_of(raw, wanted)
         except (VisitError, *_FAILURES) as error:
             failure = _in_words(error, request, self._timeout)
             failure.status = None if raw is None else raw.status
             raise failure from None
-        finally:
-            if raw is not None and raw.connection is not None:
-                _release(raw)
 
 
 class _Adapter(HTTPAdapter):
@@ -141,23 +134,6 @@ def _trust(context: ssl.SSLContext, path: Path) -> None:
         for file in (*path.glob("*.pem"), *path.glob("*.crt")):
             with suppress(ssl.SSLError):  # such as a key
                 context.load_verify_locations(file)
-
-
-def _chunks(raw: urllib3.HTTPResponse) -> Iterator[bytes]:
-    # read1 returns what has arrived, so that a caller can stop early; read is quicker.
-    read = raw.read1 if raw.length_remaining is None else raw.read
-    while raw.length_remaining != 0 and (chunk := read(CHUNK_BYTES, decode_content=False)):
-        yield chunk
-
-
-def _release(raw: urllib3.HTTPResponse) -> None:
-    """Keep the connection if what is left of its reply is short; otherwise hang up."""
-    if raw.length_remaining is not None and raw.length_remaining <= _DRAIN_BYTES:
-        wire.current.allow_at_most(_DRAIN_SECONDS)
-        raw.drain_conn()
-    else:
-        raw.close()
-    raw.release_conn()
 
 
 def _in_words(error: BaseException, request: Request, timeout: float) -> VisitError:

@@ -11,7 +11,8 @@ import socket
 import threading
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import urllib3
@@ -23,12 +24,15 @@ from linkgraph.web import limits
 from linkgraph.web.addresses import Network, addresses_of, network_of
 from linkgraph.web.headers import Headers, codings, items
 from linkgraph.web.messages import Outcome, Request
-from linkgraph.web.transport import VisitError
+from linkgraph.web.transport import CHUNK_BYTES, Response, VisitError, Wanted, read_response
 from linkgraph.web.urls import target_of
 
 # Resetting a socket's timeout is a system call, so it waits until it is this far off.
 _DEADLINE_SLACK = 0.05
 _BUFFER_BYTES = 16 * 1024
+# Reading an unwanted body of this size is cheaper than a new connection.
+_DRAIN_BYTES = 64 * 1024
+_DRAIN_SECONDS = 0.5
 _STATUS_LINE = re.compile(r"HTTP/(?:0\.9|1\.(\d)) +([1-9]\d\d)(?!\d)")
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _FOLD = re.compile(r"\n[ \t]+")
@@ -54,10 +58,19 @@ class _CurrentFetch(threading.local):
 current = _CurrentFetch()
 
 
-def head_of(raw: Any) -> tuple[Headers, list[str]]:
-    """The headers of urllib3's response, and the codings that its body is still in."""
+def response_of(raw: Any, wanted: Wanted) -> Response:
+    """Read what is wanted of urllib3's response, and give its connection back to the pool."""
     reply: _Reply = raw._original_response
-    return reply.fields, reply.codings
+    try:
+        return read_response(reply.status, reply.fields, reply.chunks(), wanted, reply.codings)
+    finally:
+        if not reply.is_whole and reply.length is not None and reply.length <= _DRAIN_BYTES:
+            current.allow_at_most(_DRAIN_SECONDS)
+            with suppress(OSError, http.client.HTTPException):
+                list(reply.chunks())
+        if not reply.is_whole:
+            raw.close()
+        raw.release_conn()
 
 
 def decompress(data: bytes, coding: str, most: int) -> tuple[bytes, bool]:
@@ -66,17 +79,17 @@ def decompress(data: bytes, coding: str, most: int) -> tuple[bytes, bool]:
         cause = f"the body is compressed with {coding:.20}, which was not asked for"
         raise VisitError(Outcome.FAILED, cause)
     decoder: Any = _DECODERS[coding]()
-    body = bytearray()
+    body = io.BytesIO()
     try:
         # In pieces, since the decoder copies the rest of its input after each gzip member.
         for start in range(0, len(data), _BUFFER_BYTES):
-            body += decoder.decompress(data[start : start + _BUFFER_BYTES], most - len(body))
-            if len(body) >= most:
-                return bytes(body), False
+            body.write(decoder.decompress(data[start : start + _BUFFER_BYTES], most - body.tell()))
+            if body.tell() >= most:
+                return body.getvalue(), False
     except zlib.error as error:
         raise VisitError(Outcome.FAILED, f"the {coding} stream is damaged") from error
-    has_ended = not data or decoder._obj.eof or (bool(body) and _is_past_the_end(decoder._obj))
-    return bytes(body), has_ended
+    has_ended = not data or decoder._obj.eof or (body.tell() > 0 and _is_past_the_end(decoder._obj))
+    return body.getvalue(), has_ended
 
 
 def _is_past_the_end(stream: Any) -> bool:
@@ -100,6 +113,8 @@ def check_public(hostname: str, addresses: list[str]) -> None:
 
 
 class _Reply(http.client.HTTPResponse):
+    is_whole = False  # its body has been read to the end, so the connection can serve again
+
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
         super().__init__(_DeadlineReader(sock), *args, **kwargs)  # type: ignore[arg-type]
 
@@ -128,10 +143,17 @@ class _Reply(http.client.HTTPResponse):
         connection = items(self.fields, "connection")
         stays_open = "close" not in connection if self.version == 11 else "keep-alive" in connection
         self.will_close = not stays_open or (self.length is None and not self.chunked)
-        # urllib3 copies every header that it is shown, and needs only this one.
+        # Left empty, since urllib3 would spend time on copying every header.
         self.headers = self.msg = http.client.HTTPMessage()
-        if self.length is not None:
-            self.msg.set_raw("Content-Length", str(self.length))
+
+    def chunks(self) -> Iterator[bytes]:
+        # read1 returns what has arrived, so that a caller can stop early; read is quicker.
+        read = self.read1 if self.length is None else self.read
+        while chunk := read(CHUNK_BYTES):
+            yield chunk
+        if self.length:
+            raise http.client.IncompleteRead(b"")
+        self.is_whole = True
 
     def _read_head(self) -> str:
         head, size = bytearray(), 0
