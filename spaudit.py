@@ -1,5 +1,11 @@
 #!/usr/bin/env python3
-"""List what is wrong with the crawled site."""
+"""List what is wrong with the crawled site.
+
+Each check looks at the stored graph, or at the facts that the crawl took from each page, and yields
+problems. Those are weighed by the rank of the pages to edit, and the heaviest come first.
+
+Read first: `find_problems` in linkgraph/analysis/audit/checks.py.
+"""
 
 import sys
 

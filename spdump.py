@@ -1,5 +1,11 @@
 #!/usr/bin/env python3
-"""Print each page's incoming links and ranks."""
+"""Print each page's incoming links and ranks.
+
+It loads the graph, counts the distinct pages that link to each page, and prints a tuple a page
+with the ranks that sprank.py stored.
+
+Read first: `dump` in linkgraph/analysis/ranking.py.
+"""
 
 import sys
 

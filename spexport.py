@@ -1,5 +1,11 @@
 #!/usr/bin/env python3
-"""Write the graph in a format that other programs read."""
+"""Write the graph in a format that other programs read.
+
+The file's extension picks a function that turns pages and links into lines of text. They go to a
+temporary file, which takes the target's place once it is complete.
+
+Read first: `export_graph` in linkgraph/export/graph_formats.py.
+"""
 
 import sys
 

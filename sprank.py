@@ -1,5 +1,11 @@
 #!/usr/bin/env python3
-"""Iterate PageRank over the crawl."""
+"""Iterate PageRank over the crawl.
+
+In each iteration every page shares most of its rank evenly among its links, and the rest is spread
+over all pages. That repeats until the ranks stop moving, and then they are stored in Pages.
+
+Read first: `iterate` in linkgraph/analysis/rank.py.
+"""
 
 import sys
 

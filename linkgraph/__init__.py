@@ -10,43 +10,61 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from linkgraph.analysis.audit.kinds import Kind as Kind
-    from linkgraph.analysis.audit.report import Audit as Audit
-    from linkgraph.analysis.audit.report import Finding as Finding
-    from linkgraph.analysis.diff.changes import Change as Change
-    from linkgraph.analysis.diff.changes import ChangeKind as ChangeKind
-    from linkgraph.analysis.diff.report import Diff as Diff
-    from linkgraph.analysis.walk import Link as Link
-    from linkgraph.analysis.walk import Page as Page
+    # isort: off
+    from linkgraph.analysis.advice.explain import Explanation as Explanation, Share as Share
+    from linkgraph.analysis.advice.suggest import Suggestion as Suggestion
+    from linkgraph.analysis.advice.whatif import Effect as Effect, Forecast as Forecast
+    from linkgraph.analysis.audit.diff import (
+        Change as Change,
+        ChangeKind as ChangeKind,
+        Diff as Diff,
+    )
+    from linkgraph.analysis.audit.findings import Audit as Audit, Coverage as Coverage
+    from linkgraph.analysis.audit.findings import Finding as Finding, Kind as Kind
+    from linkgraph.analysis.neighbours import Neighbour as Neighbour, Neighbourhood as Neighbourhood
+    from linkgraph.analysis.neighbours import RejectedLink as RejectedLink, Step as Step
+    from linkgraph.analysis.rank import Iteration as Iteration
+    from linkgraph.analysis.ranking import Dump as Dump, DumpRow as DumpRow
+    from linkgraph.analysis.ranking import Hits as Hits, Ranking as Ranking, Score as Score
+    from linkgraph.analysis.search import SearchHit as SearchHit, SearchResult as SearchResult
+    from linkgraph.analysis.selection import Selected as Selected
+    from linkgraph.analysis.site import Page as Page
+    from linkgraph.analysis.stats import Count as Count
     from linkgraph.api.crawling import crawl as _crawl
-    from linkgraph.api.stored import StoredCrawl as StoredCrawl
-    from linkgraph.api.stored import open_crawl as open_crawl
+    from linkgraph.api.stored import Link as Link, SqlResult as SqlResult
+    from linkgraph.api.stored import StoredCrawl as StoredCrawl, open_crawl as open_crawl
     from linkgraph.crawl.report import Report as Report
-    from linkgraph.errors import LinkgraphError as LinkgraphError
-    from linkgraph.errors import UsageError as UsageError
+    from linkgraph.errors import LinkgraphError as LinkgraphError, UsageError as UsageError
+    from linkgraph.export.graph_formats import Export as Export
+    from linkgraph.export.map_files import WrittenMap as WrittenMap
     from linkgraph.progress import Progress as Progress
     from linkgraph.store.schema import State as State
 
     spider = _crawl  # `linkgraph.crawl` is a package
 
-_MODULES = {
-    "Audit": "analysis.audit.report",
-    "Change": "analysis.diff.changes",
-    "ChangeKind": "analysis.diff.changes",
-    "Diff": "analysis.diff.report",
-    "Finding": "analysis.audit.report",
-    "Kind": "analysis.audit.kinds",
-    "Link": "analysis.walk",
-    "LinkgraphError": "errors",
-    "Page": "analysis.walk",
-    "Progress": "progress",
-    "Report": "crawl.report",
-    "State": "store.schema",
-    "StoredCrawl": "api.stored",
-    "UsageError": "errors",
-    "open_crawl": "api.stored",
-    "spider": "api.crawling",
+_NAMES = {
+    "analysis.advice.explain": "Explanation Share",
+    "analysis.advice.suggest": "Suggestion",
+    "analysis.advice.whatif": "Effect Forecast",
+    "analysis.audit.diff": "Change ChangeKind Diff",
+    "analysis.audit.findings": "Audit Coverage Finding Kind",
+    "analysis.neighbours": "Neighbour Neighbourhood RejectedLink Step",
+    "analysis.rank": "Iteration",
+    "analysis.ranking": "Dump DumpRow Hits Ranking Score",
+    "analysis.search": "SearchHit SearchResult",
+    "analysis.selection": "Selected",
+    "analysis.site": "Page",
+    "analysis.stats": "Count",
+    "api.crawling": "spider",
+    "api.stored": "Link SqlResult StoredCrawl open_crawl",
+    "crawl.report": "Report",
+    "errors": "LinkgraphError UsageError",
+    "export.graph_formats": "Export",
+    "export.map_files": "WrittenMap",
+    "progress": "Progress",
+    "store.schema": "State",
 }
+_MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
 
 if not TYPE_CHECKING:  # a type checker that saw this would accept any misspelt name
     __all__ = list(_MODULES)

@@ -7,14 +7,15 @@ counts for the page at the end of the chain; duplicates and self-links are then 
 from __future__ import annotations
 
 import sqlite3
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linkgraph.store.arrays import STATES, Floats, Ints, PageArrays, read_links, read_pages
+from linkgraph.store.arrays import STATES, Floats, Ints, Mask, read_links, read_pages
 from linkgraph.store.database import reading
 from linkgraph.store.schema import State
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 NOWHERE = -1
+_LINKS_AT_ONCE = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +36,21 @@ class Graph:
     starts: Ints  # the nodes of the start URLs
     sources: Ints
     targets: Ints
+    redirect_to: dict[int, int] = field(default_factory=dict)  # by page id: the next hop, or 0
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def in_state(self, state: State) -> NDArray[np.bool_]:
+    def in_state(self, state: State) -> Mask:
         return np.equal(self.states, STATES.index(state))
+
+    def nodes_in(self, state: State) -> Ints:
+        return nodes_where(self.in_state(state))
+
+    def nodes_of(self, page_ids: Sequence[int]) -> Ints:
+        """The distinct nodes that these pages are or redirect to, in order."""
+        nodes = self.node_of.take(np.array(page_ids, dtype=np.intp), mode="clip")
+        return np.unique(nodes[nodes != NOWHERE])
 
     @cached_property
     def incoming(self) -> NDArray[np.intp]:
@@ -70,11 +81,24 @@ class Graph:
         """The fewest clicks from a start URL to each node, or NOWHERE."""
         return self.search_from(self.starts)[0]
 
+    @cached_property
+    def reversed(self) -> Graph:
+        """With every link turned round. For many nodes, its `links_from` beats `links_to`."""
+        pairs = np.sort(self.targets.astype(np.int64) << 32 | self.sources)
+        return replace(self, sources=(pairs >> 32).astype(np.int32), targets=pairs.astype(np.int32))
+
     def links_from(self, node: int) -> Ints:
         return self.targets[self.offsets[node] : self.offsets[node + 1]]
 
     def links_to(self, node: int) -> Ints:
         return self.sources[np.flatnonzero(self.targets == node)]
+
+    def links_by_id(self) -> Iterator[tuple[int, int]]:
+        """Every link, as the page ids of its two ends."""
+        for first in range(0, len(self.sources), _LINKS_AT_ONCE):
+            batch = slice(first, first + _LINKS_AT_ONCE)
+            sources, targets = self.ids[self.sources[batch]], self.ids[self.targets[batch]]
+            yield from zip(sources.tolist(), targets.tolist(), strict=True)
 
     def search_from(self, roots: Ints) -> tuple[Ints, Ints]:
         """Breadth-first: each node's clicks from a root, and the node before it on that path."""
@@ -120,21 +144,27 @@ def load_graph(db: sqlite3.Connection) -> Graph:
         ids = np.flatnonzero((pages.states >= 0) & ~is_redirect).astype(np.int32)
         own_node = np.full(len(pages.states) + 1, NOWHERE, dtype=np.int32)
         own_node[ids] = np.arange(len(ids))
-        node_of = own_node[_chain_ends(pages, is_redirect)]
+        node_of = own_node.copy()  # one spare id at its end is no page
+        ends = [follow(pages.redirect_to, page_id)[-1] for page_id in pages.redirect_to]
+        node_of[list(pages.redirect_to)] = own_node.take(np.array(ends, dtype=np.intp), mode="clip")
         sources, targets = read_links(db, own_node, node_of)
         start_ids = [page_id for (page_id,) in db.execute("SELECT page_id FROM Starts")]
     starts = np.array(sorted(set(node_of.take(start_ids, mode="clip")) - {NOWHERE}), dtype=np.int32)
-    as_stored = Graph(ids, pages.states[ids], node_of, starts, sources, targets)
+    as_stored = Graph(ids, pages.states[ids], node_of, starts, sources, targets, pages.redirect_to)
     return as_stored.with_links(sources, targets)
 
 
-def _chain_ends(pages: PageArrays, is_redirect: NDArray[np.bool_]) -> Ints:
-    """For each page id, the id where its redirects end. One spare id at the end is no page."""
-    spare = len(pages.states)
-    ends = np.arange(spare + 1, dtype=np.int32)
-    redirects = np.flatnonzero(is_redirect)
-    ends[redirects] = np.minimum(pages.redirect_to[redirects], spare)
-    # Each round doubles the hops taken. A loop ends on a redirect, which is no node.
-    for _ in range(len(redirects).bit_length()):
-        ends[redirects] = ends[ends[redirects]]
-    return ends
+def follow(redirect_to: dict[int, int], page_id: int) -> list[int]:
+    """The page ids from a redirect on: each hop, and then where they end.
+
+    That is 0 if they leave the webs. A loop ends on a redirect, which is no node.
+    """
+    hops: dict[int, None] = {}
+    while page_id in redirect_to and page_id not in hops:
+        hops[page_id] = None
+        page_id = redirect_to[page_id]
+    return [*hops, page_id]
+
+
+def nodes_where(chosen: Mask) -> Ints:
+    return np.flatnonzero(chosen).astype(np.int32)

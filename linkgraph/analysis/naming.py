@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from linkgraph.analysis.graph import NOWHERE, Graph
 from linkgraph.errors import LinkgraphError, UsageError
-from linkgraph.store.reading import page_rows, web_urls
+from linkgraph.store.reading import web_urls
 from linkgraph.typed import unquoted
 from linkgraph.web.urls import Base, normalise, origin_of, target_of, without_twin
 
@@ -36,10 +36,6 @@ def find_page(db: sqlite3.Connection, graph: Graph, name: str) -> int:
     nearest = _nearest(db, name)
     advice = f"The nearest are:{_listed(nearest)}" if nearest else "spdump.py --all lists them."
     raise PageNotFoundError(f"No page matches {name!r}. {advice}")
-
-
-def urls_of(db: sqlite3.Connection, graph: Graph, nodes: list[int]) -> list[str]:
-    return [page.url for page in page_rows(db, graph.ids[nodes].tolist())]
 
 
 def _readings(db: sqlite3.Connection, name: str) -> Iterator[Matches]:

@@ -1,128 +1,106 @@
 """The links into and out of a page, and the paths between pages, with their anchor text."""
 
-import json
-import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from linkgraph.analysis.anchors import Anchor, PageLinks, anchors_of
-from linkgraph.analysis.graph import NOWHERE, Graph
-from linkgraph.analysis.parallel import map_pages
-from linkgraph.analysis.rank import best_first
-from linkgraph.analysis.walk import Page, walk_pages
-from linkgraph.progress import SILENT, Progress
-from linkgraph.store.arrays import Floats, Ints
-from linkgraph.store.reading import StoredHtml, page_rows, stored_html
+from linkgraph.analysis.graph import NOWHERE
+from linkgraph.analysis.rank import best_first, positions
+from linkgraph.analysis.site import Page, Site
+from linkgraph.store.reading import count_without_html
+from linkgraph.web.page.text import Anchor
 
 
-@dataclass(frozen=True, slots=True)
-class Neighbour:
-    """The page at the other end of a link, and each mention that makes that link."""
+class Neighbour(NamedTuple):
+    """The page at the other end of a link. With no stored HTML, text and place are unknown."""
 
     page: Page
-    anchors: list[Anchor]  # empty where no HTML is stored
+    anchor_text: list[str]  # each different text, those in running text first
+    place: str | None  # `content`, `navigation` or `nofollow`: the best that any mention is
 
 
-def spellings(db: sqlite3.Connection, graph: Graph, nodes: Ints | list[int]) -> dict[str, int]:
-    """Every URL that leads to one of these nodes, redirects included, with its node."""
-    page_ids = np.flatnonzero(np.isin(graph.node_of, nodes))
-    node_at = {page.url: int(graph.node_of[page.id]) for page in page_rows(db, page_ids)}
-    # A course file has `/docs` for a link to `/docs/`.
-    query = "SELECT value FROM json_each(?) WHERE value || '/' NOT IN (SELECT url FROM Pages)"
-    cut = db.execute(query, (json.dumps([url for url in node_at if not url.endswith("/")]),))
-    return node_at | {f"{url}/": node_at[url] for (url,) in cut}
+class RejectedLink(NamedTuple):
+    """A link that the crawl did not take."""
+
+    url: str
+    reason: str
+    anchor_text: list[str]
+    place: str | None
 
 
-def anchors_to(
-    db: sqlite3.Connection, graph: Graph, node: int, sources: Ints, progress: Progress = SILENT
-) -> dict[int, list[Anchor]]:
-    """How some pages link to a node, by their page id."""
-    read = partial(_anchors_to, frozenset(spellings(db, graph, [node])))
-    found = {}
-    with progress.task("Reading anchor text", len(sources)) as task:
-        for page_id, anchors in map_pages(db, sorted(graph.ids[sources].tolist()), read):
-            found[page_id] = anchors
-            task.update(len(found))
-    return found
+class Neighbourhood(NamedTuple):
+    page: Page
+    position: int  # by stored rank, from 1
+    pages: int  # in the whole graph
+    links_in: list[Neighbour]  # highest rank first
+    links_out: list[Neighbour]
+    rejected: list[RejectedLink]  # all, whatever the limit
+    without_html: int  # how many of the crawl's pages were stored with --no-html
 
 
-def _anchors_to(urls: frozenset[str], page: StoredHtml) -> list[Anchor]:
-    return PageLinks(page).anchors(urls)
+class Step(NamedTuple):
+    """A page on a click path."""
+
+    clicks: int
+    url: str
+    title: str | None
+    anchor_text: str | None  # of the link to click on the page before
 
 
-def links_in(
-    db: sqlite3.Connection,
-    graph: Graph,
-    ranks: Floats,
-    node: int,
-    limit: int | None,
-    progress: Progress = SILENT,
-) -> Iterator[Neighbour]:
-    """The pages that link to a node, highest rank first."""
-    sources = graph.links_to(node)
-    sources = sources[best_first(ranks[sources], limit)]
-    anchors = anchors_to(db, graph, node, sources, progress)
-    return (Neighbour(page, anchors.get(page.id, [])) for page in walk_pages(db, graph, sources))
+def neighbourhood(site: Site, node: int, limit: int | None) -> Neighbourhood:
+    graph, ranks = site.graph, site.stored_ranks
+    sources, targets = (
+        nodes[best_first(ranks[nodes], limit)].tolist()
+        for nodes in (graph.links_to(node), graph.links_from(node))
+    )
+    from_source = dict(site.anchors(sources, lambda url: site.node_at(url) == node))
+    to_target, to_url = defaultdict(list), defaultdict(list)
+    for _, anchors in site.anchors([node], bool):
+        for anchor in anchors:
+            to_target[site.node_at(anchor.url)].append(anchor)
+            to_url[anchor.url].append(anchor)
+
+    def neighbours(nodes: list[int], anchors: dict[int, list[Anchor]]) -> list[Neighbour]:
+        pairs = zip(site.pages(nodes), nodes, strict=True)
+        return [Neighbour(page, *_described(anchors.get(other, []))) for page, other in pairs]
+
+    (page,) = site.pages([node])
+    rejected = site.db.execute("SELECT url, reason FROM Rejected WHERE from_id = ?", (page.id,))
+    return Neighbourhood(
+        page,
+        positions(ranks, ranks[[node]])[0],
+        len(graph),
+        neighbours(sources, from_source),
+        neighbours(targets, to_target),
+        [RejectedLink(url, reason, *_described(to_url[url])) for url, reason in rejected],
+        count_without_html(site.db),
+    )
 
 
-def links_out(db: sqlite3.Connection, graph: Graph, node: int, targets: Ints) -> list[Neighbour]:
-    """Some of the pages that a node links to."""
-    node_at = spellings(db, graph, targets)
-    anchors = defaultdict(list)
-    for html in stored_html(db, [graph.ids[node]]):
-        for anchor in PageLinks(html).anchors(node_at):
-            anchors[graph.ids[node_at[anchor.url]]].append(anchor)
-    return [Neighbour(page, anchors[page.id]) for page in walk_pages(db, graph, targets)]
-
-
-def rejected_links(
-    db: sqlite3.Connection, graph: Graph, node: int
-) -> list[tuple[str, str, list[Anchor]]]:
-    """The URL, reason and mentions of each of a node's links that the crawl did not take."""
-    page_id = int(graph.ids[node])
-    rows = db.execute("SELECT url, reason FROM Rejected WHERE from_id = ?", (page_id,)).fetchall()
-    anchors = defaultdict(list)
-    for html in stored_html(db, [page_id] if rows else []):
-        for anchor in anchors_of(html):
-            anchors[anchor.url].append(anchor)
-    return [(url, reason, anchors[url]) for url, reason in rows]
-
-
-def click_path(db: sqlite3.Connection, graph: Graph, start: int, goal: int) -> list[Neighbour]:
-    """A shortest path, each page with the links that lead to it; empty if there is none."""
-    clicks, previous = graph.search_from(np.array([start], dtype=np.int32))
+def click_path(site: Site, start: int, goal: int) -> list[Step]:
+    """A shortest path, or an empty list if there is none."""
+    clicks, previous = site.graph.search_from(np.array([start], dtype=np.int32))
     if clicks[goal] == NOWHERE:
         return []
-    nodes = [goal]
-    while nodes[-1] != start:
-        nodes.append(int(previous[nodes[-1]]))
-    path = np.array(nodes[::-1], dtype=np.int32)
-    node_at = spellings(db, graph, path)
-    following = dict(pairwise(path.tolist()))
-    anchors = {}
-    for html in stored_html(db, graph.ids[path[:-1]]):
-        target = following[graph.node_of[html.page_id]]
-        found = PageLinks(html).anchors(node_at)
-        anchors[int(graph.ids[target])] = [
-            anchor for anchor in found if node_at[anchor.url] == target
-        ]
-    return [Neighbour(page, anchors.get(page.id, [])) for page in walk_pages(db, graph, path)]
+    path = [goal]
+    while path[-1] != start:
+        path.append(int(previous[path[-1]]))
+    path.reverse()
+    following, text_to = dict(pairwise(path)), {}
+    for node, anchors in site.anchors(following, lambda url: site.node_at(url) != NOWHERE):
+        texts, _ = _described([a for a in anchors if site.node_at(a.url) == following[node]])
+        text_to[following[node]] = next(iter(texts), None)
+    rows = enumerate(site.rows(path))
+    return [Step(clicks, row.url, row.title, text_to.get(path[clicks])) for clicks, row in rows]
 
 
-def anchor_texts(anchors: list[Anchor]) -> list[str]:
-    """The different texts of some links, those in running text first."""
+def _described(anchors: list[Anchor]) -> tuple[list[str], str | None]:
+    """The texts and the place of the mentions that make one link."""
     ordered = sorted(anchors, key=lambda anchor: not anchor.in_content)
-    return list(dict.fromkeys(anchor.text for anchor in ordered if anchor.text))
-
-
-def place_of(anchors: list[Anchor]) -> str | None:
-    """`content`, `navigation` or `nofollow`: the best that any mention of a link is."""
+    texts = list(dict.fromkeys(anchor.text for anchor in ordered if anchor.text))
     followed = [anchor for anchor in anchors if not anchor.nofollow]
     if not followed:
-        return "nofollow" if anchors else None
-    return "content" if any(anchor.in_content for anchor in followed) else "navigation"
+        return texts, "nofollow" if anchors else None
+    return texts, "content" if any(anchor.in_content for anchor in followed) else "navigation"

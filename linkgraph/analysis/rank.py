@@ -1,4 +1,4 @@
-"""PageRank, by power iteration. Ranks average 1.0."""
+"""PageRank by power iteration, with ranks that average 1.0; and hubs and authorities."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,9 +8,13 @@ import numpy as np
 
 from linkgraph.analysis.graph import Graph
 from linkgraph.errors import LinkgraphError
+from linkgraph.progress import Task
 from linkgraph.store.arrays import Floats, Ints
 
 TOLERANCE = 1e-9
+EXACT = 1e-13  # close enough that differences of ranks can be trusted
+_HITS_TOLERANCE = 1e-12
+_MOST_HITS_ITERATIONS = 20_000
 _STALLED_ITERATIONS = 1000
 # Rounding alone moves ranks by about this much, so a smaller change cannot be waited for.
 _ROUNDING = 1e-15
@@ -72,18 +76,28 @@ def until_settled(
             )
 
 
-def settled_ranks(
-    graph: Graph,
-    damping: float,
-    jump: Floats | None = None,
-    start: Floats | None = None,
-    tolerance: float = TOLERANCE,
-) -> Floats:
-    """The limit of the iteration. A `start` near it saves steps."""
-    ranks = np.ones(len(graph)) if start is None else averaging_one(start)
-    for step in until_settled(iterate(graph, ranks, damping, jump), damping, tolerance):
-        ranks = step.ranks
-    return ranks
+@dataclass(frozen=True, eq=False)
+class Surfer:
+    """All that PageRank depends on, for one choice of settings."""
+
+    graph: Graph  # with only the links that count
+    damping: float
+    jump: Floats | None
+
+    @property
+    def landing(self) -> Floats:
+        """For each node, the chance that a jump ends there."""
+        return np.full(len(self.graph), 1 / len(self.graph)) if self.jump is None else self.jump
+
+    def steps(self, ranks: Floats) -> Iterator[Iteration]:
+        return iterate(self.graph, ranks, self.damping, self.jump)
+
+    def settle(self, start: Floats, tolerance: float = EXACT) -> Floats:
+        """The limit of the iteration. A `start` near it saves steps."""
+        ranks = averaging_one(start)
+        for step in until_settled(self.steps(ranks), self.damping, tolerance):
+            ranks = step.ranks
+        return ranks
 
 
 def averaging_one(ranks: Floats) -> Floats:
@@ -109,3 +123,28 @@ def best_first(scores: Floats, most: int | None = None) -> Ints:
     if most is not None and 0 < most < len(scores):
         nodes = nodes[scores >= np.partition(scores, -most)[-most]]
     return nodes[np.argsort(-scores[nodes], kind="stable")][:most]
+
+
+def positions(ranks: Floats, of: Floats) -> list[int]:
+    """The place of some ranks among all, from 1. Equal ranks share a place."""
+    higher = len(ranks) - np.searchsorted(np.sort(ranks), of + TOLERANCE, side="right")
+    return [int(count) + 1 for count in higher]
+
+
+def hubs_and_authorities(graph: Graph, iterations: int | None, task: Task) -> tuple[Floats, Floats]:
+    """Kleinberg's HITS: a good authority is linked from good hubs, and a good hub links to those.
+
+    Repeat that from even scores, a number of times or until they stop moving. Each kind sums to 1.
+    """
+    if not len(graph.targets):
+        raise LinkgraphError("No links count, so there are no hubs. Crawl more with spider.py.")
+    hubs: Floats = np.full(len(graph), 1 / len(graph))
+    for number in range(1, (iterations or _MOST_HITS_ITERATIONS) + 1):
+        authorities = np.asarray(graph.matrix.T @ hubs)
+        authorities /= authorities.sum()
+        hubs, before = np.asarray(graph.matrix @ authorities), hubs
+        hubs /= hubs.sum()
+        task.update(number)
+        if number == iterations or np.abs(hubs - before).sum() <= _HITS_TOLERANCE:
+            return hubs, authorities
+    raise LinkgraphError("The scores do not settle. Ask for a number of --iterations.")

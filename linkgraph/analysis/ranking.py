@@ -1,134 +1,106 @@
-"""Ranking a stored crawl: from the database, through the iteration, and back."""
+"""The ranks of a stored crawl: iterating and storing them, and listing pages by them."""
 
-import sqlite3
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from importlib import import_module
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from linkgraph.analysis.graph import NOWHERE, Graph, load_graph
+from linkgraph.analysis.graph import Graph
 from linkgraph.analysis.rank import (
     Iteration,
     averaging_one,
-    iterate,
-    jump_to,
-    settled_ranks,
+    best_first,
+    hubs_and_authorities,
     until_settled,
 )
+from linkgraph.analysis.site import Site
 from linkgraph.errors import LinkgraphError
-from linkgraph.progress import SILENT, Progress
-from linkgraph.store.arrays import Floats, read_ranks
-from linkgraph.store.database import reading
-from linkgraph.store.ranks import RankSettings, stored_rank_settings, write_ranks
+from linkgraph.store.arrays import Floats
+from linkgraph.store.ranks import RankSettings
 from linkgraph.store.schema import State
 
-_EXACT = 1e-13
 
-
-@dataclass(frozen=True, eq=False)
-class Surfer:
-    """All that PageRank depends on, for one choice of settings."""
-
-    graph: Graph  # with only the links that count
-    damping: float
-    jump: Floats | None
-
-    @property
-    def landing(self) -> Floats:
-        """For each node, the chance that a jump ends there."""
-        return np.full(len(self.graph), 1 / len(self.graph)) if self.jump is None else self.jump
-
-    def exact_ranks(self, start: Floats) -> Floats:
-        """The limit of the iteration, close enough that differences of ranks can be trusted."""
-        return settled_ranks(self.graph, self.damping, self.jump, start, _EXACT)
-
-
-@dataclass(frozen=True, eq=False)
-class CurrentRanks:
-    graph: Graph  # with every link
-    settings: RankSettings
-    surfer: Surfer
-    ranks: Floats
-    stored: Floats
-
-    @property
-    def stored_are_stale(self) -> bool:
-        return not np.allclose(self.stored, self.ranks, rtol=1e-5, atol=1e-5)
+class Score(NamedTuple):
+    score: float
+    url: str
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
     graph: Graph
-    ranks: Floats
-
-    @property
-    def unfetched_share(self) -> float:
-        """The part of all rank that sits on pages still in the queue."""
-        return float(self.ranks[self.graph.in_state(State.QUEUED)].sum() / len(self.graph))
+    ranks: Floats  # by node
+    top: list[Score]
+    queued: int  # how many pages are still in the queue
+    unfetched_share: float  # the part of all rank that sits on those
 
 
-def surfer_for(
-    db: sqlite3.Connection, graph: Graph, settings: RankSettings, progress: Progress = SILENT
-) -> Surfer:
-    """Apply rank settings to the graph. Whatever explains or predicts ranks starts here.
+class Hits(NamedTuple):
+    """The best of each kind. Over all pages, each kind of score sums to 1."""
 
-    Call it outside `reading`: only then can what `content` finds be kept for the next time.
-    """
-    nodes = graph.node_of.take(np.array(settings.from_ids, dtype=np.intp), mode="clip")
-    nodes = nodes[nodes != NOWHERE]
-    if settings.from_ids and not len(nodes):
-        raise LinkgraphError(
-            "The pages named with --from have left the crawl. Run sprank.py again."
-        )
-    if settings.content:
-        from linkgraph.analysis.content import content_graph  # brings in the HTML parser
-
-        graph = content_graph(db, graph, progress)
-    return Surfer(graph, settings.damping, jump_to(graph, nodes))
+    hubs: list[Score]
+    authorities: list[Score]
 
 
-def current_ranks(
-    db: sqlite3.Connection, graph: Graph, progress: Progress = SILENT
-) -> CurrentRanks:
-    """What sprank.py would reach now with its last settings, however stale the stored ranks are."""
-    with reading(db):
-        settings = stored_rank_settings(db) or RankSettings()
-        stored = read_ranks(db).take(graph.ids, mode="clip")
-    surfer = surfer_for(db, graph, settings, progress)
-    with progress.task("Ranking"):
-        return CurrentRanks(graph, settings, surfer, surfer.exact_ranks(stored), stored)
+class DumpRow(NamedTuple):
+    incoming_links: int
+    old_rank: float | None
+    new_rank: float
+    page_id: int
+    url: str
 
 
-def rank_crawl(
-    db: sqlite3.Connection,
+class Dump(NamedTuple):
+    total: int  # before any limit
+    rows: Iterator[DumpRow]
+
+
+def rank(
+    site: Site,
     settings: RankSettings,
-    iterations: int | None = None,
-    on_iteration: Callable[[Iteration], None] = lambda step: None,
-    progress: Progress = SILENT,
-    graph: Graph | None = None,
+    iterations: int | None,
+    top: int,
+    on_iteration: Callable[[Iteration], None],
 ) -> Ranking:
-    """Iterate from the stored ranks, a number of times or until they settle, and store them."""
-    with progress.task("Reading the graph"), reading(db), ThreadPoolExecutor(1) as beside:
-        beside.submit(import_module, "scipy.sparse")  # slow, and SQLite leaves Python free
-        graph = load_graph(db) if graph is None else graph
-        stored = read_ranks(db).take(graph.ids, mode="clip")
+    """Iterate from the stored ranks, a number of times or until they settle."""
+    graph = site.graph
     if not len(graph):
         raise LinkgraphError("There are no pages to rank. Run spider.py first.")
-    surfer = surfer_for(db, graph, settings, progress)
-    ranks = averaging_one(stored)
-    steps = iterate(surfer.graph, ranks, surfer.damping, surfer.jump)
-    with progress.task("Ranking", iterations) as task:
-        for step in (
-            until_settled(steps, surfer.damping)
-            if iterations is None
-            else islice(steps, iterations)
-        ):
+    ranks = averaging_one(site.stored_ranks)
+    steps = site.surfer(settings).steps(ranks)
+    steps = islice(steps, iterations) if iterations else until_settled(steps, settings.damping)
+    with site.progress.task("Ranking", iterations) as task:
+        for step in steps:
             ranks = step.ranks
             on_iteration(step)
             task.update(step.number)
-    with progress.task("Storing ranks"):
-        write_ranks(db, graph.by_page_id(ranks, 1.0).data, settings)
-    return Ranking(graph, ranks)
+    unfetched = float(ranks[graph.in_state(State.QUEUED)].sum() / len(graph))
+    return Ranking(graph, ranks, _best(site, ranks, top), site.queued, unfetched)
+
+
+def hits(site: Site, content: bool, iterations: int | None, top: int) -> Hits:
+    graph = site.surfer(RankSettings(content=content)).graph
+    with site.progress.task("Finding hubs and authorities", iterations) as task:
+        both = hubs_and_authorities(graph, iterations, task)
+    return Hits(*([each for each in _best(site, scores, top) if each.score] for scores in both))
+
+
+def _best(site: Site, scores: Floats, count: int) -> list[Score]:
+    nodes = best_first(scores, count)
+    return list(map(Score, scores[nodes].tolist(), site.urls_of(nodes)))
+
+
+def dump(site: Site, by_rank: bool, fetched: bool, unlinked: bool, limit: int | None) -> Dump:
+    graph = site.graph
+    wanted = np.full(len(graph), True) if unlinked else graph.incoming > 0
+    if fetched:
+        wanted &= graph.in_state(State.FETCHED)
+    scores = site.stored_ranks if by_rank else graph.incoming.astype(np.float64)
+    nodes = np.flatnonzero(wanted).astype(np.int32)[best_first(scores[wanted], limit)]
+    incoming = graph.incoming[graph.node_of].data if len(graph) else []  # by page id
+    rows = (
+        DumpRow(incoming[row.id], row.old_rank, row.new_rank, row.id, row.url)
+        for row in site.rows(nodes)
+    )
+    return Dump(int(wanted.sum()), rows)

@@ -2,17 +2,13 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from linkgraph.analysis.parallel import map_pages
-from linkgraph.analysis.text import read_text_of, unmarked, with_gaps
 from linkgraph.errors import UsageError
-from linkgraph.progress import SILENT, Progress
 from linkgraph.store import search_index
-from linkgraph.store.derived import bring_up_to_date
-from linkgraph.store.reading import page_rows, require_html
-from linkgraph.store.search_index import END_MATCH, MATCH, SEARCH_INDEX, phrase
+from linkgraph.store.reading import page_rows
+from linkgraph.store.search_index import END_MATCH, MATCH, phrase
+from linkgraph.web.page.text import unmarked, with_gaps
 
 # Ranks span several powers of ten, and relevance about one. At this power a page needs ten times
 # the rank to make up for a sixth less relevance.
@@ -30,8 +26,7 @@ _PASSAGE = re.compile(r".{1,1500}(?:\n|$)|.{1,1500} |.{1,1500}", re.DOTALL)
 _MATCHED = re.compile(f"{MATCH}([^{END_MATCH}]*){END_MATCH}")
 
 
-@dataclass(frozen=True, slots=True)
-class Hit:
+class SearchHit(NamedTuple):
     url: str
     title: str | None
     score: float
@@ -39,28 +34,27 @@ class Hit:
     words: list[str]  # what matched in the snippet
 
 
-def update_index(db: sqlite3.Connection, progress: Progress = SILENT) -> None:
-    """Index the pages that are new or changed since the last time."""
-    require_html(db, progress)
-    bring_up_to_date(db, SEARCH_INDEX, lambda ids: map_pages(db, ids, read_text_of), progress)
+class SearchResult(NamedTuple):
+    total: int  # before any limit
+    hits: list[SearchHit]  # best first
+    missing: list[str]  # if nothing was found: the words and phrases that no page has
 
 
-def search(db: sqlite3.Connection, text: str, limit: int | None) -> tuple[int, Iterator[Hit]]:
-    """How many indexed pages hold every word and "quoted phrase", and the best of them."""
-    terms = list(_terms(text).values())
-    query = " ".join(terms)
-    scores = _scores(db, query) if terms else {}
+def search(db: sqlite3.Connection, text: str, limit: int | None) -> SearchResult:
+    """The indexed pages that hold every word and "quoted phrase"."""
+    terms = _terms(text)
+    queries = list(terms.values())
+    scores = _scores(db, " ".join(queries)) if terms else {}
+    if not scores:
+        missing = [term for term in terms if not search_index.matching_ids(db, terms[term], 1)]
+        return SearchResult(0, [], missing)
     best = sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
-    # BM25 has no natural scale, so the best page scores 1.
-    return len(scores), (
-        Hit(
-            page.url,
-            page.title,
-            scores[page.id] / scores[best[0]],
-            *_snippet(search_index.body_of(db, page.id), terms),
-        )
-        for page in page_rows(db, best)
-    )
+    hits = []
+    for page in page_rows(db, best):
+        score = scores[page.id] / scores[best[0]]  # BM25 has no natural scale
+        snippet = _snippet(search_index.body_of(db, page.id), queries)
+        hits.append(SearchHit(page.url, page.title, score, *snippet))
+    return SearchResult(len(scores), hits, [])
 
 
 def _scores(db: sqlite3.Connection, query: str) -> dict[int, float]:
@@ -71,13 +65,6 @@ def _scores(db: sqlite3.Connection, query: str) -> dict[int, float]:
         * (max(rank, 0) + _RANK_FLOOR) ** _RANK_POWER
         for page_id, relevance, rank in search_index.scored_matches(db, query)
     }
-
-
-def missing_words(db: sqlite3.Connection, text: str) -> list[str]:
-    """The words and phrases of a search that no page has."""
-    return [
-        term for term, query in _terms(text).items() if not search_index.matching_ids(db, query, 1)
-    ]
 
 
 def _terms(text: str) -> dict[str, str]:

@@ -1,19 +1,19 @@
-"""Pulling text or attributes out of every stored page with a CSS selector."""
+"""Stored pages as Beautiful Soup objects, and CSS selectors applied to all of them."""
 
 import re
 import sqlite3
 from collections.abc import Generator
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 import soupsieve
-from bs4 import Tag
+from bs4 import BeautifulSoup, Tag
+from turbohtml import Document
 
-from linkgraph.analysis.parallel import map_pages
-from linkgraph.analysis.soup import soup_of_document
 from linkgraph.errors import UsageError
-from linkgraph.progress import SILENT, Progress
-from linkgraph.store.reading import StoredHtml, require_html
+from linkgraph.progress import Progress
+from linkgraph.store.reading import StoredHtml, map_pages, require_html
 from linkgraph.web.page import parse_html
 
 _ATTRIBUTE_TEST = r"""\[[\w-]+(?:[~|^$*]?=(?:[\w-]+|"[^"\s\\]*"|'[^'\s\\]*'))?\]"""
@@ -21,10 +21,26 @@ _ATTRIBUTE_TEST = r"""\[[\w-]+(?:[~|^$*]?=(?:[\w-]+|"[^"\s\\]*"|'[^'\s\\]*'))?\]
 _looks_only_upward = re.compile(rf"(?:[\w\s.#>,*-]|{_ATTRIBUTE_TEST})+").fullmatch
 
 
+class Selected(NamedTuple):
+    """An element that a selector matches."""
+
+    url: str  # of its page
+    value: str  # its text, or an attribute
+
+
+def soup_of(page: StoredHtml) -> BeautifulSoup:
+    """A stored page, decoded and with its markup mended as a browser and the crawl do it."""
+    return _soup(parse_html(page.body, page.content_type))
+
+
+def _soup(document: Document) -> BeautifulSoup:
+    # Every tag is closed by now, so Python's own parser builds the browser's tree.
+    return BeautifulSoup(document.html, "html.parser")
+
+
 def select(
-    db: sqlite3.Connection, css: str, attribute: str | None = None, progress: Progress = SILENT
-) -> Generator[tuple[str, str]]:
-    """The page's URL and the text, or an attribute, of each element that a selector matches."""
+    db: sqlite3.Connection, css: str, attribute: str | None, progress: Progress
+) -> Generator[Selected]:
     try:
         soupsieve.compile(css)
     except (soupsieve.SelectorSyntaxError, NotImplementedError, ValueError) as error:
@@ -39,13 +55,13 @@ def select(
 
 def _select_all(
     db: sqlite3.Connection, css: str, attribute: str | None, progress: Progress
-) -> Generator[tuple[str, str]]:
+) -> Generator[Selected]:
     page_ids = [page_id for (page_id,) in db.execute("SELECT page_id FROM Html ORDER BY page_id")]
     pages = map_pages(db, page_ids, partial(_select_in, css, attribute))
     with progress.task("Reading pages", len(page_ids)) as task:
         for done, (_, rows) in enumerate(pages, start=1):
             task.update(done)
-            yield from rows
+            yield from map(Selected._make, rows)
 
 
 def _select_in(css: str, attribute: str | None, page: StoredHtml) -> list[tuple[str, str]]:
@@ -56,7 +72,7 @@ def _select_in(css: str, attribute: str | None, page: StoredHtml) -> list[tuple[
             if document.select_one(css) is None:
                 return []
             document.prune(css)
-    values = (_value(tag, attribute) for tag in soup_of_document(document).select(css))
+    values = (_value(tag, attribute) for tag in _soup(document).select(css))
     return [(page.url, value) for value in values if value is not None]
 
 

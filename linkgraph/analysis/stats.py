@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -15,16 +16,24 @@ from linkgraph.store.reading import count_states, web_urls
 from linkgraph.store.schema import State
 from linkgraph.web.urls import host_of, without_twin
 
-Counts = dict[str, int]
+_Counts = dict[str, int]
 
-DEPTH = "pages by depth"
-INCOMING = "pages by incoming links"
 _OTHER_HOSTS = "other hosts"
 _SINGLE_DEPTHS = 16
 
 
-def crawl_stats(db: sqlite3.Connection, graph: Graph) -> Iterator[tuple[str, Counts]]:
-    """Named counts, section by section."""
+class Count(NamedTuple):
+    section: str
+    name: str
+    number: int
+
+
+def crawl_stats(db: sqlite3.Connection, graph: Graph) -> list[Count]:
+    sections = _sections(db, graph)
+    return [Count(section, *item) for section, counts in sections for item in counts.items()]
+
+
+def _sections(db: sqlite3.Connection, graph: Graph) -> Iterator[tuple[str, _Counts]]:
     states = count_states(db)
     yield "pages", {"total": sum(states.values())} | {s.value: states.get(s, 0) for s in State}
     yield "links", _link_counts(db, graph)
@@ -33,29 +42,23 @@ def crawl_stats(db: sqlite3.Connection, graph: Graph) -> Iterator[tuple[str, Cou
         yield "parts", _part_counts(graph)
         reached = graph.depths[graph.depths != NOWHERE]
         unreachable = {"unreachable": len(graph) - len(reached)}
-        yield DEPTH, _histogram(reached, _SINGLE_DEPTHS) | unreachable
-        yield INCOMING, _histogram(graph.incoming, 2)
+        yield "pages by depth", _histogram(reached, _SINGLE_DEPTHS) | unreachable
+        yield "pages by incoming links", _histogram(graph.incoming, 2)
 
 
-def _link_counts(db: sqlite3.Connection, graph: Graph) -> Counts:
+def _link_counts(db: sqlite3.Connection, graph: Graph) -> _Counts:
     stored, nofollow = db.execute("SELECT count(*), total(nofollow) FROM Links").fetchone()
     rejected = db.execute("SELECT 'rejected: ' || reason, count(*) FROM Rejected GROUP BY reason")
     counts = {"stored": stored, "in the graph": len(graph.targets), "nofollow": int(nofollow)}
     return counts | dict(rejected)
 
 
-def _web_counts(db: sqlite3.Connection, graph: Graph) -> Iterator[tuple[str, Counts]]:
+def _web_counts(db: sqlite3.Connection, graph: Graph) -> Iterator[tuple[str, _Counts]]:
     names = [*web_urls(db), _OTHER_HOSTS]
     webs = _web_of_each(db, graph, names[:-1])
     sizes = np.bincount(webs, minlength=len(names)).tolist()
-    yield (
-        "pages by web",
-        {
-            name: size
-            for name, size in zip(names, sizes, strict=True)
-            if size or name != _OTHER_HOSTS
-        },
-    )
+    by_web = zip(names, sizes, strict=True)
+    yield "pages by web", {name: size for name, size in by_web if size or name != _OTHER_HOSTS}
     sources, targets = webs[graph.sources], webs[graph.targets]
     crossing = sources != targets
     pairs = Counter(zip(sources[crossing].tolist(), targets[crossing].tolist(), strict=True))
@@ -84,7 +87,7 @@ def _web_of_each(db: sqlite3.Connection, graph: Graph, webs: list[str]) -> Ints:
     return np.fromiter(map(web_of, folders), dtype=np.int32, count=len(graph))
 
 
-def _part_counts(graph: Graph) -> Counts:
+def _part_counts(graph: Graph) -> _Counts:
     counts = {}
     for name, directed in (("connected", False), ("strongly connected", True)):
         parts, labels = connected_components(graph.matrix, directed, "strong")
@@ -93,7 +96,7 @@ def _part_counts(graph: Graph) -> Counts:
     return counts
 
 
-def _histogram(values: np.ndarray, singles: int) -> Counts:
+def _histogram(values: np.ndarray, singles: int) -> _Counts:
     """A bin for each number below `singles`, and then bins that double in width."""
     most = int(values.max(initial=0))
     edges = [0]

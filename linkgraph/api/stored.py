@@ -1,4 +1,4 @@
-"""A stored crawl, for Python programs and for the scripts.
+"""A stored crawl, with a method for all that the scripts do with one.
 
 Each method imports what only it needs, so that a script loads no more than it uses.
 """
@@ -6,59 +6,58 @@ Each method imports what only it needs, so that a script loads no more than it u
 from __future__ import annotations
 
 import sqlite3
+import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache, partial
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
 
-import numpy as np
-
-from linkgraph.analysis.audit.kinds import DEFAULT_MAX_DEPTH
-from linkgraph.analysis.diff.changes import DEFAULT_MOVES
-from linkgraph.analysis.graph import Graph, load_graph
-from linkgraph.analysis.rank import Iteration, best_first
-from linkgraph.analysis.walk import Backlinks, Link, Page, walk_links, walk_pages
-from linkgraph.api import Location
+from linkgraph.api import DEFAULT_MAX_DEPTH, DEFAULT_MOVES, DEFAULT_NODES, Location
 from linkgraph.errors import LinkgraphError, UsageError
 from linkgraph.progress import SILENT, Progress
-from linkgraph.store.arrays import Ints, read_ranks
-from linkgraph.store.database import (
-    DEFAULT_PATH,
-    explained,
-    open_database,
-    path_of,
-    reading,
-    revision,
-)
-from linkgraph.store.ranks import DEFAULT_DAMPING, RankSettings, reset_ranks
+from linkgraph.store import ranks
+from linkgraph.store.database import DEFAULT_PATH, explained, open_database, revision
 from linkgraph.store.schema import State
 
 if TYPE_CHECKING:
     import networkx
     from bs4 import BeautifulSoup
 
-    from linkgraph.analysis.audit.report import Audit
-    from linkgraph.analysis.audit.site import FactCache, Site
-    from linkgraph.analysis.diff.report import Diff
-    from linkgraph.analysis.ranking import Ranking
-    from linkgraph.export.graph_file import Export
+    import linkgraph
+    from linkgraph.analysis.graph import Graph
+    from linkgraph.analysis.site import Page, Site
+    from linkgraph.store.arrays import Ints
 
-PageName = Page | int | str
+    PageName = Page | int | str
+
+T = TypeVar("T")
+
+
+class Link(NamedTuple):
+    """The URLs at the two ends of a link."""
+
+    source: str
+    target: str
+
+
+class SqlResult(NamedTuple):
+    columns: tuple[str, ...]  # each distinct
+    rows: Iterator[tuple[Any, ...]]
 
 
 class StoredCrawl:
     """An open database. Use it in a `with` block, or close it."""
 
-    def __init__(self, path: Location = DEFAULT_PATH, progress: Progress = SILENT) -> None:
-        self.path = Path(path)
-        self._progress = progress
+    def __init__(
+        self, path: Location = DEFAULT_PATH, progress: Progress = SILENT, *, read_only: bool = False
+    ) -> None:
+        self._file, self._progress = Path(path), progress
         stack = ExitStack()
-        self.db: sqlite3.Connection = stack.enter_context(open_database(path, progress))
+        self.db = stack.enter_context(open_database(path, progress, read_only=read_only))
         self._close = weakref.finalize(self, stack.close)  # a notebook seldom closes anything
         self._loaded: tuple[int, Graph] | None = None
-        self._backlinks_of = lru_cache(1)(Backlinks)
 
     def __enter__(self) -> Self:
         return self
@@ -66,7 +65,7 @@ class StoredCrawl:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self.close()
         if isinstance(error, sqlite3.Error):  # from a query on `db`
-            with explained(self.path):
+            with explained(self._file):
                 raise error
 
     def close(self) -> None:
@@ -75,7 +74,9 @@ class StoredCrawl:
     @property
     def graph(self) -> Graph:
         """The graph as numpy arrays. It is read again when a crawl has changed it."""
-        with self._reading():
+        from linkgraph.analysis.graph import load_graph
+
+        with self._snapshot():
             now = revision(self.db)
             if self._loaded is None or self._loaded[0] != now:
                 with self._progress.task("Reading the graph"):
@@ -86,40 +87,39 @@ class StoredCrawl:
 
     def page(self, name: PageName) -> Page:
         """The page with this id, URL, path or unique part of a URL. Redirects are followed."""
-        with self._reading():
-            return next(self._walk(np.array([self._node(name)], dtype=np.int32)))
+        with self._site() as site:
+            return next(site.pages([site.find(name)]))
 
     def pages(self, *, state: State | str | None = None) -> Iterator[Page]:
         """Every page, or those in one state, by id."""
-        with self._reading():
-            return self._walk(self._nodes(state))
+        with self._site() as site:
+            return self._lazily(site.pages(_nodes(site, state)))
 
     def top(self, count: int = 10, *, state: State | str | None = None) -> list[Page]:
         """The pages with the highest stored ranks, best first."""
-        with self._reading():
-            return list(self._walk(self._best(self._nodes(state), count)))
+        with self._site() as site:
+            return list(site.pages(_nodes(site, state, count)))
 
     def links(self) -> Iterator[Link]:
         """Every link, as a pair of URLs."""
-        with self._reading():
-            graph = self.graph
+        with self._site() as site:
             urls = dict(self.db.execute("SELECT id, url FROM Pages"))
-        return (Link(urls[source], urls[target]) for source, target in walk_links(graph))
+        return (Link(urls[source], urls[target]) for source, target in site.graph.links_by_id())
 
     def links_from(self, page: PageName) -> list[Page]:
-        with self._reading():
-            return list(self._walk(self.graph.links_from(self._node(page))))
+        with self._site() as site:
+            return list(site.pages(site.graph.links_from(site.find(page))))
 
     def links_to(self, page: PageName) -> list[Page]:
-        with self._reading():
-            return list(self._walk(self._backlinks_of(self.graph)[self._node(page)]))
+        with self._site() as site:
+            return list(site.pages(site.graph.reversed.links_from(site.find(page))))
 
     def soup(self, page: PageName) -> BeautifulSoup:
         """The page's stored HTML, read as a browser reads it."""
-        from linkgraph.analysis.soup import soup_of
+        from linkgraph.analysis.selection import soup_of
         from linkgraph.store.reading import stored_html
 
-        with self._reading():
+        with self._snapshot():
             found = self.page(page)
             for html in stored_html(self.db, [found.id]):
                 return soup_of(html)
@@ -131,9 +131,9 @@ class StoredCrawl:
 
     def to_networkx(self) -> networkx.DiGraph[str]:
         """The graph with URLs for nodes, and the other fields of `Page` as their attributes."""
-        from linkgraph.export.networkx_graph import networkx_graph
+        from linkgraph.export.graph_formats import networkx_graph
 
-        with self._reading():
+        with self._snapshot():
             return networkx_graph(self.pages(), self.links())
 
     # Ranks
@@ -142,41 +142,166 @@ class StoredCrawl:
         self,
         iterations: int | None = None,
         *,
-        damping: float = DEFAULT_DAMPING,
+        damping: float = ranks.DEFAULT_DAMPING,
         content: bool = False,
         from_pages: PageName | Iterable[PageName] = (),
-        on_iteration: Callable[[Iteration], None] = lambda step: None,
-    ) -> Ranking:
+        top: int = 10,
+        on_iteration: Callable[[linkgraph.Iteration], None] = lambda step: None,
+    ) -> linkgraph.Ranking:
         """Iterate PageRank from the stored ranks, by default until they settle, and store them."""
-        from linkgraph.analysis.ranking import rank_crawl
+        from linkgraph.analysis.ranking import rank
 
-        _check_counts(1, iterations=iterations)
+        _check_counts(1, iterations=iterations, top=top)
         if not 0 <= damping <= 1:
             raise UsageError(f"damping must be from 0 to 1, not {damping}.")
-        with self._reading():
-            graph = self.graph
-            names = [from_pages] if isinstance(from_pages, PageName) else from_pages
-            from_ids = sorted({int(graph.ids[self._node(name)]) for name in names})
-        settings = RankSettings(damping, content, tuple(from_ids))
-        with explained(self.path):
-            return rank_crawl(self.db, settings, iterations, on_iteration, self._progress, graph)
+        # scipy is slow to import, and SQLite leaves Python free while it reads the graph.
+        (importing := threading.Thread(target=import_module, args=["scipy.sparse"])).start()
+        with self._site() as site:
+            importing.join()
+            from_ids = {int(site.graph.ids[site.find(name)]) for name in _listed(from_pages)}
+            settings = ranks.RankSettings(damping, content, tuple(sorted(from_ids)))
+            ranking = rank(site, settings, iterations, top, on_iteration)
+        with explained(self._file), self._progress.task("Storing ranks"):
+            ranks.write_ranks(self.db, site.graph.by_page_id(ranking.ranks, 1.0).data, settings)
+        return ranking
+
+    @property
+    def is_ranked(self) -> bool:
+        with self._snapshot():
+            return ranks.stored_rank_settings(self.db) is not None
 
     def reset_ranks(self) -> None:
-        with explained(self.path), self._progress.task("Resetting ranks"):
-            reset_ranks(self.db)
+        with explained(self._file), self._progress.task("Resetting ranks"):
+            ranks.reset_ranks(self.db)
 
-    # What spexport.py, spaudit.py and spquery.py diff do
+    def hits(
+        self, iterations: int | None = None, *, content: bool = False, top: int = 10
+    ) -> linkgraph.Hits:
+        """The best hubs and authorities. Nothing is stored."""
+        from linkgraph.analysis.ranking import hits
 
-    def export(
-        self, path: Location, *, top: int | None = None, state: State | str | None = None
-    ) -> Export:
-        """Write the graph, or a part of it, in the format that the file's extension names."""
-        from linkgraph.export.graph_file import export_graph
+        _check_counts(1, iterations=iterations, top=top)
+        with self._site() as site:
+            return hits(site, content, iterations, top)
 
-        with self._reading():
-            nodes = self._nodes(state)
-            nodes = nodes if top is None else np.sort(self._best(nodes, top))
-            return export_graph(self.db, self.graph, nodes, Path(path), self._progress)
+    def dump(
+        self,
+        *,
+        sort: Literal["links", "rank"] = "links",
+        fetched: bool = False,
+        unlinked: bool = False,
+        limit: int | None = None,
+    ) -> linkgraph.Dump:
+        """The pages that others link to, or with `unlinked` all pages, with their stored ranks."""
+        from linkgraph.analysis.ranking import dump
+
+        _check_counts(0, limit=limit)
+        if sort not in ("links", "rank"):
+            raise UsageError(f"sort must be links or rank, not {sort!r}.")
+        with self._site() as site:
+            found = dump(site, sort == "rank", fetched, unlinked, limit)
+        return found._replace(rows=self._lazily(found.rows))
+
+    # Questions
+
+    def stats(self) -> list[linkgraph.Count]:
+        """The size and shape of the crawl."""
+        from linkgraph.analysis.stats import crawl_stats
+
+        with self._snapshot(), self._progress.task("Counting"):
+            return crawl_stats(self.db, self.graph)
+
+    def neighbours(self, page: PageName, *, limit: int | None = None) -> linkgraph.Neighbourhood:
+        """A page with its links in and out, and their anchor text."""
+        from linkgraph.analysis.neighbours import neighbourhood
+
+        _check_counts(0, limit=limit)
+        with self._site() as site:
+            return neighbourhood(site, site.find(page), limit)
+
+    def path(self, start: PageName, goal: PageName) -> list[linkgraph.Step]:
+        """A shortest click path, or an empty list if there is none."""
+        from linkgraph.analysis.neighbours import click_path
+
+        with self._site() as site:
+            return click_path(site, site.find(start), site.find(goal))
+
+    def search(self, words: str, *, limit: int | None = 10) -> linkgraph.SearchResult:
+        """The pages that hold every word, by relevance and stored rank."""
+        from linkgraph.analysis.search import search
+
+        _check_counts(0, limit=limit)
+        self._update_index()
+        with self._snapshot():
+            return search(self.db, words, limit)
+
+    def select(self, css: str, *, attr: str | None = None) -> Generator[linkgraph.Selected]:
+        """The text, or an attribute, of each element that a CSS selector matches on any page."""
+        from linkgraph.analysis.selection import select
+
+        with explained(self._file):
+            return self._lazily(select(self.db, css, attr, self._progress))
+
+    def sql(self, query: str) -> SqlResult:
+        """Run one statement that only reads."""
+        from linkgraph.store.sql import read_only_query
+
+        rows = self._lazily(read_only_query(self.db, query))
+        return SqlResult(next(rows), rows)
+
+    # Advice
+
+    def explain(self, page: PageName, *, limit: int | None = None) -> linkgraph.Explanation:
+        """A page's rank as a sum."""
+        from linkgraph.analysis.advice.explain import explain
+
+        _check_counts(0, limit=limit)
+        with self._site() as site:
+            return explain(site, site.find(page), limit)
+
+    def whatif(
+        self,
+        plan: Location | None = None,
+        *,
+        add: Iterable[Iterable[PageName]] = (),
+        remove: Iterable[Iterable[PageName]] = (),
+        drop: PageName | Iterable[PageName] = (),
+        limit: int | None = None,
+    ) -> linkgraph.Forecast:
+        """Ranks and depths after the changes in a CSV file and those given. Links are pairs."""
+        from linkgraph.analysis.advice.plan import plan_of
+        from linkgraph.analysis.advice.whatif import what_if
+
+        _check_counts(0, limit=limit)
+        rows = plan_of(plan, add=add, remove=remove, drop=[[page] for page in _listed(drop)])
+        with self._site() as site:
+            return what_if(site, rows, limit)
+
+    def suggest(
+        self,
+        page: PageName | None = None,
+        *,
+        words: str | Iterable[str] = (),
+        limit: int | None = 10,
+    ) -> list[linkgraph.Suggestion]:
+        """The best links to add to a page or, with none, in the whole site."""
+        from linkgraph.analysis.advice.suggest import suggest_for_page, suggest_for_site
+
+        _check_counts(1, limit=limit)
+        if (words := _listed(words)) and page is None:
+            raise UsageError(
+                "--words gives the subject of one page. Name it: suggest PAGE --words TEXT"
+            )
+        if page is not None:
+            with self._site() as site:
+                site.find(page)  # a wrong name must not wait for the index
+        self._update_index()
+        with self._site() as site:
+            if page is None:
+                return suggest_for_site(site, limit)
+            return suggest_for_page(site, site.find(page), words, limit)
+
+    # Audit and comparison
 
     def audit(
         self,
@@ -187,79 +312,134 @@ class StoredCrawl:
         baseline: Location | None = None,
         external: bool = False,
         limit: int | None = None,
-    ) -> Audit:
+    ) -> linkgraph.Audit:
         """List what is wrong. Only `external` makes requests."""
-        from linkgraph.analysis.audit.choice import choose
+        from linkgraph.analysis.audit.findings import choose
         from linkgraph.analysis.audit.report import audit
-        from linkgraph.api.offsite import check_offsite
 
         _check_counts(0, max_depth=max_depth, limit=limit)
-        choice = choose(_listed(only), _listed(ignore), max_depth, limit)
-        check = partial(check_offsite, self.db, self._progress) if external else None
-        with ExitStack() as stack:
-            site = stack.enter_context(self._site({}))
-            old = None if baseline is None else stack.enter_context(self._beside(baseline, site))
-            return audit(site, choice, old, check)
+        wanted = choose(_listed(only), _listed(ignore), max_depth, limit)
+        with self._site() as site, ExitStack() as stack:
+            old = None if baseline is None else stack.enter_context(self._earlier(baseline, site))
+            return audit(site, wanted, old, self._check_offsite if external else None)
 
-    def diff(self, old: Location, *, moves: int = DEFAULT_MOVES, limit: int | None = None) -> Diff:
+    def diff(
+        self, old: Location, *, moves: int = DEFAULT_MOVES, limit: int | None = None
+    ) -> linkgraph.Diff:
         """What changed since the crawl in the file `old`."""
-        from linkgraph.analysis.diff.report import diff
+        from linkgraph.analysis.audit.diff import diff
 
         _check_counts(0, moves=moves, limit=limit)
-        with self._site({}) as site, self._beside(old, site) as earlier:
+        with self._site() as site, self._earlier(old, site) as earlier:
             return diff(earlier, site, moves, limit)
 
+    # Files
+
+    def export(
+        self, path: Location, *, top: int | None = None, state: State | str | None = None
+    ) -> linkgraph.Export:
+        """Write the graph, or a part of it, in the format that the file's extension names."""
+        from linkgraph.export.graph_formats import export_graph
+
+        with self._site() as site:
+            (nodes := _nodes(site, state, top)).sort()
+            return export_graph(site, nodes, Path(path))
+
+    def write_map(
+        self,
+        html: Location | None = None,
+        *,
+        folder: Location = ".",
+        nodes: int | None = DEFAULT_NODES,
+        around: PageName | None = None,
+        clicks: int = 1,
+        match: str | None = None,
+    ) -> linkgraph.WrittenMap:
+        """Write spider.js and force.html into a folder or, with `html`, one page that has all."""
+        from linkgraph.export import map_data, map_files
+
+        _check_counts(1, nodes=nodes, clicks=clicks)
+        request = map_data.MapRequest(nodes, around, clicks, match)
+        if html is not None:
+            map_files.check_single_page_name(Path(html))
+        with self._snapshot():
+            map_data.refuse_early(self.db, request)
+            with self._site() as site:
+                data = map_data.map_data(site, request)
+        single_page = None if html is None else Path(html)
+        return map_files.write_map(data, Path(folder), single_page, self._progress)
+
     @contextmanager
-    def _reading(self) -> Iterator[None]:
-        with explained(self.path), reading(self.db):
+    def _snapshot(self) -> Iterator[None]:
+        """Every query inside sees the same moment of a crawl that may be running."""
+        if self.db.in_transaction:
             yield
+            return
+        with self._saving_facts():
+            self.db.execute("BEGIN")
+            try:
+                yield
+            finally:
+                self.db.commit()  # only temporary tables have been written
 
     @contextmanager
-    def _site(self, cache: FactCache) -> Iterator[Site]:
-        from linkgraph.analysis.audit.site import Site
+    def _saving_facts(self) -> Iterator[None]:
+        """Keep the facts that are read inside, also when that is interrupted."""
+        changes = self.db.total_changes
+        with explained(self._file):
+            try:
+                yield
+            finally:
+                if self.db.total_changes > changes and not self.db.in_transaction:
+                    from linkgraph.store.facts import save
 
-        with self._reading():
-            yield Site(self.db, self.graph, self._progress, cache)
+                    save(self.db)
 
     @contextmanager
-    def _beside(self, path: Location, site: Site) -> Iterator[Site]:
-        """An earlier crawl to compare this one with."""
+    def _site(self, beside: Site | None = None) -> Iterator[Site]:
+        from linkgraph.analysis.site import Site
+
+        with self._snapshot():
+            yield Site(self.db, self.graph, self._progress, beside)
+
+    @contextmanager
+    def _earlier(self, path: Location, site: Site) -> Iterator[Site]:
+        """A crawl to compare this one with. Its file is never changed."""
         if not Path(path).is_file():
             raise LinkgraphError(f"There is no file {path}. Name a copy of an earlier crawl.")
-        if Path(path).samefile(path_of(self.db)):
+        if self._file.exists() and Path(path).samefile(self._file):
             self._progress.note(f"{path} is the current crawl itself, so nothing can differ.")
         with (
-            StoredCrawl(path, self._progress) as old,
-            old._site(site.cache) as earlier,
-            explained(Path(f"{self.path} or {path}")),  # SQLite does not say which one failed
+            StoredCrawl(path, self._progress, read_only=True) as old,
+            old._site(beside=site) as earlier,
+            explained(Path(f"{self._file} or {path}")),  # SQLite does not say which one failed
         ):
             yield earlier
 
-    def _node(self, name: PageName) -> int:
-        from linkgraph.analysis.naming import find_page
+    def _update_index(self) -> None:
+        from linkgraph.store.search_index import update_index
 
-        return find_page(self.db, self.graph, name.url if isinstance(name, Page) else str(name))
+        with self._saving_facts():
+            update_index(self.db, self._progress)
 
-    def _nodes(self, state: State | str | None) -> Ints:
-        if state is None:
-            return np.arange(len(self.graph), dtype=np.int32)
-        if state not in (states := [each for each in State if each is not State.REDIRECT]):
-            raise UsageError(f"state must be one of {', '.join(states)}, not {state!r}.")
-        return np.flatnonzero(self.graph.in_state(State(state))).astype(np.int32)
+    def _check_offsite(self, urls: list[str]) -> dict[str, tuple[State, int | None, str | None]]:
+        """As in the crawl, private addresses are requested only if every start URL was on one."""
+        from linkgraph.crawl.checks import check_urls
+        from linkgraph.store.reading import stored_starts
+        from linkgraph.web.addresses import all_private
 
-    def _best(self, nodes: Ints, count: int) -> Ints:
-        _check_counts(0, top=count)
-        return nodes[best_first(read_ranks(self.db)[self.graph.ids[nodes]], count)]
+        private = all_private([each.network for each in stored_starts(self.db) if not each.folder])
+        checks = check_urls(urls, allow_private=private, progress=self._progress)
+        return {
+            url: (check.state, check.status, check.error)
+            for url, check in checks.items()
+            if check.state not in (State.FETCHED, State.FILE)
+        }
 
-    def _walk(self, nodes: Ints) -> Iterator[Page]:
-        """No transaction stays open, so the caller may rank or crawl between two pages."""
-        graph = self.graph
-
-        def pages() -> Iterator[Page]:
-            with explained(self.path):
-                yield from walk_pages(self.db, graph, nodes)
-
-        return pages()
+    def _lazily(self, items: Iterator[T]) -> Generator[T]:
+        """No transaction stays open, so the caller may rank or crawl between two items."""
+        with explained(self._file):
+            yield from items
 
 
 def open_crawl(path: Location = DEFAULT_PATH, *, progress: Progress = SILENT) -> StoredCrawl:
@@ -267,8 +447,21 @@ def open_crawl(path: Location = DEFAULT_PATH, *, progress: Progress = SILENT) ->
     return StoredCrawl(path, progress)
 
 
-def _listed(texts: str | Iterable[str]) -> list[str]:
-    return [texts] if isinstance(texts, str) else list(texts)
+def _nodes(site: Site, state: State | str | None, top: int | None = None) -> Ints:
+    """All nodes or those in one state, by id; or the `top` of those by stored rank."""
+    from linkgraph.analysis.graph import nodes_where
+    from linkgraph.analysis.rank import best_first
+
+    _check_counts(0, top=top)
+    states = [each for each in State if each is not State.REDIRECT]
+    if state is not None and state not in states:
+        raise UsageError(f"state must be one of {', '.join(states)}, not {state!r}.")
+    nodes = site.graph.nodes_in(State(state)) if state else nodes_where(site.graph.states >= 0)
+    return nodes if top is None else nodes[best_first(site.stored_ranks[nodes], top)]
+
+
+def _listed(items: object) -> list[Any]:
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
 def _check_counts(least: int, **counts: int | None) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from linkgraph import __version__
+from linkgraph.api import DEFAULT_PATH
 from linkgraph.errors import UsageError
-from linkgraph.store.database import DEFAULT_PATH
 from linkgraph.typed import unquoted, whole_number
 
 T = TypeVar("T")

@@ -4,25 +4,19 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from linkgraph.analysis.audit.choice import names_in, read_kinds
-from linkgraph.analysis.audit.kinds import DEFAULT_MAX_DEPTH, Kind
+from linkgraph import Kind, open_crawl
+from linkgraph.api import DEFAULT_MAX_DEPTH
+from linkgraph.commands import listing
 from linkgraph.commands.bars import TerminalProgress
-from linkgraph.commands.listing import (
-    TABLE,
-    add_format_option,
-    add_limit_option,
-    print_listing,
-    row_limit,
-)
 from linkgraph.commands.options import checked, count, new_parser
-from linkgraph.commands.spaudit_summary import summary
-from linkgraph.commands.terminal import discard_output, note
+from linkgraph.commands.terminal import counted, discard_output, note
 from linkgraph.typed import read_list
 
 if TYPE_CHECKING:
-    from linkgraph.analysis.audit.report import Audit, Finding
+    from linkgraph import Audit, Finding
 
 _TERMINAL_ROWS = 10
 _LOGGED_ITEMS = 10
@@ -37,7 +31,7 @@ def parser() -> argparse.ArgumentParser:
     add(
         "--fail-on",
         action="append",
-        type=checked(_read_fail_on),
+        type=checked(lambda text: Kind.listed_in(text, [_UNFINISHED])),
         metavar="KINDS",
         help=f"what makes the exit status 1; also `{_UNFINISHED}` or `none` (default faults)",
     )
@@ -59,17 +53,15 @@ def parser() -> argparse.ArgumentParser:
         metavar="N",
         help="a page more than N clicks from a start URL is deep (default %(default)s)",
     )
-    add_limit_option(parser, f"of each kind (default {_TERMINAL_ROWS} on a terminal)")
-    add_format_option(parser)
+    listing.add_limit_option(parser, f"of each kind (default {_TERMINAL_ROWS} on a terminal)")
+    listing.add_format_option(parser)
     return parser
 
 
 def main(arguments: list[str]) -> int:
     options = parser().parse_args(arguments)
-    from linkgraph.api.stored import open_crawl
-
     listed = [text for path in options.ignore_file for _, text in read_list(path)]
-    limit = row_limit(options, _TERMINAL_ROWS, only_tables=True)
+    limit = listing.row_limit(options, _TERMINAL_ROWS, only_tables=True)
     with open_crawl(options.db, progress=TerminalProgress()) as crawl:
         audit = crawl.audit(
             only=options.only,
@@ -79,16 +71,16 @@ def main(arguments: list[str]) -> int:
             external=options.external,
             limit=limit if sys.stdout.isatty() else options.limit,
         )
-    brief = options.format == TABLE and not (options.all or sys.stdout.isatty())
+    brief = options.format == listing.TABLE and not (options.all or sys.stdout.isatty())
     rows = (_row(finding, brief) for finding in audit.findings)
     try:
-        print_listing(_COLUMNS, rows, options.format, below=_COLUMNS[3:])
+        listing.print_listing(_COLUMNS, rows, options.format, below=_COLUMNS[3:])
     except BrokenPipeError:
         # A reader that stops early must not turn a failed audit into a passed one.
         discard_output()
     else:
-        note(summary(audit, options.external))
-    return int(_fails(audit, set().union(*options.fail_on or [_read_fail_on("faults")])))
+        note("\n".join([*_found(audit), *_left_out(audit), *_unseen(audit, options.external)]))
+    return int(_fails(audit, set().union(*options.fail_on or [Kind.listed_in("faults")])))
 
 
 def _fails(audit: Audit, fail_on: set[str]) -> bool:
@@ -100,11 +92,6 @@ def _fails(audit: Audit, fail_on: set[str]) -> bool:
     )
 
 
-def _read_fail_on(text: str) -> set[str]:
-    names = set(names_in(text))
-    return {*read_kinds(names - {_UNFINISHED}), *names & {_UNFINISHED}}
-
-
 def _row(finding: Finding, brief: bool) -> list[object]:
     """A terminal shortens long lists by itself; `brief` does so for a log."""
     cells = (getattr(finding, column) for column in _COLUMNS)
@@ -114,3 +101,62 @@ def _row(finding: Finding, brief: bool) -> list[object]:
 def _shortened(items: tuple[str, ...]) -> tuple[str, ...]:
     more = len(items) - _LOGGED_ITEMS
     return (*items[:_LOGGED_ITEMS], f"and {more:,} more") if more > 0 else items
+
+
+def _found(audit: Audit) -> Iterator[str]:
+    new = "new " if audit.baseline_coverage else ""
+    pages = counted(audit.coverage.fetched, "page")
+    where = f" in the {pages} fetched so far" if audit.coverage.unfinished else f" in {pages}"
+    faults = [kind for kind in Kind if kind.is_fault and kind in audit.counts]
+    notes = [kind for kind in Kind if not kind.is_fault and kind in audit.counts]
+    if not audit.coverage.fetched:
+        yield "The crawl has fetched no page, so there is nothing to pass."
+    elif not faults:
+        skipped = ", ".join(kind for kind in Kind if kind.is_fault and kind not in audit.kinds)
+        yield f"No {new}faults found{where}{f' (not looked for: {skipped})' if skipped else ''}."
+    for kinds, noun, place in ((faults, "fault", where), (notes, "note", "")):
+        if total := sum(audit.counts[kind] for kind in kinds):
+            each = ", ".join(f"{audit.counts[kind]:,} {kind}" for kind in kinds)
+            yield f"{counted(total, new + noun)}{place}: {each}."
+
+
+def _left_out(audit: Audit) -> Iterator[str]:
+    if hidden := audit.counts.total() - len(audit.findings):
+        yield f"{counted(hidden, 'finding')} not shown. Use --all, --limit N or --only KIND."
+    if audit.known:
+        yield f"Left out {counted(audit.known, 'finding')} that the baseline has too."
+    if audit.ignored:
+        yield f"Ignored {counted(audit.ignored, 'finding')} by URL."
+
+
+def _unseen(audit: Audit, external: bool) -> Iterator[str]:
+    coverage, baseline = audit.coverage, audit.baseline_coverage
+    if coverage.unfinished:
+        yield (
+            f"The crawl is unfinished ({coverage.what_is_left}), so faults may be missing "
+            "and orphans may yet be linked to. Run spider.py to go on."
+        )
+    if coverage.without_html:
+        yield (
+            f"No HTML is stored for {counted(coverage.without_html, 'page')} (--no-html), so "
+            "anchors, anchor text, noindex and canonical were not checked there. "
+            "Run spider.py --refresh to store it."
+        )
+    if baseline and (baseline.unfinished or baseline.without_html):
+        lack = "is unfinished" if baseline.unfinished else "has no HTML (--no-html)"
+        yield f"The baseline {lack}, so a finding that it could not see counts as new."
+    if coverage.passing:
+        yield (
+            f"{counted(coverage.passing, 'URL')} failed in a way that may pass. "
+            "spider.py --retry-errors tries again."
+        )
+    offsite = coverage.offsite - audit.offsite_checked
+    reasons = [
+        (coverage.blocked, "URL", "blocked by robots.txt"),
+        (coverage.left_out, "URL", "left out by an exclusion or limit"),
+        (offsite, "off-site URL", "(ignored or old)" if external else "(see --external)"),
+    ]
+    if unchecked := [f"{counted(number, noun)} {why}" for number, noun, why in reasons if number]:
+        yield f"Not checked: {', '.join(unchecked)}."
+    if external:
+        yield f"Checked {counted(audit.offsite_checked, 'off-site URL')}."

@@ -3,10 +3,10 @@
 import argparse
 import sys
 
+from linkgraph import open_crawl
 from linkgraph.commands.bars import TerminalProgress
 from linkgraph.commands.options import count, new_parser
 from linkgraph.commands.terminal import note
-from linkgraph.store.database import open_database, reading
 
 _TERMINAL_ROWS = 50
 
@@ -23,21 +23,13 @@ def parser() -> argparse.ArgumentParser:
 
 def main(arguments: list[str]) -> int:
     options = parser().parse_args(arguments)
-    from linkgraph.analysis.dump import dump_rows
-
     cut_to_fit = options.limit is None and sys.stdout.isatty()
     limit = _TERMINAL_ROWS if cut_to_fit else options.limit
-    progress = TerminalProgress()
-    with open_database(options.db, progress) as db, reading(db):
-        with progress.task("Reading the graph"):
-            total, rows = dump_rows(
-                db,
-                by_rank=options.sort == "rank",
-                only_fetched=options.fetched,
-                with_unlinked=options.all,
-                limit=limit,
-            )
-        sys.stdout.writelines(f"{row!r}\n" for row in rows)
+    with open_crawl(options.db, progress=TerminalProgress()) as crawl:
+        total, rows = crawl.dump(
+            sort=options.sort, fetched=options.fetched, unlinked=options.all, limit=limit
+        )
+        sys.stdout.writelines(f"{tuple(row)!r}\n" for row in rows)
     sys.stdout.flush()
     shown = total if limit is None else min(total, limit)
     note(f"{shown} rows.")

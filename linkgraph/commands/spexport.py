@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
+from linkgraph import State, open_crawl
 from linkgraph.commands.bars import TerminalProgress
 from linkgraph.commands.options import checked, count, new_parser
 from linkgraph.commands.terminal import ask, counted, note
-from linkgraph.export.extensions import EXTENSIONS, extension_of
-from linkgraph.store.schema import State
+from linkgraph.export import EXTENSIONS, extension_of
 from linkgraph.typed import unquoted
 
 _DEFAULT_FILE = "spider.graphml"
@@ -31,8 +31,6 @@ def parser() -> argparse.ArgumentParser:
 
 def main(arguments: list[str]) -> int:
     options = parser().parse_args(arguments)
-    from linkgraph.api.stored import open_crawl
-
     with open_crawl(options.db, progress=TerminalProgress()) as crawl:
         if not arguments:
             question = f"File to write, or enter for {_DEFAULT_FILE}: "

@@ -3,14 +3,13 @@
 import argparse
 from pathlib import Path
 
+from linkgraph import open_crawl
+from linkgraph.api import DEFAULT_NODES
 from linkgraph.commands.bars import TerminalProgress
 from linkgraph.commands.options import checked, count, new_parser
-from linkgraph.commands.terminal import ask, counted, note, printable
+from linkgraph.commands.terminal import ask, counted, printable
 from linkgraph.errors import UsageError
-from linkgraph.store.database import open_database
 from linkgraph.typed import unquoted, whole_number
-
-_DEFAULT_NODES = 100
 
 
 def parser() -> argparse.ArgumentParser:
@@ -19,7 +18,7 @@ def parser() -> argparse.ArgumentParser:
     add(
         "--nodes",
         type=checked(_read_nodes),
-        default=_DEFAULT_NODES,
+        default=DEFAULT_NODES,
         metavar="N",
         help="how many pages, or `all` (default %(default)s)",
     )
@@ -34,44 +33,21 @@ def main(arguments: list[str]) -> int:
     options = parser().parse_args(arguments)
     if options.clicks and options.around is None:
         raise UsageError("--clicks needs a page to count from. Name one with --around.")
-    from linkgraph.export.map_data import as_script, map_data
-    from linkgraph.export.map_files import check_single_page_name
-    from linkgraph.export.map_pages import MapRequest
-
-    if options.html:
-        check_single_page_name(options.html)
-    progress = TerminalProgress()
-    with open_database(options.db, progress) as db:
-        nodes = options.nodes if arguments else ask("How many nodes? ", _read_nodes)
-        request = MapRequest(nodes, options.around, options.clicks or 1, options.match)
-        data = map_data(db, request, progress)
-    if not data["ranked"]:
-        note("Nothing is ranked yet, so pages are chosen by incoming links. Run sprank.py to rank.")
-    shown = len(data["nodes"])
-    if shown < data["qualified"] < data["pages"]:
-        note(f"These are the top {shown:,} of {data['qualified']:,} such pages. See --nodes.")
-    summary = (
-        f"{shown:,} of {counted(data['pages'], 'page')} and {counted(len(data['links']), 'link')}"
-    )
-    _write(as_script(data), options.html, summary)
-    return 0
-
-
-def _write(script: str, single_page: Path | None, summary: str) -> None:
-    from linkgraph.export.map_files import DATA, PAGE, write_beside, write_single_page
-
-    if single_page:
-        write_single_page(single_page, script)
-    elif not write_beside(Path(), script):
-        note(
-            f"The {PAGE} here was edited or is not linkgraph's, so it is left as it is. "
-            "For linkgraph's own page, move it away and run this again, or use --html map.html."
+    with open_crawl(options.db, progress=TerminalProgress()) as crawl:
+        written = crawl.write_map(
+            options.html,
+            nodes=options.nodes if arguments else ask("How many nodes? ", _read_nodes),
+            around=options.around,
+            clicks=options.clicks or 1,
+            match=options.match,
         )
-    print(printable(f"Wrote {summary} to {single_page or DATA}."))
-    print(printable(f"Open {single_page or PAGE} in a browser to see the map."))
+    pages, links = counted(written.pages, "page"), counted(written.links, "link")
+    print(printable(f"Wrote {written.nodes:,} of {pages} and {links} to {written.data}."))
+    print(printable(f"Open {written.page} in a browser to see the map."))
+    return 0
 
 
 def _read_nodes(answer: str) -> int | None:
     if unquoted(answer).lower() == "all":
         return None
-    return whole_number(answer, 1) if answer else _DEFAULT_NODES
+    return whole_number(answer, 1) if answer else DEFAULT_NODES

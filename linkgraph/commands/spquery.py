@@ -1,34 +1,54 @@
-"""spquery.py: ask questions about the crawl."""
+"""spquery.py: its commands and their options, and the conversation when it has no arguments."""
 
 import argparse
 import shlex
-import sqlite3
-from importlib import import_module
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
+from linkgraph import StoredCrawl, open_crawl
+from linkgraph.api import DEFAULT_MOVES
+from linkgraph.commands import spquery_answers as answer
 from linkgraph.commands.bars import TerminalProgress
-from linkgraph.commands.listing import add_format_option
-from linkgraph.commands.options import new_parser
-from linkgraph.commands.queries import Command
-from linkgraph.commands.terminal import ask
+from linkgraph.commands.listing import add_format_option, add_limit_option
+from linkgraph.commands.options import count, new_parser
+from linkgraph.commands.terminal import ask, note
 from linkgraph.errors import LinkgraphError, UsageError
-from linkgraph.store.database import open_database
 from linkgraph.typed import unquoted
 
-# The modules of linkgraph.commands.queries, in the order of --help.
-_MODULES = [
-    "stats",
-    "page",
-    "path",
-    "search",
-    "select",
-    "sql",
-    "explain",
-    "whatif",
-    "suggest",
-    "diff",
-]
-COMMANDS: dict[str, Command] = {
-    name: import_module(f"linkgraph.commands.queries.{name}").COMMAND for name in _MODULES
+_PAGE = "an id, a URL, a path or a unique part of a URL"
+
+
+class Command(NamedTuple):
+    run: Callable[[StoredCrawl, argparse.Namespace], None]
+    summary: str
+    # What to ask when spquery.py has no arguments: a question for each positional argument.
+    questions: tuple[str, ...] = ()
+    answers_option: str = "--"  # the option that takes the answers, if they are not positional
+
+
+COMMANDS = {
+    "stats": Command(answer.stats, "count the pages, links, webs and connected parts"),
+    "page": Command(answer.page, "show a page's rank, depth and links", ("Page: ",)),
+    "path": Command(answer.path, "find the shortest click path", ("From page: ", "To page: ")),
+    "search": Command(answer.search, "search the pages' text", ("Search for: ",)),
+    "select": Command(
+        answer.select, "pull text or attributes out of every page", ("CSS selector: ",)
+    ),
+    "sql": Command(answer.sql, "run a read-only SQL query", ("Query: ",)),
+    "explain": Command(answer.explain, "show a page's rank as a sum", ("Page: ",)),
+    "whatif": Command(
+        answer.whatif,
+        "predict ranks and depths after a change",
+        ("Add a link from page: ", "To page: "),
+        "--add",
+    ),
+    "suggest": Command(
+        answer.suggest,
+        "find the best pages to add a link from",
+        ("Page, or enter for the whole site: ",),
+    ),
+    "diff": Command(answer.diff, "what changed since an earlier crawl", ("Old crawl: ",)),
 }
 
 
@@ -41,7 +61,7 @@ def parser() -> argparse.ArgumentParser:
         subparser = subparsers.add_parser(
             name, help=command.summary, description=description, allow_abbrev=False
         )
-        command.add_options(subparser)
+        _add_options(name, subparser)
         # These may come before the command or after it, so here they have no default.
         subparser.add_argument(
             "--db", default=argparse.SUPPRESS, metavar="FILE", help="the database"
@@ -50,14 +70,55 @@ def parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _add_options(command: str, parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    match command:
+        case "page":
+            add("page", metavar="PAGE", help=_PAGE)
+            add_limit_option(parser, f"links each way (a table's default is {answer.PAGE_ROWS})")
+        case "path":
+            add("start", metavar="FROM", help=_PAGE)
+            add("goal", metavar="TO", help="the page to reach")
+        case "search":
+            add("words", nargs="*", metavar="WORDS", help='words, "a phrase" or a prefix*')
+            add_limit_option(parser, f"pages (default {answer.ROWS})")
+        case "select":
+            add("css", metavar="CSS", help="a CSS selector, such as h1 or 'main a[href]'")
+            what = "print this attribute instead of the text"
+            add("--attr", type=unquoted, metavar="NAME", help=what)
+            add("--limit", type=count(1), metavar="N", help="stop after N elements")
+        case "sql":
+            add("query", metavar="QUERY", help="one SELECT statement")
+        case "explain":
+            add("page", metavar="PAGE", help=_PAGE)
+            what = f"links, and sum the rest (a table's default is {answer.EXPLAIN_ROWS})"
+            add_limit_option(parser, what)
+        case "whatif":
+            many = partial(add, action="append", default=[])
+            many("--add", nargs=2, metavar=("FROM", "TO"), help="add a link; repeatable")
+            many("--remove", nargs=2, metavar=("FROM", "TO"), help="remove a link; repeatable")
+            many("--drop", metavar="PAGE", help="delete a page and its links; repeatable")
+            add("plan", nargs="?", metavar="PLAN.csv", help="rows of action,from,to")
+            add_limit_option(parser, f"pages of each kind (a table's default is {answer.ROWS})")
+        case "suggest":
+            add("page", nargs="?", metavar="PAGE", help=f"{_PAGE}; without one, the whole site")
+            what = "the page's subject, instead of its title; repeat it, or use commas, for several"
+            add("--words", nargs="+", action="append", metavar="TEXT", help=what)
+            add_limit_option(parser, f"links (default {answer.ROWS})")
+        case "diff":
+            add("old", type=unquoted, metavar="OLD.sqlite", help="the earlier crawl")
+            what = "list the N biggest moves in rank (default %(default)s)"
+            add("--moves", type=count(), default=DEFAULT_MOVES, metavar="N", help=what)
+            add_limit_option(parser, f"of each kind (default {answer.ROWS} on a terminal)")
+
+
 def main(arguments: list[str]) -> int:
-    progress = TerminalProgress()
     if not arguments:
-        with open_database(progress=progress) as db:
-            return _converse(db, progress)
+        with open_crawl(progress=TerminalProgress()) as crawl:
+            return _converse(crawl)
     options = _parse(arguments)
-    with open_database(options.db, progress) as db:
-        COMMANDS[options.command].run(db, options, progress)
+    with open_crawl(options.db, progress=TerminalProgress()) as crawl:
+        COMMANDS[options.command].run(crawl, options)
     return 0
 
 
@@ -69,19 +130,19 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     return parser().parse_args(arguments) if unknown else options
 
 
-def _converse(db: sqlite3.Connection, progress: TerminalProgress) -> int:
+def _converse(crawl: StoredCrawl) -> int:
     """Answer one command after another, until an empty line. Fail if the last one failed."""
-    progress.note(f"The commands are {', '.join(COMMANDS)}. An empty line ends.")
+    note(f"The commands are {', '.join(COMMANDS)}. An empty line ends.")
     status = 0
     while arguments := ask("Command: ", _read_command, _unless_comment):
         try:
             options = _parse(arguments)
             if "--db" in arguments:
                 raise UsageError("To use another database, run spquery.py --db FILE COMMAND.")
-            COMMANDS[options.command].run(db, options, progress)
+            COMMANDS[options.command].run(crawl, options)
             status = 0
         except LinkgraphError as error:
-            progress.note(str(error))
+            note(str(error))
             status = 2 if isinstance(error, UsageError) else 1
         except SystemExit as stop:  # argparse has printed its help, or what is wrong
             status = 2 if stop.code else 0
@@ -101,8 +162,8 @@ def _read_command(line: str) -> list[str] | None:
     command = COMMANDS[name]
     if not rest:
         answers = [ask(question, str, _as_typed) for question in command.questions]
-        given = [answer for answer in answers if answer]
-        return [name, command.answers_option or "--", *given] if given else [name]
+        given = list(filter(None, answers))
+        return [name, command.answers_option, *given] if given else [name]
     # Quotes belong to a search, a selector or SQL, so those are taken as typed.
     if len(command.questions) == 1 and " --" not in f" {rest}":
         return [name, "--", rest]

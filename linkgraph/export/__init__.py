@@ -1,1 +1,69 @@
-"""The graph as files for other programs."""
+"""The graph as files for other programs. This part is what all share, and it loads quickly."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from linkgraph.errors import LinkgraphError, UsageError
+
+EXTENSIONS = (".graphml", ".gexf", ".dot", ".gv", ".csv", ".jsonl", ".ndjson")
+
+_is_formula = re.compile(r"\s*[-=+@]").match
+
+
+def extension_of(path: Path) -> str:
+    extension = path.suffix.lower()
+    if extension not in EXTENSIONS:
+        raise UsageError(
+            f"Cannot tell a format from the name {str(path)!r}. "
+            f"End it in one of {', '.join(EXTENSIONS)}."
+        )
+    return extension
+
+
+def inert(text: str) -> str:
+    """A spreadsheet would run text that starts like a formula, so that gets a leading quote."""
+    return f"'{text}" if _is_formula(text) else text
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
+    """A UTF-8 text file that takes the place of `path` if the block ends well.
+
+    Line ends are written as given. A symbolic link is followed, and permissions are kept.
+    """
+    target = Path(path)
+    try:
+        if target.exists() and not target.is_file():
+            # A pipe or a device cannot be replaced, only written to. A folder fails here.
+            with target.open("w", encoding="utf-8", newline="") as file:
+                yield file
+        else:
+            with _draft_of(target.resolve()) as file:
+                yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise LinkgraphError(
+            f"Cannot write {path}: {error.strerror or error}. Mend that, or name another place."
+        ) from error
+
+
+@contextmanager
+def _draft_of(target: Path) -> Iterator[TextIO]:
+    # In the same folder, since a rename is atomic only within one file system.
+    draft = target.with_name(f".linkgraph-{os.urandom(6).hex()}.part")
+    try:
+        with draft.open("x", encoding="utf-8", newline="") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

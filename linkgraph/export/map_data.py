@@ -1,82 +1,143 @@
-"""The content of spider.js. docs/map.md describes each field."""
+"""The content of spider.js: the pages to show, and where their rank comes from.
 
-import json
+docs/map.md describes each field.
+"""
+
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import asdict
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 
-from linkgraph.analysis.graph import NOWHERE, Graph, load_graph
-from linkgraph.analysis.ranking import surfer_for
+from linkgraph.analysis.graph import NOWHERE, Graph, nodes_where
+from linkgraph.analysis.rank import Surfer, averaging_one, best_first
+from linkgraph.analysis.site import Page, Site
 from linkgraph.errors import LinkgraphError
-from linkgraph.export.map_pages import (
-    MOST_LINKS,
-    MapRequest,
-    check_limit,
-    choose_pages,
-    refuse_early,
-)
-from linkgraph.export.map_ranks import Replay, Sources, rank_sources, replay
-from linkgraph.progress import SILENT, Progress
-from linkgraph.store.arrays import Floats, Ints, read_ranks
-from linkgraph.store.database import reading
-from linkgraph.store.ranks import RankSettings, stored_rank_settings
-from linkgraph.store.reading import page_rows, web_urls
+from linkgraph.progress import Task
+from linkgraph.store.arrays import Floats, Ints, Mask
+from linkgraph.store.ranks import stored_rank_settings
+from linkgraph.store.reading import count_states, web_urls
+from linkgraph.store.schema import State
 
 Json = dict[str, Any]
 
+# A browser stays usable up to about here.
+MOST_NODES = 20_000
+MOST_LINKS = 500_000
 MOST_PATH_CLICKS = 30
+MOST_GIVERS = 5
+MOST_STEPS = 50
+_TOO_SMALL_TO_SEE = 1e-4
 _TOP_RANK = 19
 
 
-def map_data(db: sqlite3.Connection, request: MapRequest, progress: Progress = SILENT) -> Json:
-    with progress.task("Reading the graph"), reading(db):
-        refuse_early(db, request)
-        graph = load_graph(db)
-        if not len(graph):
-            raise LinkgraphError("There are no pages to draw. Run spider.py first.")
-        ranks = read_ranks(db)[graph.ids]
-        stored = stored_rank_settings(db)
-        ranked = stored is not None or bool((ranks != 1).any())
-        scores = ranks if ranked else graph.incoming.astype(np.float64)
-        choice = choose_pages(db, graph, scores, request)
-        links = _links_among(graph, choice.nodes)
-        settings = stored or RankSettings()
-        surfer = surfer_for(db, graph, settings, progress)
-        with progress.task("Replaying PageRank") as task:
-            steps = replay(surfer, choice.nodes, task)
-            sources = rank_sources(surfer, ranks, choice.nodes) if ranked else {}
-        pages, others = _described(db, graph, choice.nodes, sources)
-        columns = zip(
-            pages,
-            _standings(graph, ranks, scores, choice.nodes),
-            _explanations(graph, choice.nodes, sources, steps),
-            strict=True,
+class MapRequest(NamedTuple):
+    """The top `nodes` (None for all) of the pages that meet every condition given."""
+
+    nodes: int | None
+    around: Page | int | str | None
+    clicks: int  # how far from `around`, along links in either direction
+    match: str | None
+
+
+class Sources(NamedTuple):
+    """Where a node's rank comes from, in shares of it."""
+
+    givers: list[tuple[int, float]]  # the nodes whose links give most
+    base: float  # what the surfer's jumps give
+
+
+def map_data(site: Site, request: MapRequest) -> Json:
+    graph, ranks = site.graph, site.stored_ranks
+    if not len(graph):
+        raise LinkgraphError("There are no pages to draw. Run spider.py first.")
+    ranked = stored_rank_settings(site.db) is not None or bool((ranks != 1).any())
+    scores = ranks if ranked else graph.incoming.astype(np.float64)
+    nodes, qualified, centre = _choose_pages(site, scores, request)
+    links = _links_among(graph, nodes)
+    surfer = site.surfer(site.settings)
+    with site.progress.task("Replaying PageRank") as task:
+        steps, changes = _replay(surfer, nodes, task)
+        sources = rank_sources(surfer, ranks, nodes) if ranked else {}
+    pages, others = _described(site, nodes, sources)
+    standings = _standings(graph, ranks, scores, nodes)
+    columns = zip(pages, standings, _explanations(graph, nodes, sources, steps), strict=True)
+    return {
+        "webs": web_urls(site.db),
+        "pages": len(graph),
+        "qualified": qualified,
+        "around": None if centre is None else int(graph.ids[centre]),
+        "match": request.match,
+        "ranked": ranked,
+        "settings": site.settings._asdict(),
+        "changes": list(map(_rounded, changes)),
+        "nodes": [page | standing | explanation for page, standing, explanation in columns],
+        "others": others,
+        "links": links,
+    }
+
+
+def _choose_pages(site: Site, scores: Floats, request: MapRequest) -> tuple[Ints, int, int | None]:
+    """The nodes to show, best first; how many met the conditions; and the centre, if any."""
+    graph = site.graph
+    wanted = np.full(len(graph), True)
+    if request.match is not None:
+        wanted = _matching(site.db, graph, request.match)
+    priority, centre = scores, None
+    if request.around is not None:
+        centre = site.find(request.around)
+        wanted &= _near(graph, centre, request.clicks)
+        # The centre is on its own map, however low it ranks.
+        wanted[centre] = True
+        priority = scores.copy()
+        priority[centre] = np.inf
+    candidates = nodes_where(wanted)
+    _check_limit(min(request.nodes or len(candidates), len(candidates)), MOST_NODES, "pages")
+    kept = np.sort(candidates[best_first(priority[candidates], request.nodes)])
+    return kept[best_first(scores[kept])], len(candidates), centre
+
+
+def refuse_early(db: sqlite3.Connection, request: MapRequest) -> None:
+    """Counting the pages is much quicker than loading a graph that will prove too large."""
+    is_large = request.nodes is None or request.nodes > MOST_NODES
+    if request.around is None and request.match is None and is_large:
+        pages = sum(count for state, count in count_states(db).items() if state != State.REDIRECT)
+        _check_limit(min(request.nodes or pages, pages), MOST_NODES, "pages")
+
+
+def _check_limit(count: int, most: int, things: str) -> None:
+    if count > most:
+        raise LinkgraphError(
+            f"That map would have {count:,} {things}, and the limit is {most:,}. Ask for fewer "
+            "--nodes, or write the whole graph for a tool such as Gephi: spexport.py graph.gexf"
         )
-        return {
-            "webs": web_urls(db),
-            "pages": len(graph),
-            "qualified": choice.qualified,
-            "around": None if choice.centre is None else int(graph.ids[choice.centre]),
-            "match": request.match,
-            "ranked": ranked,
-            "settings": asdict(settings),
-            "changes": [_rounded(change) for change in steps.changes],
-            "nodes": [page | standing | explanation for page, standing, explanation in columns],
-            "others": others,
-            "links": links,
-        }
 
 
-def as_script(data: Json) -> str:
-    """`spiderJson = {…};` with a line for each node and link. It is safe inside a page too."""
-    text = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
-    # Inside a JSON string a quote is always escaped, so these match no title or URL.
-    for opening in ('{"id":', '{"source":'):
-        text = text.replace(opening, "\n" + opening)
-    return f"spiderJson = {text};\n"
+def _matching(db: sqlite3.Connection, graph: Graph, text: str) -> Mask:
+    """The pages whose URL or title contains the text, in any letter case."""
+    sought = unquote(text).casefold()
+    rows = db.execute("SELECT id, url, coalesce(title, '') FROM Pages WHERE state != 'redirect'")
+    ids = [
+        page_id
+        for page_id, url, title in rows
+        if sought in unquote(url).casefold() or sought in title.casefold()
+    ]
+    if not ids:
+        raise LinkgraphError(f"No page has {text!r} in its URL or title. Try a shorter --match.")
+    return np.isin(graph.ids, ids)
+
+
+def _near(graph: Graph, centre: int, clicks: int) -> Mask:
+    near = np.full(len(graph), False)
+    near[centre] = True
+    for _ in range(clicks):
+        crossing = near[graph.sources] != near[graph.targets]
+        if not crossing.any():
+            break
+        near[graph.sources[crossing]] = near[graph.targets[crossing]] = True
+    return near
 
 
 def _links_among(graph: Graph, nodes: Ints) -> list[Json]:
@@ -84,7 +145,7 @@ def _links_among(graph: Graph, nodes: Ints) -> list[Json]:
     position[nodes] = np.arange(len(nodes))
     shown = position != NOWHERE
     inside = np.flatnonzero(shown[graph.sources] & shown[graph.targets])
-    check_limit(len(inside), MOST_LINKS, "links")
+    _check_limit(len(inside), MOST_LINKS, "links")
     sources, targets = position[graph.sources[inside]], position[graph.targets[inside]]
     order = np.lexsort((targets, sources))
     return [
@@ -94,9 +155,10 @@ def _links_among(graph: Graph, nodes: Ints) -> list[Json]:
 
 
 def _described(
-    db: sqlite3.Connection, graph: Graph, nodes: Ints, sources: dict[int, Sources]
+    site: Site, nodes: Ints, sources: dict[int, Sources]
 ) -> tuple[list[Json], list[Json]]:
     """The pages on the map, and those off it that give them rank or lie on a click path."""
+    graph = site.graph
     depths, previous = graph.search_from(graph.starts)
     named = {giver for each in sources.values() for giver, _ in each.givers}
     level = nodes
@@ -115,15 +177,15 @@ def _described(
             "depth": None if depths[node] == NOWHERE else int(depths[node]),
             "via": None if previous[node] == NOWHERE else int(graph.ids[previous[node]]),
         }
-        for node, row in zip(everything, page_rows(db, graph.ids[everything]), strict=True)
+        for node, row in zip(everything, site.rows(everything), strict=True)
     ]
     return pages[: len(nodes)], pages[len(nodes) :]
 
 
 def _explanations(
-    graph: Graph, nodes: Ints, sources: dict[int, Sources], steps: Replay
+    graph: Graph, nodes: Ints, sources: dict[int, Sources], steps: Floats
 ) -> Iterator[Json]:
-    for node, ranks in zip(nodes.tolist(), steps.ranks.tolist(), strict=True):
+    for node, ranks in zip(nodes.tolist(), steps.tolist(), strict=True):
         found = sources.get(node, Sources([], 0.0))
         yield {
             "givers": [[int(graph.ids[giver]), _rounded(share)] for giver, share in found.givers],
@@ -144,6 +206,45 @@ def _standings(graph: Graph, ranks: Floats, scores: Floats, nodes: Ints) -> Iter
             "pagerank": float(ranks[node]),
             "place": ahead + 1,
         }
+
+
+def _replay(surfer: Surfer, nodes: Ints, task: Task) -> tuple[Floats, list[float]]:
+    """Iterate on the whole graph, from all 1.0, until no eye could see the ranks move.
+
+    The result has a row of ranks for each node asked for, and each iteration's average change.
+    """
+    steps = surfer.steps(np.ones(len(surfer.graph)))
+    columns, changes = [np.ones(len(nodes))], []
+    for step in islice(steps, MOST_STEPS):
+        columns.append(step.ranks[nodes])
+        changes.append(step.change)
+        task.update(step.number)
+        if step.change < _TOO_SMALL_TO_SEE:
+            break
+    return np.column_stack(columns), changes
+
+
+def rank_sources(surfer: Surfer, ranks: Floats, nodes: Ints) -> dict[int, Sources]:
+    """Shares are of what one more iteration gives, so they are true of unsettled ranks as well."""
+    graph = surfer.graph
+    ranks = averaging_one(ranks)
+    received = next(surfer.steps(ranks)).ranks
+    links = np.flatnonzero(np.isin(graph.targets, nodes, kind="table"))
+    sources, targets = graph.sources[links], graph.targets[links]
+    gifts = surfer.damping * ranks[sources] / graph.outgoing[sources]
+    shares = np.divide(gifts, received[targets], out=np.zeros(len(gifts)), where=gifts > 0)
+    by_links = np.bincount(targets, shares, minlength=len(graph))
+    # Rounding drops the dust that the subtraction leaves when links give everything.
+    by_jumps = np.where(received > 0, 1 - by_links, 0)[nodes].round(9)
+    found = {
+        node: Sources([], base)
+        for node, base in zip(nodes.tolist(), by_jumps.tolist(), strict=True)
+    }
+    order = np.lexsort((-shares, targets))
+    place = np.arange(len(order)) - np.searchsorted(targets[order], targets[order])
+    for link in order[(place < MOST_GIVERS) & (shares[order] > 0)].tolist():
+        found[int(targets[link])].givers.append((int(sources[link]), float(shares[link])))
+    return found
 
 
 def _rounded(number: float) -> float:

@@ -1,13 +1,16 @@
 """Writing the map: spider.js with force.html and its scripts beside it, or one page with all."""
 
 import hashlib
+import json
 import re
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from xstatic.pkg import d3
 
-from linkgraph.errors import UsageError
-from linkgraph.export.atomic import replacing
+from linkgraph.errors import LinkgraphError, UsageError
+from linkgraph.export import replacing
+from linkgraph.progress import Progress
 
 PAGE = "force.html"
 DATA = "spider.js"
@@ -19,10 +22,52 @@ _LOADED = re.compile(
 )
 
 
+class WrittenMap(NamedTuple):
+    page: Path  # to open in a browser
+    data: Path  # spider.js, or the page itself if that holds everything
+    nodes: int  # the pages on the map
+    links: int
+    qualified: int  # the pages that met the conditions
+    pages: int  # in the whole graph
+
+
+def write_map(
+    data: dict[str, Any], folder: Path, single_page: Path | None, progress: Progress
+) -> WrittenMap:
+    shown, qualified = len(data["nodes"]), data["qualified"]
+    if not data["ranked"]:
+        progress.note(
+            "Nothing is ranked yet, so pages are chosen by incoming links. Run sprank.py to rank."
+        )
+    if shown < qualified < data["pages"]:
+        progress.note(f"These are the top {shown:,} of {qualified:,} such pages. See --nodes.")
+    if single_page:
+        _write_single_page(single_page, _as_script(data))
+    elif not write_beside(folder, _as_script(data)):
+        progress.note(
+            f"The {PAGE} here was edited or is not linkgraph's, so it is left as it is. "
+            "For linkgraph's own page, move it away and run this again, or use --html map.html."
+        )
+    files = single_page or folder / PAGE, single_page or folder / DATA
+    return WrittenMap(*files, shown, len(data["links"]), qualified, data["pages"])
+
+
+def _as_script(data: dict[str, Any]) -> str:
+    """`spiderJson = {…};` with a line for each node and link. It is safe inside a page too."""
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    # Inside a JSON string a quote is always escaped, so these match no title or URL.
+    for opening in ('{"id":', '{"source":'):
+        text = text.replace(opening, "\n" + opening)
+    return f"spiderJson = {text};\n"
+
+
 def write_beside(folder: Path, data_script: str) -> bool:
     """Write spider.js and all that draws it. False if someone else's force.html is in the way."""
     template = _template()
-    (folder / SCRIPTS_FOLDER).mkdir(exist_ok=True)
+    try:
+        (folder / SCRIPTS_FOLDER).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise LinkgraphError(f"Cannot use {error.filename}: {error.strerror}.") from error
     # This keeps the copies out of any repository that they land in.
     _write(folder / SCRIPTS_FOLDER / ".gitignore", "*\n")
     for tag in _LOADED.finditer(template):
@@ -48,7 +93,7 @@ def check_single_page_name(path: Path) -> None:
         raise UsageError(f"--html does not replace {path}. Give it a name such as map.html.")
 
 
-def write_single_page(path: Path, data_script: str) -> None:
+def _write_single_page(path: Path, data_script: str) -> None:
     """Write force.html with its data, scripts and styles inside it."""
 
     def inline(tag: re.Match[str]) -> str:

@@ -21,8 +21,9 @@ from linkgraph.store.schema import State
 
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
-T = TypeVar("T")
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+T = TypeVar("T")
 
 STATES = tuple(State)
 _IDS_AT_ONCE = 20_000
@@ -33,21 +34,19 @@ class PageArrays:
     """Columns of Pages, indexed by page id."""
 
     states: NDArray[np.int8]  # a position in STATES; -1 where no page has that id
-    redirect_to: Ints  # 0 for none
+    redirect_to: dict[int, int]  # only the redirects, each with its next hop or 0
 
 
 def read_pages(db: sqlite3.Connection) -> PageArrays:
-    size = _id_limit(db)
-    states = np.full(size, -1, dtype=np.int8)
-    redirect_to = np.zeros(size, dtype=np.int32)
+    states = np.full(_id_limit(db), -1, dtype=np.int8)
     code = " ".join(f"WHEN '{state}' THEN {code}" for code, state in enumerate(STATES))
     query = f"""SELECT group_concat(id), group_concat(CASE state {code} ELSE 0 END)
                 FROM Pages WHERE id >= ? AND id < ?"""
     for ids, codes in _in_ranges(db, query, lambda first, *columns: columns):
         states[ids] = codes
-    query = "SELECT group_concat(id), group_concat(redirect_to) FROM Pages WHERE redirect_to > 0"
-    ids, targets = map(_numbers, db.execute(query).fetchone())
-    redirect_to[ids] = targets
+    redirect_to = dict.fromkeys(np.flatnonzero(states == STATES.index(State.REDIRECT)).tolist(), 0)
+    hops = db.execute("SELECT id, redirect_to FROM Pages WHERE redirect_to > 0")
+    redirect_to.update(hop for hop in hops if hop[0] in redirect_to)
     return PageArrays(states, redirect_to)
 
 
@@ -97,7 +96,7 @@ def _in_ranges(db: sqlite3.Connection, query: str, read_columns: Callable[..., T
                 columns[first] = read_columns(first, *map(_numbers, row))
 
     def help_out(path: Path, moment: int) -> None:
-        with closing(connect(path)) as own, reading(own):
+        with closing(connect(path, read_only=True)) as own, reading(own):
             if revision(own) == moment:
                 read(own)
 

@@ -1,15 +1,14 @@
 """Writing ranks, and the record of how they were made."""
 
 import sqlite3
-from dataclasses import asdict, dataclass
+from typing import NamedTuple
 
 from linkgraph.store.database import flushing_log, read_setting, write_setting, writing
 
 DEFAULT_DAMPING = 0.85
 
 
-@dataclass(frozen=True)
-class RankSettings:
+class RankSettings(NamedTuple):
     """Which PageRank is meant."""
 
     damping: float = DEFAULT_DAMPING
@@ -35,7 +34,7 @@ def write_ranks(db: sqlite3.Connection, rank_by_id: memoryview, how: RankSetting
                WHERE id < ? AND state != 'redirect'""",
             (len(rank_by_id),),
         )
-        write_setting(db, "rank", asdict(how))
+        write_setting(db, "rank", how._asdict())
 
 
 def reset_ranks(db: sqlite3.Connection) -> None:

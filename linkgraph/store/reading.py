@@ -2,22 +2,29 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import zstandard
 
+from linkgraph.cores import useful_cores
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
 from linkgraph.store.schema import State
 
+T = TypeVar("T")
+
 _ROWS_AT_ONCE = 5000
+_PAGES_A_BATCH = 25
+# Fewer pages and bytes than these are read sooner than processes can start.
+_WORTH_PROCESSES = 500
+_WORTH_BYTES = 2_500_000
 
 
-@dataclass(frozen=True, slots=True)
-class PageRow:
+class PageRow(NamedTuple):
     """One row of Pages."""
 
     id: int
@@ -34,11 +41,10 @@ class PageRow:
 
 def page_rows(db: sqlite3.Connection, page_ids: Iterable[int]) -> Iterator[PageRow]:
     """The rows of these pages, in the order given, a few thousand in memory at a time."""
-    columns = ", ".join(f"Pages.{name}" for name in PageRow.__match_args__)
+    columns = ", ".join(f"Pages.{name}" for name in PageRow._fields)
     query = f"SELECT {columns} FROM json_each(?) CROSS JOIN Pages ON Pages.id = value"
-    remaining = map(int, page_ids)
-    while chunk := list(islice(remaining, _ROWS_AT_ONCE)):
-        yield from [PageRow(*row) for row in db.execute(query, (json.dumps(chunk),))]
+    for chunk in chunks(map(int, page_ids), _ROWS_AT_ONCE):
+        yield from list(map(PageRow._make, db.execute(query, (json.dumps(chunk),))))
 
 
 def count_states(db: sqlite3.Connection) -> dict[str, int]:
@@ -54,13 +60,11 @@ def web_urls(db: sqlite3.Connection) -> list[str]:
     return [url for (url,) in db.execute("SELECT url FROM Webs ORDER BY rowid")]
 
 
-@dataclass(frozen=True, slots=True)
-class StoredHtml:
+class StoredHtml(NamedTuple):
     """A fetched page's bytes, and the headers needed to read them as the crawl did."""
 
     page_id: int
     url: str
-    digest: bytes
     content_type: str
     robots_tag: str | None
     compressed: bytes
@@ -75,23 +79,36 @@ class StoredHtml:
             ) from error
 
 
-def stored_html(
-    db: sqlite3.Connection, page_ids: Iterable[int] | None = None
-) -> Iterator[StoredHtml]:
-    """The pages that have HTML, all or only those named, by id."""
-    query = """SELECT page_id, url, digest, content_type, robots_tag, zstd
-               FROM Html JOIN Pages ON id = page_id WHERE zstd IS NOT NULL"""
-    arguments = []
-    if page_ids is not None:
-        query += " AND page_id IN (SELECT value FROM json_each(?))"
-        arguments.append(json.dumps([int(page_id) for page_id in page_ids]))
-    return (StoredHtml(*row) for row in db.execute(query + " ORDER BY page_id", arguments))
+def stored_html(db: sqlite3.Connection, page_ids: Iterable[int]) -> list[StoredHtml]:
+    """Those of these pages that have HTML, in the order given."""
+    query = """SELECT page_id, url, content_type, robots_tag, zstd
+               FROM json_each(?) CROSS JOIN Html ON page_id = value
+               CROSS JOIN Pages ON Pages.id = value WHERE zstd IS NOT NULL"""
+    return list(map(StoredHtml._make, db.execute(query, (json.dumps(list(page_ids)),))))
 
 
-def compressed_size(db: sqlite3.Connection, page_ids: Iterable[int]) -> int:
-    """How many bytes the HTML of these pages takes."""
-    query = "SELECT total(length(zstd)) FROM Html WHERE page_id IN (SELECT value FROM json_each(?))"
-    return int(db.execute(query, (json.dumps(list(map(int, page_ids))),)).fetchone()[0])
+def map_pages(
+    db: sqlite3.Connection, page_ids: Sequence[int], read: Callable[[StoredHtml], T]
+) -> Iterator[tuple[int, T]]:
+    """Yield the id and `read(page)` of each page that has HTML, on several cores if that pays.
+
+    `read` must be picklable. No query stays open, so the caller may write meanwhile.
+    """
+    from linkgraph.workers.parallel import map_in_processes
+
+    at_once = min(max(len(page_ids) // (8 * useful_cores()), 1), _PAGES_A_BATCH)
+    batches = (stored_html(db, chunk) for chunk in chunks(page_ids, at_once))
+    size = "SELECT total(length(zstd)) FROM json_each(?) CROSS JOIN Html ON page_id = value"
+    is_little = (
+        len(page_ids) < _WORTH_PROCESSES
+        and db.execute(size, (json.dumps(page_ids),)).fetchone()[0] < _WORTH_BYTES
+    )
+    for results in (map if is_little else map_in_processes)(partial(_read_batch, read), batches):
+        yield from results
+
+
+def _read_batch(read: Callable[[StoredHtml], T], batch: list[StoredHtml]) -> list[tuple[int, T]]:
+    return [(page.page_id, read(page)) for page in batch]
 
 
 def count_without_html(db: sqlite3.Connection) -> int:
@@ -122,3 +139,26 @@ def stored_starts(db: sqlite3.Connection) -> list[StoredStart]:
     return list(
         map(StoredStart._make, db.execute("SELECT page_id, web, network, folder FROM Starts"))
     )
+
+
+def has_table(db: sqlite3.Connection, name: str) -> bool:
+    """Whether there is such a table, in the file or a temporary one."""
+    query = "SELECT name FROM sqlite_master UNION ALL SELECT name FROM sqlite_temp_master"
+    return (name,) in db.execute(query).fetchall()
+
+
+@contextmanager
+def writing_temporary(db: sqlite3.Connection) -> Iterator[None]:
+    """A transaction for temporary tables. It takes no lock on the file, and may lie in another."""
+    db.execute("SAVEPOINT temporary_rows")
+    try:
+        yield
+    finally:
+        if db.in_transaction:
+            db.execute("RELEASE temporary_rows")
+
+
+def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk

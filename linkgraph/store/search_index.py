@@ -1,4 +1,8 @@
-"""The full-text index: an FTS5 table of each page's title, heading and running text."""
+"""The full-text index: an FTS5 table of each page's title, heading and running text.
+
+A row's rowid is its page's id, and `made_from` says which HTML it was made from. Row 0 says for
+which revision of the crawl the table is complete. The table is safe to drop.
+"""
 
 import json
 import sqlite3
@@ -7,19 +11,70 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from linkgraph.store.database import connect, path_of
-from linkgraph.store.derived import DerivedTable
+from linkgraph.progress import Progress
+from linkgraph.store.database import connect, path_of, reading, revision, writing
+from linkgraph.store.facts import StoredFacts
+from linkgraph.store.reading import chunks, has_table, require_html, writing_temporary
+from linkgraph.web.page.text import TEXT_VERSION
 
 _TOKENIZE = "tokenize = 'porter unicode61 remove_diacritics 2'"
-SEARCH_INDEX = DerivedTable(
-    "Search",
-    ("title", "heading", "body"),
-    "CREATE VIRTUAL TABLE IF NOT EXISTS {schema}.Search "
-    f"USING fts5(made_from UNINDEXED, title, heading, body, {_TOKENIZE})",
-    version=1,
-    activity="Building the search index",
-)
+_DEFINITION = f"Search USING fts5(made_from UNINDEXED, title, heading, body, {_TOKENIZE})"
+_PAGES_A_TRANSACTION = 1000
 MATCH, END_MATCH = "\x17", "\x18"
+
+
+def update_index(db: sqlite3.Connection, progress: Progress) -> None:
+    """Index the pages that are new or changed. Interrupted work is kept for the next time."""
+    require_html(db, progress)
+    mark = f"{TEXT_VERSION} {revision(db)}"
+    query = "SELECT 1 FROM Search WHERE rowid = 0 AND made_from = ?"
+    if has_table(db, "Search") and db.execute(query, (mark,)).fetchone():
+        return
+    transaction = writing if _create_in_file(db, progress) else writing_temporary
+    with progress.task("Building the search index") as task:
+        with reading(db):
+            outdated, gone = _differences(db)
+        store = "REPLACE INTO Search (rowid, made_from, title, heading, body) VALUES (?,?,?,?,?)"
+        texts = StoredFacts(db, progress).running_text(sorted(outdated))
+        for number, batch in enumerate(chunks(texts, _PAGES_A_TRANSACTION)):
+            task.update(number * _PAGES_A_TRANSACTION, len(outdated))
+            with transaction(db):
+                db.executemany(store, [(id_, outdated[id_], *parts) for id_, parts in batch])
+        with transaction(db):
+            db.executemany("DELETE FROM Search WHERE rowid = ?", gone)
+            db.execute("REPLACE INTO Search (rowid, made_from) VALUES (0, ?)", (mark,))
+
+
+def _create_in_file(db: sqlite3.Connection, progress: Progress) -> bool:
+    """Make the table in the file if that can be written now, and else as a temporary one."""
+    if not (db.in_transaction or _is_temporary(db)):
+        try:
+            with writing(db):
+                db.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS main.{_DEFINITION}")
+                db.execute("DELETE FROM Search WHERE rowid = 0")
+            return True
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_READONLY"):
+                raise
+            progress.note("The database is read-only, so its pages are indexed again on each run.")
+    db.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{_DEFINITION}")
+    return False
+
+
+def _is_temporary(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("SELECT 1 FROM sqlite_temp_master WHERE name = 'Search'").fetchone())
+
+
+def _differences(db: sqlite3.Connection) -> tuple[dict[int, str], list[tuple[int]]]:
+    """What each outdated row must now be made from, and the rows whose HTML is gone."""
+    stored = dict(db.execute("SELECT rowid, made_from FROM Search WHERE rowid > 0"))
+    current = db.execute(
+        """SELECT page_id, printf('%d %s %s %s', ?, hex(digest), content_type, robots_tag)
+           FROM Html WHERE typeof(zstd) != 'null'""",
+        (TEXT_VERSION,),
+    )
+    outdated = {id_: source for id_, source in current if stored.pop(id_, None) != source}
+    return outdated, [(id_,) for id_ in stored]
 
 
 def phrase(text: str) -> str:
@@ -42,10 +97,10 @@ def count_matches(db: sqlite3.Connection, queries: list[str]) -> list[int]:
         return [matches for (matches,) in connection.execute(query, (json.dumps(share),))]
 
     def count_apart(path: Path, share: list[str]) -> list[int]:
-        with closing(connect(path)) as own:
+        with closing(connect(path, read_only=True)) as own:
             return count(own, share)
 
-    if db.execute("SELECT 1 FROM sqlite_temp_master WHERE name = 'Search'").fetchone():
+    if _is_temporary(db):
         return count(db, queries)
     half = len(queries) // 2
     with ThreadPoolExecutor(1) as beside:

@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
+from typing import Any
 
 from linkgraph.errors import LinkgraphError, UsageError
 from linkgraph.store.database import connect, path_of
@@ -34,11 +35,8 @@ _NOT_THE_QUERYS_FAULT = {
 _ONLY_READS = "sql only reads. Give one SELECT, or use the sqlite3 program to change the file."
 
 
-@contextmanager
-def read_only_query(
-    db: sqlite3.Connection, query: str
-) -> Iterator[tuple[list[str], Iterator[tuple[object, ...]]]]:
-    """The column names, each distinct, and the rows of one statement."""
+def read_only_query(db: sqlite3.Connection, query: str) -> Iterator[tuple[Any, ...]]:
+    """The column names of one statement, each distinct, and then its rows."""
     with closing(connect(path_of(db))) as reader:
         reader.text_factory = lambda data: data.decode(errors="replace")
         reader.execute("PRAGMA query_only = ON")
@@ -47,7 +45,8 @@ def read_only_query(
             cursor = reader.execute(query)
             if cursor.description is None:
                 raise UsageError("There is no query. Give one such as: SELECT url FROM Pages")
-            yield _distinct([column[0] for column in cursor.description]), cursor
+            yield tuple(_distinct([column[0] for column in cursor.description]))
+            yield from cursor
         except UnicodeEncodeError as error:
             raise UsageError("The query is not valid text. Type it again.") from error
         except sqlite3.Error as error:

@@ -1,81 +1,75 @@
 """The audit: run the checks, drop what is ignored or known, and list the rest by importance."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cache
 
-from linkgraph.analysis.audit.choice import Choice
-from linkgraph.analysis.audit.coverage import Coverage, coverage_of
-from linkgraph.analysis.audit.fragments import broken_anchors
-from linkgraph.analysis.audit.kinds import FAULTS, Kind
-from linkgraph.analysis.audit.links import failed_links, redirected_links
-from linkgraph.analysis.audit.matching import Renaming, renaming_between
-from linkgraph.analysis.audit.offsite import Answer, failed_offsite_links, offsite_links
-from linkgraph.analysis.audit.pages import badly_placed, duplicates, wasted_rank
-from linkgraph.analysis.audit.problems import SITE_WIDE, Problem, fold_repeats
-from linkgraph.analysis.audit.site import Site
-from linkgraph.analysis.audit.texts import anchor_texts
+from linkgraph.analysis.audit import compare
+from linkgraph.analysis.audit.checks import (
+    Problem,
+    failed_offsite_link,
+    find_problems,
+    may_pass,
+    offsite_links,
+    union,
+)
+from linkgraph.analysis.audit.findings import Audit, Coverage, Finding, Kind, Wanted
+from linkgraph.analysis.site import Site
+from linkgraph.store.reading import count_without_html
 from linkgraph.store.schema import State
-from linkgraph.web.urls import UrlPatterns
+from linkgraph.web.urls import UrlPatterns, fragment_as_in_url
 
-Checker = Callable[[list[str]], Mapping[str, Answer]]
+# Requests off-site URLs, and returns the state, status and error of each one that fails.
+Checker = Callable[[list[str]], dict[str, tuple[State, int | None, str | None]]]
 
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    """One thing to mend."""
-
-    kind: Kind
-    url: str
-    detail: str
-    rank: float  # of the pages to edit, added up
-    anchor_text: tuple[str, ...]
-    sources: tuple[str, ...]  # every page that links there, best first
-    also: tuple[str, ...]  # the other URLs of a duplicate or of a site-wide repeat
-
-    @property
-    def is_fault(self) -> bool:
-        return self.kind in FAULTS
+# How many of a finding's best sources give its anchor text. A site-wide link has thousands.
+_SOURCES_OF_A_FAULT = 25
+_SOURCES_OF_A_NOTE = 1
+_MOST_TEXTS = 10
 
 
-@dataclass(frozen=True)
-class Audit:
-    findings: list[Finding]  # faults and then notes, each by rank
-    kinds: frozenset[Kind]  # those looked for
-    counts: Counter[Kind]  # before any limit
-    ignored: int
-    known: int  # left out because the baseline has them too
-    offsite_checked: int
-    coverage: Coverage
-    baseline_coverage: Coverage | None
-
-
-def audit(site: Site, choice: Choice, baseline: Site | None, check: Checker | None) -> Audit:
-    """`check`, if given, requests off-site URLs."""
-    ignored = UrlPatterns(choice.ignored_urls)
-    found = list(_problems(site, choice))
-    offsite = offsite_links(site) if check else {}
-    # How a link fared in the baseline is not stored, so only a link that is new can be a new fault.
-    seen_before = offsite_links(baseline) if check and baseline else {}
-    urls = [url for url in offsite if url not in ignored and url not in seen_before]
+def audit(site: Site, wanted: Wanted, baseline: Site | None, check: Checker | None) -> Audit:
+    ignored = UrlPatterns(wanted.ignored_urls)
+    found = find_problems(site, wanted)
+    urls = []
     if check:
-        failed = failed_offsite_links(offsite, check(urls))
-        found += [problem for problem in failed if problem.kind in choice.kinds]
-
-    wanted = [problem for problem in found if not all(url in ignored for url in problem.urls)]
-    new = wanted
+        offsite = offsite_links(site)
+        # How a link fared in the baseline is not stored, so only a new link can be a new fault.
+        seen_before = offsite_links(baseline) if baseline else {}
+        urls = [url for url in offsite if url not in ignored and url not in seen_before]
+        failed = (failed_offsite_link(url, offsite[url], *how) for url, how in check(urls).items())
+        found += [problem for problem in failed if problem.kind in wanted.kinds]
+    new = kept = [problem for problem in found if not all(url in ignored for url in problem.urls)]
     if baseline:
-        new = _not_among(_problems(baseline, choice), wanted, renaming_between(baseline, site))
+        new = compare.Pair(baseline, site).new_problems(find_problems(baseline, wanted), kept)
     listed = in_order(site, new)
     return Audit(
-        findings=_findings(site, _first_of_each_kind(listed, choice.limit)),
-        kinds=choice.kinds,
+        findings=_findings(site, _first_of_each_kind(listed, wanted.limit)),
+        kinds=wanted.kinds,
         counts=Counter(problem.kind for problem in listed),
-        ignored=_count_without(found, wanted),
-        known=_count_without(wanted, new),
+        ignored=len(_fold_repeats(set(found).difference(kept))),
+        known=len(_fold_repeats(set(kept).difference(new))),
         offsite_checked=len(urls),
         coverage=coverage_of(site),
         baseline_coverage=coverage_of(baseline) if baseline else None,
+    )
+
+
+def coverage_of(site: Site) -> Coverage:
+    query = """SELECT count(DISTINCT url) FILTER (WHERE reason != 'off-site'),
+                      count(DISTINCT url) FILTER (WHERE reason = 'off-site')
+               FROM Rejected WHERE from_id NOTNULL"""
+    left_out, offsite = site.db.execute(query).fetchone()
+    return Coverage(
+        fetched=len(site.graph.nodes_in(State.FETCHED)),
+        queued=site.queued,
+        stale=site.stale,
+        blocked=len(site.graph.nodes_in(State.BLOCKED)),
+        passing=sum(map(may_pass, site.rows(site.graph.nodes_in(State.ERROR)))),
+        without_html=count_without_html(site.db),
+        left_out=left_out,
+        offsite=offsite,
     )
 
 
@@ -83,48 +77,41 @@ def in_order(site: Site, problems: list[Problem]) -> list[Problem]:
     """Most important first, with each site-wide repeat as one under its best page's URL."""
     repeats = _by_importance(site, [problem for problem in problems if problem.repeat])
     singles = [problem for problem in problems if not problem.repeat]
-    return _by_importance(site, singles + fold_repeats(repeats))
+    return _by_importance(site, singles + _fold_repeats(repeats))
 
 
-def _problems(site: Site, choice: Choice) -> Iterator[Problem]:
-    """Checks that read HTML run only if their kinds are wanted."""
-    checks = [failed_links(site), redirected_links(site), badly_placed(site, choice.max_depth)]
-    if Kind.BROKEN_ANCHOR in choice.kinds:
-        checks.append(broken_anchors(site, site.nodes_in(State.FETCHED).tolist()))
-    if choice.kinds & {Kind.NOINDEX, Kind.CANONICAL_ELSEWHERE}:
-        checks.append(wasted_rank(site))
-    if choice.kinds & {Kind.DUPLICATE_PAGE, Kind.DUPLICATE_TITLE}:
-        checks.append(duplicates(site))
-    return (problem for check in checks for problem in check if problem.kind in choice.kinds)
+def _fold_repeats(problems: Iterable[Problem]) -> list[Problem]:
+    """Make one problem of each site-wide repeat. It keeps the URL that came first."""
+    folded = []
+    repeats = defaultdict(list)
+    for problem in problems:
+        if problem.repeat:
+            repeats[problem.kind, problem.repeat].append(problem)
+        else:
+            folded.append(problem)
+    for group in repeats.values():
+        folded += [_as_one(group)] if len(group) >= compare.SITE_WIDE else group
+    return folded
 
 
-def _not_among(old: Iterable[Problem], new: list[Problem], renaming: Renaming) -> list[Problem]:
-    """A new page that shares an old site-wide problem has no problem of its own."""
-    urls = defaultdict[Kind, set[str]](set)
-    repeats = Counter[tuple[Kind, str | None]]()
-    for problem in old:
-        urls[problem.kind].update(map(renaming.forward, problem.urls))
-        repeats[problem.kind, problem.repeat] += problem.repeat is not None
-    return [
-        problem
-        for problem in new
-        if not urls[problem.kind].issuperset(problem.urls)
-        and repeats[problem.kind, problem.repeat] < SITE_WIDE
-    ]
-
-
-def _count_without(before: list[Problem], after: list[Problem]) -> int:
-    """How many findings were dropped between the two lists."""
-    return len(fold_repeats(set(before).difference(after))) if len(after) < len(before) else 0
+def _as_one(group: list[Problem]) -> Problem:
+    first, *others = group
+    return replace(
+        first,
+        detail=f"{len(group):,} pages {first.repeat}",
+        sources=union(problem.sources for problem in group),
+        weighed=union(problem.weighed for problem in group),
+        also=tuple(problem.url for problem in others),
+    )
 
 
 def _importance(site: Site, problem: Problem) -> float:
-    return round(float(site.ranks[problem.weighed].sum()), 6)
+    return round(float(site.weights[problem.weighed].sum()), 6)
 
 
 def _by_importance(site: Site, problems: list[Problem]) -> list[Problem]:
     return sorted(
-        problems, key=lambda each: (each.kind not in FAULTS, -_importance(site, each), each.url)
+        problems, key=lambda each: (not each.kind.is_fault, -_importance(site, each), each.url)
     )
 
 
@@ -149,5 +136,40 @@ def _findings(site: Site, problems: list[Problem]) -> list[Finding]:
             tuple(site.node_urls[node] for node in site.best_first(problem.sources).tolist()),
             problem.also,
         )
-        for problem, texts in zip(problems, anchor_texts(site, problems), strict=True)
+        for problem, texts in zip(problems, _anchor_texts(site, problems), strict=True)
     ]
+
+
+def _anchor_texts(site: Site, problems: list[Problem]) -> list[tuple[str, ...]]:
+    """For each problem, the distinct texts of its links on its best-ranked sources."""
+    asked = defaultdict(list)  # by node: the problems, and the node's place among their sources
+    for position, problem in enumerate(problems):
+        count = _SOURCES_OF_A_FAULT if problem.kind.is_fault else _SOURCES_OF_A_NOTE
+        for place, node in enumerate(site.best_first(problem.sources)[:count].tolist()):
+            asked[node].append((position, place))
+    named = {url.partition("#")[0] for problem in problems for url in problem.urls}
+
+    @cache
+    def names_of(url: str) -> list[str]:
+        """A link's URL and where that leads, if any problem is about them."""
+        route = site.routes.get(site.id_of[url])
+        return [name for name in (url, route.end if route else None) if name and name in named]
+
+    found = defaultdict(list)
+    for node, anchors in site.anchors(asked, names_of):
+        texts = defaultdict(list)
+        for anchor in anchors:
+            for url in names_of(anchor.url):
+                texts[url].append(anchor.text)
+                texts[f"{url}#{fragment_as_in_url(anchor.fragment)}"].append(anchor.text)
+        for position, place in asked[node]:
+            words = (text for url in problems[position].urls for text in texts.get(url, ()))
+            found[position].append((place, _distinct(words)))
+    return [
+        _distinct(text for _, words in sorted(found[position]) for text in words)
+        for position in range(len(problems))
+    ]
+
+
+def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, texts)))[:_MOST_TEXTS]

@@ -1,0 +1,242 @@
+"""What changed between two crawls: faults, pages, links and ranks, the most important first."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import chain
+
+import numpy as np
+
+from linkgraph.analysis.audit.checks import Problem
+from linkgraph.analysis.audit.compare import Pair, Side
+from linkgraph.analysis.audit.findings import Coverage
+from linkgraph.analysis.audit.report import coverage_of, in_order
+from linkgraph.analysis.graph import NOWHERE, Graph, nodes_where
+from linkgraph.analysis.rank import best_first
+from linkgraph.analysis.site import Site
+from linkgraph.errors import LinkgraphError
+from linkgraph.store.arrays import Ints, Longs, Mask
+from linkgraph.store.ranks import RankSettings
+from linkgraph.store.reading import PageRow, page_rows
+from linkgraph.store.schema import State
+
+_SMALLEST_MOVE = 1e-6
+
+
+class ChangeKind(StrEnum):
+    FAULT_NEW = "fault-new"
+    FAULT_MENDED = "fault-mended"
+    PAGE_ADDED = "page-added"
+    PAGE_GONE = "page-gone"
+    PAGE_CHANGED = "page-changed"
+    LINK_ADDED = "link-added"
+    LINK_REMOVED = "link-removed"
+    RANK_UP = "rank-up"
+    RANK_DOWN = "rank-down"
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    kind: ChangeKind
+    url: str  # of the page or fault, or of a link's source
+    target: str | None = None  # of a link
+    before: float | None = None  # a page's rank
+    after: float | None = None
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Diff:
+    changes: list[Change]
+    counts: Counter[ChangeKind]  # before any limit
+    undecided: int  # old pages that the new crawl has not got to, so that they may still be there
+    old_coverage: Coverage
+    coverage: Coverage
+
+
+def diff(old: Site, new: Site, moves: int, limit: int | None) -> Diff:
+    """`limit` caps the rows of each kind."""
+    pair = Pair(old, new)
+    _rank_alike(pair)
+    before, after = coverage_of(old), coverage_of(new)
+    mended, faults = pair.changed_faults(anchors=not (before.without_html or after.without_html))
+    mended, faults = in_order(old, mended), in_order(new, faults)
+    gone, added, changed = _changed_pages(pair)
+    removed, linked = _changed_links(pair)
+    counts = {
+        ChangeKind.FAULT_NEW: len(faults),
+        ChangeKind.FAULT_MENDED: len(mended),
+        ChangeKind.PAGE_ADDED: len(added),
+        ChangeKind.PAGE_GONE: len(gone),
+        ChangeKind.PAGE_CHANGED: len(changed),
+        ChangeKind.LINK_ADDED: len(linked),
+        ChangeKind.LINK_REMOVED: len(removed),
+    }
+    changes = chain(
+        (_fault(ChangeKind.FAULT_NEW, new, problem) for problem in faults[:limit]),
+        (_fault(ChangeKind.FAULT_MENDED, old, problem) for problem in mended[:limit]),
+        _added(pair, added[:limit]),
+        _gone(pair, gone[:limit]),
+        _changed(pair, changed[:limit]),
+        _links(ChangeKind.LINK_ADDED, new, linked, limit),
+        _links(ChangeKind.LINK_REMOVED, old, removed, limit),
+        _moves(pair, moves),
+    )
+    undecided = pair.old.present & pair.undecided & ~pair.old.of_twins(_was_tried(new))
+    return Diff(list(changes), +Counter(counts), int(undecided.sum()), before, after)
+
+
+def _rank_alike(pair: Pair) -> None:
+    """Rank both by the new crawl's settings or, if those do not fit both, by plain PageRank."""
+    old, new = pair.old.site, pair.new.site
+    settings = new.settings
+    old_ids = pair.new.other_id.take(np.array(settings.from_ids, dtype=np.intp), mode="clip")
+    with suppress(LinkgraphError):
+        old.weights = old.weigh_by(settings._replace(from_ids=tuple(old_ids.tolist())))
+        new.weights = new.weigh_by(settings)
+        return
+    new.progress.note(
+        "The stored rank settings do not fit both crawls, so ranks are plain PageRank."
+    )
+    old.weights, new.weights = old.weigh_by(RankSettings()), new.weigh_by(RankSettings())
+
+
+def _was_tried(site: Site) -> Mask:
+    return ~site.graph.in_state(State.QUEUED)
+
+
+def _changed_pages(pair: Pair) -> tuple[Ints, Ints, Ints]:
+    """The old nodes that are gone, and the new ones that are added or changed, best first."""
+    old, new = pair.old, pair.new
+    gone = old.present & ~old.of_twins(new.present) & ~pair.undecided
+    # A file's bytes are never read, so it changes only by becoming something else.
+    still_a_file = new.of_twins(old.site.graph.in_state(State.FILE))
+    still_a_file &= new.site.graph.in_state(State.FILE)
+    answers = new.present | (new.unread & _was_tried(new.site))
+    changed = pair.was_present & answers & ~pair.same & ~still_a_file
+    return (
+        _best(old.site, gone),
+        _best(new.site, new.present & ~pair.was_present),
+        _best(new.site, changed),
+    )
+
+
+def _best(site: Site, chosen: Mask) -> Ints:
+    return site.best_first(nodes_where(chosen))
+
+
+def _fault(kind: ChangeKind, site: Site, problem: Problem) -> Change:
+    detail = f"{problem.kind}: {problem.detail}"
+    if sources := site.best_first(problem.sources).tolist():
+        others = f" and {len(sources) - 1:,} more" if len(sources) > 1 else ""
+        detail += f"; linked from {site.node_urls[sources[0]]}{others}"
+    return Change(kind, problem.url, detail=detail)
+
+
+def _added(pair: Pair, nodes: Ints) -> Iterator[Change]:
+    old, new = pair.old.site, pair.new.site
+    earlier = _rows_by_id(old, pair.new.other_id[new.graph.ids[nodes]])
+    for node, page in zip(nodes, new.rows(nodes), strict=True):
+        before = earlier.get(pair.new.other_id[page.id])
+        detail = f"before: {_condition(old, before)}" if before else page.title or ""
+        yield Change(ChangeKind.PAGE_ADDED, page.url, after=_rank(new, node), detail=detail)
+
+
+def _gone(pair: Pair, nodes: Ints) -> Iterator[Change]:
+    old, new = pair.old.site, pair.new.site
+    later = _rows_by_id(new, pair.old.other_id[old.graph.ids[nodes]])
+    for node, page in zip(nodes, old.rows(nodes), strict=True):
+        after = later.get(pair.old.other_id[page.id])
+        detail = f"now: {_condition(new, after)}" if after else "the crawl no longer finds it"
+        yield Change(ChangeKind.PAGE_GONE, page.url, before=_rank(old, node), detail=detail)
+
+
+def _changed(pair: Pair, nodes: Ints) -> Iterator[Change]:
+    old, new = pair.old.site, pair.new.site
+    twins = pair.new.twin[nodes]
+    for node, twin, page, before in zip(
+        nodes, twins, new.rows(nodes), old.rows(twins), strict=True
+    ):
+        detail = ""
+        if page.state != before.state:
+            detail = f"now: {_condition(new, page)}"
+        elif page.title != before.title:
+            detail = f'title was "{before.title or ""}", now "{page.title or ""}"'
+        ranks = _rank(old, twin), _rank(new, node)
+        yield Change(ChangeKind.PAGE_CHANGED, page.url, None, *ranks, detail)
+
+
+def _rows_by_id(site: Site, page_ids: Ints) -> dict[int, PageRow]:
+    return {row.id: row for row in page_rows(site.db, page_ids.tolist())}
+
+
+def _condition(site: Site, page: PageRow) -> str:
+    if page.state == State.REDIRECT:
+        return f"a redirect to {site.routes[page.id].end}"
+    words = {
+        State.QUEUED: "not fetched yet",
+        State.FETCHED: "an HTML page",
+        State.FILE: "a file that is not HTML",
+        State.BLOCKED: "blocked by robots.txt",
+    }
+    return words.get(State(page.state)) or page.error or "an error"
+
+
+def _links(kind: ChangeKind, site: Site, links: Longs, limit: int | None) -> Iterator[Change]:
+    sources, targets = site.graph.sources[links], site.graph.targets[links]
+    order = np.lexsort((site.places[targets], site.places[sources]))[:limit]
+    for source, target in zip(sources[order].tolist(), targets[order].tolist(), strict=True):
+        yield Change(kind, site.node_urls[source], site.node_urls[target])
+
+
+def _moves(pair: Pair, count: int) -> Iterator[Change]:
+    """The biggest, up or down, among the pages that both crawls have."""
+    old, new = pair.old.site, pair.new.site
+    nodes = _best(new, pair.new.present & pair.was_present)
+    moves = new.weights[nodes] - old.weights[pair.new.twin[nodes]]
+    biggest = best_first(np.abs(moves).round(7), count)
+    for node, move in zip(nodes[biggest].tolist(), moves[biggest].tolist(), strict=True):
+        if abs(move) >= _SMALLEST_MOVE:
+            kind = ChangeKind.RANK_UP if move > 0 else ChangeKind.RANK_DOWN
+            ranks = _rank(old, pair.new.twin[node]), _rank(new, node)
+            yield Change(kind, new.node_urls[node], None, *ranks, f"{move:+.6f}")
+
+
+def _rank(site: Site, node: int) -> float:
+    return float(site.weights[node])
+
+
+def _changed_links(pair: Pair) -> tuple[Longs, Longs]:
+    """The removed links as positions in the old graph's, and the added in the new graph's."""
+    old, new = pair.old, pair.new
+    # Both graphs are renumbered alike: as the new nodes, and then the old ones that have no twin.
+    new_number = np.arange(len(new.twin), dtype=np.int32)
+    spare = np.arange(len(old.twin), dtype=np.int32) + len(new.twin)
+    old_number = np.where(old.twin == NOWHERE, spare, old.twin)
+    before = _keys(old.site.graph, old_number, _as_targets(old, old_number, new, new_number))
+    after = _keys(new.site.graph, new_number, _as_targets(new, new_number, old, old_number))
+    removed = _lacking(before, after) & ~pair.undecided[old.site.graph.sources]
+    return np.flatnonzero(removed), np.flatnonzero(_lacking(after, before))
+
+
+def _as_targets(side: Side, numbers: Ints, other: Side, other_numbers: Ints) -> Ints:
+    """A URL still queued in one crawl is taken to lead where the other found that it does."""
+    queued = side.site.graph.nodes_in(State.QUEUED)
+    ends = other.site.graph.node_of[side.other_id[side.site.graph.ids[queued]]]
+    targets = numbers.copy()
+    targets[queued[ends != NOWHERE]] = other_numbers[ends[ends != NOWHERE]]
+    return targets
+
+
+def _keys(graph: Graph, as_source: Ints, as_target: Ints) -> Longs:
+    return as_source[graph.sources].astype(np.int64) << 32 | as_target[graph.targets]
+
+
+def _lacking(keys: Longs, others: Longs) -> Mask:
+    """Which links the others lack. One that has turned out to be a self-link is no link."""
+    known = np.append(np.sort(others), -1)
+    lacking: Mask = known[np.searchsorted(known[:-1], keys)] != keys
+    lacking[keys >> 32 == keys & 0xFFFFFFFF] = False
+    return lacking

@@ -1,0 +1,135 @@
+"""The kinds of finding, a user's choice among them, and what an audit returns.
+
+This loads quickly, so that a script can check its options at once.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from linkgraph.errors import UsageError
+from linkgraph.typed import unquoted
+
+
+class Kind(StrEnum):
+    """Faults come first; the rest are notes."""
+
+    BROKEN_LINK = "broken-link"
+    BROKEN_ANCHOR = "broken-anchor"
+    REDIRECT_LOOP = "redirect-loop"
+    REFUSED = "refused"
+    UNREACHABLE = "unreachable"
+    REDIRECT_CHAIN = "redirect-chain"
+    LINK_TO_REDIRECT = "link-to-redirect"
+    ORPHAN = "orphan"
+    CUT_OFF = "cut-off"
+    DEEP_PAGE = "deep-page"
+    DEAD_END = "dead-end"
+    DUPLICATE_PAGE = "duplicate-page"
+    DUPLICATE_TITLE = "duplicate-title"
+    NOINDEX = "noindex"
+    CANONICAL_ELSEWHERE = "canonical-elsewhere"
+
+    @property
+    def is_fault(self) -> bool:
+        return self in FAULTS
+
+    @staticmethod
+    def listed_in(text: str, extra: Sequence[str] = ()) -> set[str]:
+        """The kinds in a list such as `Broken_Link, notes`, which may hold `extra` names too."""
+        kinds: set[str] = set()
+        for name in _names_in(text):
+            if name not in _NAMED and name not in extra:
+                choices = ", ".join(_NAMED)
+                raise UsageError(f"{name!r} is no kind of finding. Choose from: {choices}.")
+            kinds.update(_NAMED.get(name, [name]))
+        return kinds
+
+
+FAULTS = frozenset({Kind.BROKEN_LINK, Kind.BROKEN_ANCHOR, Kind.REDIRECT_LOOP})
+_GROUPS = {"faults": FAULTS, "notes": set(Kind) - FAULTS, "all": set(Kind), "none": set()}
+_NAMED = _GROUPS | {kind.value: {kind} for kind in Kind}
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Which findings a user wants."""
+
+    kinds: frozenset[Kind]
+    ignored_urls: tuple[str, ...]
+    max_depth: int
+    limit: int | None  # of each kind
+
+
+def choose(only: Sequence[str], ignore: Iterable[str], max_depth: int, limit: int | None) -> Wanted:
+    """An entry of `ignore` is kinds if it names nothing else, and otherwise part of a URL."""
+    kinds = {kind for text in only or ["all"] for kind in Kind.listed_in(text)}
+    urls = []
+    for entry in map(unquoted, ignore):
+        if set(_names_in(entry)) <= set(Kind):
+            kinds -= Kind.listed_in(entry)
+        else:
+            urls.append(entry)
+    return Wanted(frozenset(map(Kind, kinds)), tuple(urls), max_depth, limit)
+
+
+def _names_in(text: str) -> list[str]:
+    names = unquoted(text).lower().replace("_", "-").replace(",", " ").split()
+    if not names:
+        raise UsageError(f"{text!r} names nothing. Give a kind of finding, such as broken-link.")
+    return names
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One thing to mend."""
+
+    kind: Kind
+    url: str
+    detail: str
+    rank: float  # of the pages to edit, added up
+    anchor_text: tuple[str, ...]
+    sources: tuple[str, ...]  # every page that links there, best first
+    also: tuple[str, ...]  # the other URLs of a duplicate or of a site-wide repeat
+
+    @property
+    def is_fault(self) -> bool:
+        return self.kind.is_fault
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How much of the site an audit could see. No finding is worth more than this."""
+
+    fetched: int
+    queued: int
+    stale: int  # left to revisit by an interrupted --refresh
+    blocked: int  # by robots.txt
+    passing: int  # errors that another try might not meet
+    without_html: int  # fetched with --no-html
+    left_out: int  # URLs rejected by an exclusion, nofollow or a limit
+    offsite: int  # distinct off-site URLs
+
+    @property
+    def unfinished(self) -> bool:
+        return bool(self.what_is_left)
+
+    @property
+    def what_is_left(self) -> str:
+        """In words, why the crawl is unfinished."""
+        waiting = {"still queued": self.queued, "left to refresh": self.stale}
+        parts = [f"{n:,} URL{'s' * (n > 1)} {why}" for why, n in waiting.items() if n]
+        return ", ".join(parts + ["no page fetched"] * (not self.fetched))
+
+
+@dataclass(frozen=True)
+class Audit:
+    findings: list[Finding]  # faults and then notes, each by rank
+    kinds: frozenset[Kind]  # those looked for
+    counts: Counter[Kind]  # before any limit
+    ignored: int
+    known: int  # left out because the baseline has them too
+    offsite_checked: int
+    coverage: Coverage
+    baseline_coverage: Coverage | None

@@ -1,1 +1,0 @@
-"""What changed between two crawls. `report.py` puts the parts together."""

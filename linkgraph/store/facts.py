@@ -1,0 +1,192 @@
+"""The facts of each stored page, which are read from its HTML once and then kept.
+
+Facts holds the outlines, which visits fill in. Texts holds the costly facts, and is made on first
+use. Whatever either lacks is read when it is asked for, and waits in a temporary table until
+`save`, since a reader must not write in the middle of its snapshot. On a file that cannot be
+written it stays there, and serves for the rest of the run.
+"""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
+
+import zstandard
+
+from linkgraph.errors import LinkgraphError
+from linkgraph.progress import Progress
+from linkgraph.store.reading import StoredHtml, chunks, has_table, map_pages, writing_temporary
+from linkgraph.web import page
+from linkgraph.web.messages import FACTS_VERSION
+from linkgraph.web.page import Outline, text
+
+T = TypeVar("T")
+
+_PAGES_AT_ONCE = 500
+_SAVING_PATIENCE_MS = 200
+
+
+class _Cache(NamedTuple):
+    """A table with a row for each page. `stamp` is the column that says whether one is current."""
+
+    name: str
+    columns: tuple[str, ...]
+    read: Callable[[StoredHtml], tuple[bytes, ...]]
+    source: str  # SQL for all that a row is made from
+    stamp: str
+    current: str  # SQL for what `stamp` must hold
+
+
+class _Fact(NamedTuple):
+    page_id: int
+    url: str
+    robots_tag: str | None
+    source: str | None  # known only while `data` is missing
+    data: bytes
+
+
+def _read_outline(html: StoredHtml) -> tuple[bytes]:
+    document = page.parse_html(html.body, html.content_type)
+    return (page.pack_outline(document, page.references_of(document), page.robots_lines(document)),)
+
+
+def _read_texts(html: StoredHtml) -> text.PackedFacts:
+    return text.read_facts(html.url, html.body, html.content_type, html.robots_tag)
+
+
+_BYTES = "hex(digest) || content_type"
+_PAGE = f"printf('{text.TEXT_VERSION} %s %s %s %s', hex(digest), url, content_type, robots_tag)"
+# The crawl deletes a page's outline with its HTML. It knows nothing of Texts.
+_FACTS = _Cache("Facts", ("outline",), _read_outline, _BYTES, "version", str(FACTS_VERSION))
+_TEXTS = _Cache("Texts", text.PackedFacts._fields, _read_texts, _PAGE, "made_from", _PAGE)
+
+
+class StoredFacts:
+    """Each method yields page ids with their facts, in any order. Pages with no HTML have none.
+
+    A `lender` is another crawl, whose facts serve for the pages that are the same in both.
+    """
+
+    def __init__(
+        self, db: sqlite3.Connection, progress: Progress, lender: "StoredFacts | None" = None
+    ) -> None:
+        self._db, self._progress, self._lender = db, progress, lender
+        self._ids_by_source: dict[_Cache, dict[str, int]] = {}
+
+    def outlines(self, page_ids: Iterable[int]) -> Iterator[tuple[int, Outline]]:
+        return self._unpacked(
+            _FACTS, "outline", page_ids, lambda f: Outline.unpack(f.data, f.url, f.robots_tag)
+        )
+
+    def anchors(
+        self, page_ids: Iterable[int], wanted: Callable[[str], object]
+    ) -> Iterator[tuple[int, list[text.Anchor]]]:
+        return self._unpacked(
+            _TEXTS, "anchors", page_ids, lambda fact: text.unpack_anchors(fact.data, wanted)
+        )
+
+    def content_links(self, page_ids: Iterable[int]) -> Iterator[tuple[int, list[list[str]]]]:
+        return self._unpacked(_TEXTS, "content_links", page_ids, lambda f: page.unpack(f.data))
+
+    def running_text(self, page_ids: Iterable[int]) -> Iterator[tuple[int, list[str]]]:
+        return self._unpacked(_TEXTS, "running_text", page_ids, lambda f: page.unpack(f.data)[0])
+
+    def _unpacked(
+        self, cache: _Cache, column: str, page_ids: Iterable[int], unpack: Callable[[_Fact], T]
+    ) -> Iterator[tuple[int, T]]:
+        for fact in self._facts(cache, column, page_ids):
+            try:
+                yield fact.page_id, unpack(fact)
+            except (zstandard.ZstdError, ValueError) as error:
+                raise LinkgraphError(
+                    f"The stored facts of {fact.url} are damaged. To have them read again, run "
+                    f"`DELETE FROM {cache.name}` in sqlite3."
+                ) from error
+
+    def _facts(self, cache: _Cache, column: str, page_ids: Iterable[int]) -> Iterator[_Fact]:
+        """What is stored, then what can be borrowed, and then what must be read."""
+        missing: dict[int, _Fact] = {}
+        for fact in self._stored(cache, column, page_ids):
+            if fact.source is None:
+                yield fact
+            else:
+                missing[fact.page_id] = fact
+        if missing and self._lender:
+            yield from self._lender._lend(cache, column, missing)
+        if missing:
+            yield from self._read(cache, column, missing)
+
+    def _stored(self, cache: _Cache, column: str, page_ids: Iterable[int]) -> Iterator[_Fact]:
+        self._db.execute(_definition(cache, "TEMP TABLE", f"Unsaved{cache.name}"))
+        tests = {f"Unsaved{cache.name}": f"made_from = {cache.source}"}
+        if has_table(self._db, cache.name):
+            tests[cache.name] = f"{cache.stamp} = {cache.current}"
+        lookups = "".join(
+            f"(SELECT {column} FROM {table} WHERE {table}.page_id = value AND {test}), "
+            for table, test in tests.items()
+        )
+        query = f"""SELECT value, url, robots_tag, {cache.source}, coalesce({lookups} NULL)
+                    FROM json_each(?) CROSS JOIN Html ON Html.page_id = value
+                    CROSS JOIN Pages ON Pages.id = value WHERE typeof(zstd) = 'blob'"""
+        for chunk in chunks(map(int, page_ids), _PAGES_AT_ONCE):
+            rows = self._db.execute(query, (json.dumps(chunk),)).fetchall()
+            for page_id, url, robots_tag, source, data in rows:
+                yield _Fact(page_id, url, robots_tag, None if data else source, data)
+
+    def _lend(self, cache: _Cache, column: str, missing: dict[int, _Fact]) -> Iterator[_Fact]:
+        """Take out of `missing` the pages that this crawl has too, and yield their facts."""
+        if cache not in self._ids_by_source:
+            query = f"""SELECT {cache.source}, page_id FROM Html JOIN Pages ON id = page_id
+                        WHERE typeof(zstd) = 'blob'"""
+            self._ids_by_source[cache] = dict(self._db.execute(query))
+        borrowers = defaultdict(list)
+        for fact in list(missing.values()):
+            if own_id := self._ids_by_source[cache].get(fact.source or ""):
+                borrowers[own_id].append(missing.pop(fact.page_id))
+        for own in self._facts(cache, column, borrowers):
+            yield from (fact._replace(data=own.data) for fact in borrowers[own.page_id])
+
+    def _read(self, cache: _Cache, column: str, missing: dict[int, _Fact]) -> Iterator[_Fact]:
+        keep = f"""REPLACE INTO Unsaved{cache.name} (page_id, made_from, {", ".join(cache.columns)})
+                   VALUES (?, ?{", ?" * len(cache.columns)})"""
+        position, done = cache.columns.index(column), 0
+        with self._progress.task("Reading pages", len(missing)) as task:
+            for batch in chunks(map_pages(self._db, sorted(missing), cache.read), 100):
+                with writing_temporary(self._db):
+                    rows = [(id_, missing[id_].source, *parts) for id_, parts in batch]
+                    self._db.executemany(keep, rows)
+                task.update(done := done + len(batch))
+                yield from (missing[id_]._replace(data=parts[position]) for id_, parts in batch)
+
+
+def save(db: sqlite3.Connection) -> None:
+    """Move what has been read into the file. No answer waits or fails for the sake of a cache."""
+    for cache in (_FACTS, _TEXTS):
+        unsaved = f"Unsaved{cache.name}"
+        if not (has_table(db, unsaved) and db.execute(f"SELECT 1 FROM {unsaved}").fetchone()):
+            continue
+        columns = ", ".join(cache.columns)
+        (patience,) = db.execute("PRAGMA busy_timeout").fetchone()
+        db.execute(f"PRAGMA busy_timeout = {_SAVING_PATIENCE_MS}")
+        with suppress(sqlite3.OperationalError), db:
+            db.execute("BEGIN IMMEDIATE")
+            if cache is _TEXTS:
+                db.execute(_definition(cache, "TABLE", cache.name))
+                db.execute("DELETE FROM Texts WHERE page_id NOT IN (SELECT page_id FROM Html)")
+            # A crawl may have changed a page since it was read.
+            db.execute(
+                f"""REPLACE INTO {cache.name} (page_id, {cache.stamp}, {columns})
+                    SELECT page_id, {cache.current}, {columns} FROM {unsaved}
+                    CROSS JOIN Html USING (page_id) CROSS JOIN Pages ON id = page_id
+                    WHERE made_from = {cache.source}"""
+            )
+            db.execute(f"DELETE FROM {unsaved}")
+        db.execute(f"PRAGMA busy_timeout = {patience}")
+
+
+def _definition(cache: _Cache, kind: str, name: str) -> str:
+    columns = ", ".join(f"{column} BLOB NOT NULL" for column in cache.columns)
+    return f"""CREATE {kind} IF NOT EXISTS {name} (
+               page_id INTEGER PRIMARY KEY, made_from TEXT NOT NULL, {columns})"""

@@ -1,0 +1,354 @@
+"""The one reader of HTML: what a page holds, read as a browser reads it.
+
+`read_page` is a visit's reading: the links to follow, and an `Outline` of the facts that are cheap
+to take while the page is parsed anyway. The costly facts wait for `text.py`.
+"""
+
+import hashlib
+import re
+import threading
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import accumulate, chain, pairwise
+from typing import NamedTuple, cast
+
+import turbohtml
+import zstandard
+from turbohtml import Document, Element, Namespace, Text, XPath
+
+from linkgraph.web import PRODUCT_TOKEN, limits
+from linkgraph.web.messages import Reading
+from linkgraph.web.urls import Base, fragment_as_in_url, target_of
+
+_OUR_NAMES = ("robots", PRODUCT_TOKEN)
+# A colon after one of these starts a value; after anything else it follows a crawler's name.
+_DIRECTIVES_WITH_VALUES = ("max-", "unavailable_after")
+
+# The elements that make a link, and the attribute that holds its URL.
+LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
+
+_FIND_REFERENCES = {tag: XPath(f"//{tag}/@{name}") for tag, name in LINK_ATTRIBUTES.items()}
+_TITLE_LENGTH = 1000
+_CHARSET = re.compile(r""";\s*charset\s*=\s*["']?([^\s;,"']+)""", re.IGNORECASE)
+# In XHTML `<script/>` is complete; to an HTML parser it swallows the rest of the page.
+_EMPTY_XHTML_ELEMENT = re.compile(rb"<(a|iframe|script|style|template|textarea|title)(\s[^<>]*)?/>")
+# HTML's "shared declarative refresh steps": the whole seconds, and what follows any `url=`.
+_REFRESH = re.compile(r"(?is)\s*(?=[\d.])(\d*)[\d.]*(?=[\s;,]|$)\s*[;,]?\s*(?:url\s*=\s*)?(.*)")
+# Rails, Turbo, Phoenix, Yii and htmx have scripts send such links as a POST, or ask first.
+_METHODS = ("data-method", "data-turbo-method")
+_UNSAFE = ("hx-post", "hx-put", "hx-patch", "hx-delete")
+_CONFIRMS = ("data-confirm", "data-turbo-confirm", "hx-confirm")
+_FIND_MARKED = ", ".join(f"a[{name}]" for name in (*_METHODS, *_UNSAFE, *_CONFIRMS, "onclick"))
+_asks_first = re.compile(r"\bconfirm\s*\(").search
+_may_vary = re.compile(r"[\d/]").search
+_ASSET_TAGS = ("img", "script", "source", "video", "audio", "track", "embed")
+_ASSET_RELATIONS = frozenset(("stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"))
+# In a `srcset`: a URL, which may hold commas, and then a comma or the image's size.
+_CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,|[^,]*)")
+
+
+class Outline(NamedTuple):
+    """A page's cheap facts. URLs are kept as written, and resolved only if they are asked for."""
+
+    url: str
+    encoding: str
+    base_href: str
+    canonical_href: str | None
+    robots: list[str]  # the lines that `robots_directives` reads
+    has_scripts: bool
+    is_shell: bool  # it has no text until its scripts have run
+    ids: list[str]  # every `id`, and every `name` of an `a`: all that a fragment can point at
+    references: list[str]  # of its links
+    asset_references: list[str]
+
+    @classmethod
+    def unpack(cls, data: bytes, url: str, robots_tag: str | None) -> "Outline":
+        """The reverse of `pack_outline`."""
+        (encoding, base, scripts), canonical, robots, *lists = unpack(data)
+        robots += (robots_tag or "").splitlines()
+        named = canonical[0] if canonical else None
+        return cls(url, encoding, base, named, robots, bool(scripts), scripts == "shell", *lists)
+
+    @property
+    def base(self) -> Base:
+        return _base(self.url, self.encoding, self.base_href)
+
+    @property
+    def canonical(self) -> str | None:
+        return None if self.canonical_href is None else self.base.resolve(self.canonical_href)
+
+    @property
+    def noindex(self) -> bool:
+        return "noindex" in robots_directives(self.robots)
+
+    @property
+    def nofollow(self) -> bool:
+        return follows_nothing(self.robots, None)
+
+    @property
+    def assets(self) -> list[str]:
+        """The URLs of its images, scripts, style sheets, icons and media."""
+        return list(dict.fromkeys(filter(None, self.base.resolve_all(self.asset_references))))
+
+    def fragments(self) -> list[tuple[str, list[str]]]:
+        """Each URL that it links to with fragments, and those as a browser spells them."""
+        by_address: dict[str, list[str]] = {}
+        for reference in dict.fromkeys(self.references):
+            address, _, fragment = reference.partition("#")
+            if fragment:
+                by_address.setdefault(f"{address}#", []).append(fragment_as_in_url(fragment))
+        urls = self.base.resolve_all(by_address) if by_address else []
+        return [(url, names) for url, names in zip(urls, by_address.values(), strict=True) if url]
+
+
+def read_page(
+    url: str,
+    body: bytes,
+    content_type: str,
+    robots_tag: str | None = None,
+    refresh_header: str | None = None,
+    *,
+    with_facts: bool = False,
+) -> Reading | str:
+    """What the crawl needs of a page or, if it refreshes to another URL at once, that URL."""
+    document = parse_html(body, content_type)
+    base = base_of(document, url)
+    is_instant, later = _refresh(document, base, url, refresh_header)
+    if is_instant and later:
+        return later
+
+    references = references_of(document)
+    mentions = Counter(addresses_of(references))
+    # A page repeats itself, so each address is resolved once.
+    resolved = dict(zip(mentions, base.resolve_all(mentions), strict=True))
+    urls = [each for each in dict.fromkeys([*resolved.values(), later]) if each and each != url]
+
+    def only_in(links: list[Element]) -> frozenset[str]:
+        """The URLs that the page links to with these elements and no others."""
+        if not links:
+            return frozenset()
+        others = mentions - Counter(addresses_of([link.attr("href") or "" for link in links]))
+        return frozenset(urls) - {later, *(resolved[address] for address in others)}
+
+    robots = robots_lines(document)
+    all_nofollow = follows_nothing(robots, robots_tag)
+    title = title_of(document)
+    return Reading(
+        title=title,
+        links=urls,
+        nofollow=frozenset(urls) if all_nofollow else only_in(nofollow_links(document)),
+        acting=only_in(list(filter(_acts, document.select(_FIND_MARKED)))),
+        links_seen=sum(times for address, times in mentions.items() if resolved[address]),
+        has_scripts=bool(document.select("script")),
+        look=_look(url, title, mentions),
+        facts=pack_outline(document, references, robots) if with_facts else None,
+    )
+
+
+def parse_html(body: bytes, content_type: str) -> Document:
+    """Decode and parse a page, leaving out its templates, which a browser never shows."""
+    if "xhtml" in content_type.lower():
+        body = _EMPTY_XHTML_ELEMENT.sub(rb"<\1\2></\1>", body)
+    document = turbohtml.parse(
+        body, encoding=_charset(content_type), detect_encoding=True, positions=False
+    )
+    return document.remove("template") if document.select("template") else document
+
+
+def digest_of(body: bytes) -> bytes:
+    """Equal for pages with the same bytes."""
+    return hashlib.sha256(body).digest()[:16]
+
+
+def base_of(document: Document, url: str) -> Base:
+    """What the page's links are relative to: its first `<base href>`, or its own URL."""
+    return _base(url, document.encoding or "UTF-8", _base_href(document))
+
+
+def _base_href(document: Document) -> str:
+    for element in document.select("base[href]"):
+        if element.namespace is Namespace.HTML:
+            return element.attr("href") or ""
+    return ""
+
+
+def _base(url: str, encoding: str, href: str) -> Base:
+    base = Base(url, encoding)
+    declared = base.join(href) if href else None
+    if declared is None or declared.startswith(("data:", "javascript:")):
+        return base
+    return Base(declared[: limits.URL_LENGTH + 1], encoding)
+
+
+def title_of(document: Document) -> str | None:
+    """The page's title on one line. An SVG picture's `<title>` is not the page's."""
+    for element in document.select("title"):
+        if element.namespace is Namespace.HTML:
+            return " ".join(element.text.split())[:_TITLE_LENGTH] or None
+    return None
+
+
+def references_of(document: Document) -> list[str]:
+    """The URL of each link as written, tag by tag."""
+    references: list[str] = []
+    for tag, find_all in _FIND_REFERENCES.items():
+        if document.select_one(tag):
+            references += cast("list[str]", find_all(document))
+    return references
+
+
+def addresses_of(references: list[str]) -> list[str]:
+    """References without their fragments. Where there is a space, the `#` after it must stay."""
+    addresses = [reference.partition("#")[0] for reference in references]
+    if " " in "".join(addresses):
+        return [reference[: reference.find("#") + 1] or reference for reference in references]
+    return addresses
+
+
+def nofollow_links(document: Document) -> list[Element]:
+    """The links whose own `rel` says nofollow."""
+    return [
+        link
+        for selector in ("a[href][rel*=nofollow i]", "area[href][rel*=nofollow i]")
+        for link in document.select(selector)
+        if "nofollow" in (link.attr("rel") or "").lower().replace(",", " ").split()
+    ]
+
+
+def robots_lines(document: Document) -> list[str]:
+    """The meta tags that speak to us, in the form of X-Robots-Tag lines."""
+    return [
+        f"{name}: {meta.attr('content') or ''}"
+        for meta in document.select("meta[name]")
+        if (name := meta.attr("name") or "").strip().lower() in _OUR_NAMES
+    ]
+
+
+def follows_nothing(robots: list[str], robots_tag: str | None) -> bool:
+    """Whether the meta tags or the X-Robots-Tag lines mark every link of a page nofollow."""
+    return "nofollow" in robots_directives(robots + (robots_tag or "").splitlines())
+
+
+def robots_directives(lines: list[str]) -> set[str]:
+    """The directives meant for us in lines such as `noindex, nofollow` or `otherbot: none`."""
+    directives: set[str] = set()
+    for line in lines:
+        line = line.lower()
+        name, colon, rest = line.partition(":")
+        name = name.strip()
+        if colon and "," not in name and not name.startswith(_DIRECTIVES_WITH_VALUES):
+            if name not in _OUR_NAMES:
+                continue
+            line = rest
+        for directive in line.split(","):
+            if ":" not in directive:
+                directives.update(directive.split())
+    return directives | {"noindex", "nofollow"} if "none" in directives else directives
+
+
+def _refresh(
+    document: Document, base: Base, url: str, header: str | None
+) -> tuple[bool, str | None]:
+    """Whether a Refresh header or meta tag acts at once, and which other URL it leads to."""
+    if header and (parts := _REFRESH.match(header)):
+        written = parts[2]
+        if written.startswith(("'", '"')):
+            written = written[1:].partition(written[0])[0]
+        is_instant, target = not parts[1].strip("0"), Base(url).resolve(written)
+    elif document.select("meta[http-equiv*=refresh i]"):
+        seconds, reference = document.meta_refresh() or (1, "")
+        is_instant, target = seconds == 0, base.resolve(reference) if reference else None
+    else:
+        return False, None
+    return is_instant, target if target != url else None
+
+
+def _acts(link: Element) -> bool:
+    """Whether a link's markup says that following it changes something."""
+    return link.attr("href") is not None and bool(
+        any((link.attr(name) or "get").strip().lower() != "get" for name in _METHODS)
+        or any(link.attr(name) is not None for name in (*_UNSAFE, *_CONFIRMS))
+        or _asks_first(link.attr("onclick") or "")
+    )
+
+
+def _look(url: str, title: str | None, addresses: Iterable[str]) -> int:
+    """A checksum of the title and the links, less what a holding page varies from URL to URL.
+
+    That is the links' queries, and the title's times, ids and paths. A number that is in the
+    page's own URL, as in "Issue 12", names the page, and stays.
+    """
+    own_words = re.findall(r"\w+", target_of(url))
+    words = [word for word in (title or "").split() if word in own_words or not _may_vary(word)]
+    paths = [address.partition("?")[0] for address in addresses]
+    return zlib.crc32(" ".join(words + paths).encode(errors="replace"))
+
+
+def pack_outline(document: Document, references: list[str], robots: list[str]) -> bytes:
+    """The page's `Outline`. Every visit pays for this, so it only copies strings."""
+    ids = [element.attr("id") or "" for element in document.select("[id]")]
+    ids += [
+        a.attr("name") or "" for a in document.select("a[name]") if a.namespace is Namespace.HTML
+    ]
+    canonical, assets = [], []
+    for link in document.select("link[href][rel]"):
+        relations, href = (link.attr("rel") or "").lower().split(), link.attr("href") or ""
+        if "canonical" in relations and link.closest("head"):
+            canonical.append(href)
+        elif not _ASSET_RELATIONS.isdisjoint(relations):
+            assets.append(href)
+    for element in document.iter_elements(_ASSET_TAGS):
+        if source := element.attr("src"):
+            assets.append(source)
+        if candidates := element.attr("srcset"):
+            assets += _CANDIDATE.findall(candidates)
+    scripts = "shell" if _is_shell(document) else "some" if document.select("script") else ""
+    head = [document.encoding or "UTF-8", _base_href(document), scripts]
+    linked = [asset for asset in assets if not asset.startswith("data:")]
+    return pack(head, canonical, robots, ids, references, linked)
+
+
+def _is_shell(document: Document) -> bool:
+    body = document.select_one("script[src]") and document.select_one("body")
+    if body is None:
+        return False
+    for node in body.descendants:
+        if isinstance(node, Text) and node.data.strip():
+            parent = node.parent
+            if parent is None or parent.closest("script, style, noscript") is None:
+                return False
+    return True
+
+
+class _Codec(threading.local):
+    """Making these takes longer than using them, and threads cannot share them."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=1).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_codec = _Codec()
+
+
+def pack(*lists: list[str]) -> bytes:
+    """Lists of a page's strings as bytes. The parser leaves no NUL in those, so NUL parts them."""
+    lengths = " ".join([str(len(strings)) for strings in lists])
+    return _codec.compress("\0".join(chain([lengths], *lists)).encode())
+
+
+def unpack(data: bytes) -> list[list[str]]:
+    strings = _codec.decompress(data).decode().split("\0")
+    ends = accumulate(map(int, strings[0].split()), initial=1)
+    return [strings[start:end] for start, end in pairwise(ends)]
+
+
+@lru_cache(maxsize=256)
+def _charset(content_type: str) -> str | None:
+    """The charset of a Content-Type header. A label that browsers do not know counts as none."""
+    import webencodings
+
+    label = _CHARSET.search(content_type)
+    return label[1] if label and webencodings.lookup(label[1]) else None

@@ -1,0 +1,73 @@
+"""force.html in a real browser."""
+
+from itertools import combinations
+
+_AT_REST = "!stage.frame && linkLayer.view && !linkLayer.painting"
+
+
+class MapPage:
+    """The map is a canvas, so this asks its scripts where they drew things."""
+
+    def __init__(self, tab):
+        self.tab, self.troubles = tab, []
+        tab.set_default_timeout(20_000)
+        tab.on("pageerror", lambda error: self.troubles.append(str(error)))
+        tab.on("request", self._check_offline)
+
+    def _check_offline(self, request):
+        if request.url.startswith("http"):
+            self.troubles.append(request.url)
+
+    def read(self, script, argument=None):
+        """Evaluate a script once all has been drawn."""
+        self.tab.evaluate(
+            "new Promise(requestAnimationFrame).then(() => new Promise(requestAnimationFrame))"
+        )
+        self.tab.wait_for_function(_AT_REST)
+        return self.tab.evaluate(script, argument)
+
+    def discs(self):
+        """The marks in view, by name, in the window's coordinates."""
+        return self.read(
+            """() => { const { left, top } = byId("stage").getBoundingClientRect();
+              return Object.fromEntries(stage.discs.map(({ x, y, radius, mark }) =>
+                [mark.name, { x: x + left, y: y + top, radius }])); }"""
+        )
+
+    def point(self, name):
+        disc = self.discs()[name]
+        return disc["x"], disc["y"]
+
+    def labels(self):
+        """The text of each label drawn, having checked that none overlap."""
+        boxes = self.read("stage.labels.map(({ mark, ...box }) => box)")
+        for a, b in combinations(boxes, 2):
+            apart_x = abs(a["x"] - b["x"]) >= (a["width"] + b["width"]) / 2
+            assert apart_x or abs(a["y"] - b["y"]) >= (a["height"] + b["height"]) / 2, (a, b)
+        return [" ".join(box["lines"]) for box in boxes]
+
+    def pixel(self, name):
+        """The colour and opacity painted a little above a mark's centre."""
+        return self.read(
+            """(name) => {
+              const { x, y, radius } = stage.discs.find((disc) => disc.mark.name === name);
+              const pen = byId("map").getContext("2d");
+              return [...pen.getImageData(x, y - radius * 0.4, 1, 1).data]; }""",
+            name,
+        )
+
+    def link_ink(self):
+        return self.read(
+            """() => { const pen = document.querySelector("canvas.links").getContext("2d");
+              const { data } = pen.getImageData(0, 0, camera.width, camera.height);
+              return data.reduce((ink, value, at) => ink + (at % 4 === 3) * value, 0); }"""
+        )
+
+    def texts(self, selector):
+        return self.tab.locator(selector).all_text_contents()
+
+    def drag(self, start, right, down):
+        self.tab.mouse.move(*start)
+        self.tab.mouse.down()
+        self.tab.mouse.move(start[0] + right, start[1] + down, steps=3)
+        self.tab.mouse.up()
