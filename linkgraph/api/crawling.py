@@ -6,17 +6,20 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from linkgraph.api import Location
-from linkgraph.crawl.entry import Entry, read_entry
-from linkgraph.crawl.launch import start_workers
+from linkgraph.crawl.backlog import UNREACHED, Measures
+from linkgraph.crawl.entries import Entry, read_entry
 from linkgraph.crawl.options import Budget, Options
+from linkgraph.crawl.prepare import check_folders, prepare, start_workers
 from linkgraph.crawl.report import Ending, Report, StoredPage
 from linkgraph.errors import UsageError
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store.database import DEFAULT_PATH, exclusive, explained, open_database
+from linkgraph.store.ledger import Ledger
 
 if TYPE_CHECKING:
     from linkgraph.crawl.loop import Crawl
@@ -57,12 +60,9 @@ def crawling(
     with ExitStack() as stack:
         # The workers load their libraries while this process loads its own.
         workers = stack.enter_context(closing(start_workers(entries, options)))
-        from linkgraph.crawl.enrol import check_entries
         from linkgraph.crawl.loop import Crawl
-        from linkgraph.crawl.prepare import prepare
-        from linkgraph.store.ledger import Ledger
 
-        check_entries(entries, options.base_url)
+        check_folders(entries, options.base_url, is_new=not path.exists())
         stack.enter_context(explained(path))
         stack.enter_context(exclusive(path, "spider"))
         connection = stack.enter_context(open_database(path, progress, create=True))
@@ -70,22 +70,19 @@ def crawling(
         stack.callback(ledger.close)
         with progress.task("Preparing the crawl"):
             plan = prepare(ledger, entries, options, progress)
-
-        def measure(unreached: int) -> tuple[bytes, bytes]:
-            return _depths_and_incoming(connection, unreached)
-
+        measure = partial(_measure, connection)
         yield Crawl(ledger, workers, plan, options, measure, progress, on_stored)
 
 
-def _depths_and_incoming(db: sqlite3.Connection, unreached: int) -> tuple[bytes, bytes]:
-    """A resumed crawl gets these from the same graph as every reader."""
+def _measure(db: sqlite3.Connection) -> Measures:
+    """A resumed crawl gets its depths and incoming links from the same graph as every reader."""
     import numpy as np
 
     from linkgraph.analysis.graph import NOWHERE, load_graph
 
     graph = load_graph(db)
-    depths = np.where(graph.depths == NOWHERE, unreached, graph.depths)
-    return (
-        graph.by_page_id(depths.astype(np.float64), unreached).astype(np.int32).tobytes(),
+    depths = np.where(graph.depths == NOWHERE, UNREACHED, graph.depths)
+    return Measures(
+        graph.by_page_id(depths.astype(np.float64), UNREACHED).astype(np.int32).tobytes(),
         graph.by_page_id(graph.incoming.astype(np.float64), 0).astype(np.int32).tobytes(),
     )

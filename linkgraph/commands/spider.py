@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import signal
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import fields, replace
@@ -14,7 +15,7 @@ from linkgraph.commands.bars import TerminalProgress
 from linkgraph.commands.spider_options import parser, read_budget
 from linkgraph.commands.spider_summary import summary
 from linkgraph.commands.terminal import ask, counted, note, printable
-from linkgraph.crawl.entry import Entry, read_entry, read_url
+from linkgraph.crawl.entries import Entry, read_entry, read_url
 from linkgraph.crawl.options import Budget, Options
 from linkgraph.crawl.report import Ending, Report, StoredPage
 from linkgraph.errors import UsageError
@@ -30,6 +31,7 @@ def main(arguments: list[str]) -> int:
     given = parser().parse_intermixed_args(arguments)
     from linkgraph.api.crawling import crawling
 
+    _stop_on_signals()
     options = _options(given)
     entries = _entries(given) if arguments else ask("Enter web url or enter: ", _first_answer)
     progress = TerminalProgress()
@@ -47,6 +49,14 @@ def main(arguments: list[str]) -> int:
         return _ask_for_pages(open_crawl, options)
     with open_crawl() as crawl:
         return _status(_run(crawl, given.pages, options))
+
+
+def _stop_on_signals() -> None:
+    """A polite kill or a closed terminal stops the crawl as Ctrl-C does, except under nohup."""
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
 
 
 def _ask_for_pages(
@@ -110,4 +120,5 @@ def _run(crawl: Crawl, budget: Budget | None, options: Options) -> Report:
 def _status(report: Report) -> int:
     if report.ending is Ending.INTERRUPTED:
         return _INTERRUPTED
-    return 1 if report.failed_starts and not (report.any_start_fetched or report.stored) else 0
+    got_nowhere = report.failed_starts and not (report.any_start_fetched or report.stored)
+    return 1 if got_nowhere or report.held_back else 0

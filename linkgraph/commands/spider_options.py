@@ -68,7 +68,7 @@ def _limits(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--exclude",
-        type=checked(_exclusion),
+        type=checked(_url_part),
         action="append",
         default=[],
         metavar="TEXT",
@@ -80,6 +80,14 @@ def _limits(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="FILE",
         help="* exclusions, one a line",
+    )
+    add(
+        "--allow",
+        type=checked(_url_part),
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="* follow links that seem to act, such as ?action=delete, if they contain TEXT",
     )
     add("--obey-nofollow", action="store_true", help="* reject links marked nofollow")
     add(
@@ -130,6 +138,11 @@ def _pace(parser: argparse.ArgumentParser) -> None:
 def _upkeep(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("keeping a crawl current").add_argument
     add("--refresh", action="store_true", help="revisit what is stored, and find what changed")
+    add(
+        "--force",
+        action="store_true",
+        help="accept whatever the site answers, and send no validators",
+    )
     add("--retry-errors", action="store_true", help="queue the failed pages again")
     add("--no-html", dest="keep_html", action="store_false", help="keep only the graph")
 
@@ -162,9 +175,9 @@ def _running(parser: argparse.ArgumentParser) -> None:
     add("--cluster", metavar="ADDRESS", help="visit pages on the Dask cluster with this scheduler")
 
 
-def _exclusion(text: str) -> str:
+def _url_part(text: str) -> str:
     if not unquoted(text):
-        raise UsageError("empty text would exclude everything. --forget exclude clears the list.")
+        raise UsageError("empty text would match every URL. To clear the list, use --forget.")
     return unquoted(text)
 
 

@@ -3,6 +3,7 @@
 from linkgraph.commands.terminal import counted, printable
 from linkgraph.crawl.options import Options
 from linkgraph.crawl.report import Ending, Report
+from linkgraph.crawl.scope import ACTION
 
 _FAILED_STARTS_SHOWN = 10
 _ENDINGS = {
@@ -58,7 +59,12 @@ def _what_is_left(report: Report) -> list[str]:
         lines.append(
             f"--depth holds back {counted(report.too_deep, 'page')}; --forget depth lifts it."
         )
-    if report.stale:
+    if actions := report.links_rejected[ACTION]:
+        lines.append(
+            f"Not followed: {counted(actions, 'link')} that would log out, delete or the like. "
+            "--allow TEXT follows those that contain TEXT."
+        )
+    if report.stale and not report.held_back:
         lines.append(
             f"A refresh has {counted(report.stale, 'URL')} left; --refresh goes on with it."
         )

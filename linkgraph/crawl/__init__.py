@@ -1,1 +1,1 @@
-"""The crawl: what to visit next, and what each visit means for the database."""
+"""The coordinator: what to visit, when, and what each answer means. Start with `loop.py`."""

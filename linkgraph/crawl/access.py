@@ -1,86 +1,103 @@
 """Who gets what: the user's secrets, cookies, the address guard, and which URLs are files."""
 
+import base64
+import re
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
-from linkgraph.crawl.entry import UrlEntry
-from linkgraph.crawl.options import DEFAULT_DELAY, Options
-from linkgraph.crawl.rules import Rules
+from linkgraph.crawl.actions import REDACTED
+from linkgraph.crawl.entries import UrlEntry
+from linkgraph.crawl.options import DEFAULT_DELAY, Options, Rules
 from linkgraph.crawl.scope import enclosing_folders
-from linkgraph.crawl.secrets import secret_headers
-from linkgraph.crawl.starts import Start
+from linkgraph.errors import UsageError
 from linkgraph.web.addresses import Network, all_private, network_by_name
-from linkgraph.web.messages import Folder, Purpose, Request
+from linkgraph.web.messages import Folder, Purpose, Request, Visit
 from linkgraph.web.urls import host_of, hostname_of, origin_of, without_twin
 
 if TYPE_CHECKING:
     from linkgraph.web.cookies import Cookies
 
+_is_header_name = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+").fullmatch
+_has_control_character = re.compile(r"[\0-\x08\x0a-\x1f\x7f]").search
+# Any other header may be a login.
+_is_only_a_wish = re.compile(r"Accept.*|Cache-Control|Dnt|From|Pragma|Referer|User-Agent").fullmatch
+# A shorter value could be an ordinary word, so it is hidden only behind its name.
+_TELLING_LENGTH = 8
+
 
 class Access:
     """Builds each request. Workers keep no state, so all of this holds on a cluster too."""
 
-    def __init__(self, starts: list[Start], rules: Rules) -> None:
-        self._rules = rules
-        self._secrets: dict[str, dict[str, str]] = {}  # by origin
-        self._cookies: Cookies | None = None
-        self.folders = {
-            without_twin(start.row.web): Folder(start.row.web, start.row.folder)
-            for start in starts
-            if start.row.folder
-        }
-        self._folder_hosts = {web.partition("/")[0] for web in self.folders}
-        self._networks = {
-            hostname_of(start.url): start.row.network for start in starts if not start.row.folder
-        }
+    def __init__(
+        self, rules: Rules, networks: Mapping[str, str | None], folders: Iterable[Folder] = ()
+    ) -> None:
+        """`networks` has the host name of each start URL."""
+        self._rules, self._networks = rules, networks
+        self._folders = {without_twin(folder.base_url): folder for folder in folders}
+        self._folder_hosts = {web.partition("/")[0] for web in self._folders}
         self._private_hosts = {
             hostname.removeprefix("www.")
-            for hostname, network in self._networks.items()
+            for hostname, network in networks.items()
             if all_private([network])
         }
-        self._all_private = all_private(self._networks.values())
+        self._all_private = all_private(networks.values())
+        self._headers: dict[str, dict[str, str]] = {}  # by origin
+        self._parameters: dict[str, dict[str, str]] = {}  # by origin: secret values by name
+        self._spellings: dict[str, str] = {}  # what to send for a URL
+        self._asked_for: dict[str, str] = {}  # how the last redirect to a URL spelt it
+        self._cookies: Cookies | None = None
 
     def entrust(self, entry: UrlEntry, options: Options) -> None:
-        """Send the user's headers and password to a start URL's host, over nothing less safe."""
-        headers = secret_headers(options.headers, entry.auth or options.auth)
-        if headers:
-            for origin in (origin_of(entry.url), f"https://{host_of(entry.url)}"):
-                self._secrets.setdefault(origin, {}).update(headers)
+        """Send the user's secrets to a start URL's host, over nothing less safe than that URL."""
+        headers = user_headers(options.headers, entry.auth or options.auth)
+        for origin in _origins_for(entry):
+            self._headers.setdefault(origin, {}).update(headers)
+            for name, _, value in (secret.partition("=") for secret in entry.secrets):
+                self._parameters.setdefault(origin, {})[name] = value
+        if entry.secrets:
+            joint = "&" if "?" in entry.url else "?"
+            self._spellings[entry.url] = entry.url + joint + "&".join(entry.secrets)
 
-    @property
-    def entrusted_origins(self) -> set[str]:
-        return set(self._secrets)
+    def request(self, url: str, purpose: Purpose, more_headers: dict[str, str]) -> Request:
+        origin = origin_of(url)
+        headers = self._headers.get(origin, {}) | more_headers
+        if cookies := self._cookies and self._cookies.header_for(url):
+            headers["Cookie"] = "; ".join(filter(None, (headers.get("Cookie"), cookies)))
+        spelling, secrets = self._spellings.get(url), []
+        # A secret that the site repeats is hidden in the reply, and put back when it is sent.
+        for name, value in self._parameters.get(origin, {}).items():
+            spelling = (spelling or url).replace(f"{name}={REDACTED}", f"{name}={value}")
+            secrets.append((f"{name}={value}", f"{name}={REDACTED}"))
+            if len(value) >= _TELLING_LENGTH:
+                secrets += [(form, REDACTED) for form in (value, unquote(value))]
+        guarded, folder = self._is_guarded(origin), self.folder_of(url)
+        return Request(url, purpose, headers, guarded, folder, spelling, tuple(secrets))
 
-    def request(self, url: str, purpose: Purpose, guarded: bool) -> Request:
-        headers = dict(self._secrets.get(origin_of(url), ())) if self._secrets else {}
-        if self._cookies and (cookies := self._cookies.header_for(url)):
-            headers["Cookie"] = (
-                f"{headers['Cookie']}; {cookies}" if "Cookie" in headers else cookies
-            )
-        return Request(url, purpose, headers, guarded, self.folder_of(url))
+    def learn(self, url: str, visit: Visit) -> None:
+        """Keep what a reply says about later requests."""
+        if visit.location and (visit.spelling or visit.location in self._spellings):
+            self._asked_for[visit.location] = visit.spelling or visit.location
+        if visit.cookies:
+            if self._cookies is None:
+                from linkgraph.web.cookies import Cookies  # slow to import, and often not needed
 
-    def keep_cookies(self, url: str, lines: tuple[str, ...]) -> None:
-        if self._cookies is None:
-            from linkgraph.web.cookies import Cookies  # slow to import, and often not needed
+                self._cookies = Cookies()
+            self._cookies.keep(url, visit.cookies)
 
-            self._cookies = Cookies()
-        self._cookies.keep(url, lines)
+    def may_break_loop(self, urls: list[str]) -> bool:
+        """Whether a redirect loop is worth another round.
 
-    def has_cookies(self, url: str) -> bool:
-        return bool(self._cookies and self._cookies.header_for(url))
+        It may be a site's way to set a cookie, or to insist on a spelling, which is then used.
+        """
+        respelt = {url: self._asked_for.pop(url) for url in urls if url in self._asked_for}
+        self._spellings |= respelt
+        return bool(respelt or (self._cookies and any(map(self._cookies.header_for, urls))))
 
     def folder_of(self, url: str) -> Folder | None:
-        if not self.folders:
+        if not self._folders:
             return None
-        return next(filter(None, map(self.folders.get, enclosing_folders(url))), None)
-
-    def is_guarded(self, origin: str) -> bool:
-        """Private addresses are for hosts that the user named, or for a wholly private crawl."""
-        if self._all_private:
-            return False
-        hostname = hostname_of(origin).removeprefix("www.")
-        while hostname and hostname not in self._private_hosts:
-            hostname = hostname.partition(".")[2] if self._rules.scope == "domain" else ""
-        return not hostname
+        return next(filter(None, map(self._folders.get, enclosing_folders(url))), None)
 
     def delay_for(self, origin: str) -> float:
         hostname = hostname_of(origin)
@@ -91,3 +108,48 @@ class Access:
             return self._rules.delay
         network = network_by_name(hostname) or self._networks.get(hostname)
         return 0 if network == Network.MACHINE else DEFAULT_DELAY
+
+    def _is_guarded(self, origin: str) -> bool:
+        """Private addresses are for hosts that the user named, or for a wholly private crawl."""
+        if self._all_private:
+            return False
+        hostname = hostname_of(origin).removeprefix("www.")
+        while hostname and hostname not in self._private_hosts:
+            hostname = hostname.partition(".")[2] if self._rules.scope == "domain" else ""
+        return not hostname
+
+
+def login_origins(entries: Iterable[UrlEntry], options: Options) -> set[str]:
+    """The origins that get something which may be a login."""
+    return {
+        origin
+        for entry in entries
+        if entry.secrets
+        or not all(map(_is_only_a_wish, user_headers(options.headers, entry.auth or options.auth)))
+        for origin in _origins_for(entry)
+    }
+
+
+def user_headers(headers: Mapping[str, str], auth: str | None) -> dict[str, str]:
+    """The user's headers, checked. No message shows a value."""
+    checked = {}
+    for name, value in headers.items():
+        if not _is_header_name(name.strip()):
+            raise UsageError("A header's name is malformed. Write --header 'Name: value'.")
+        checked[name.strip().title()] = header_value(name, value)
+    if auth is not None:
+        if ":" not in auth:
+            raise UsageError("--auth needs a name and a password: --auth USER:PASSWORD")
+        checked["Authorization"] = "Basic " + base64.b64encode(auth.encode()).decode()
+    return checked
+
+
+def header_value(name: str, value: str) -> str:
+    """A value as http.client wants it, which sends each character as one byte."""
+    if _has_control_character(value.strip()):
+        raise UsageError(f"The {name} header holds a line break or control character. Remove it.")
+    return value.strip().encode(errors="surrogateescape").decode("latin-1")
+
+
+def _origins_for(entry: UrlEntry) -> set[str]:
+    return {origin_of(entry.url), f"https://{host_of(entry.url)}"}

@@ -1,26 +1,23 @@
-"""Checking that URLs answer, as politely as a crawl and with the same code."""
+"""Checking that URLs answer, as politely as a crawl and with the same scheduler."""
 
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+import time
+from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
+from random import Random
 from typing import Any
 
-from linkgraph.crawl.entry import Entry, UrlEntry
-from linkgraph.crawl.launch import start_workers
-from linkgraph.crawl.loop import Crawl
-from linkgraph.crawl.options import Options
-from linkgraph.crawl.prepare import prepare
-from linkgraph.crawl.report import Ending, StoredPage
-from linkgraph.progress import SILENT, Progress, Task
-from linkgraph.store.database import open_database
-from linkgraph.store.ledger import Ledger
-from linkgraph.store.reading import page_rows
-from linkgraph.store.schema import State
+from linkgraph.crawl.access import Access
+from linkgraph.crawl.entries import UrlEntry
+from linkgraph.crawl.frontier import Aim, Frontier, Job
+from linkgraph.crawl.options import Options, Rules
+from linkgraph.crawl.prepare import start_workers
+from linkgraph.crawl.scheduler import Scheduler
+from linkgraph.progress import SILENT, Progress
+from linkgraph.store.schema import REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
 from linkgraph.web.addresses import Network
-from linkgraph.web.messages import Purpose
-from linkgraph.web.urls import origin_of
+from linkgraph.web.messages import Outcome, Visit
+from linkgraph.web.urls import hostname_of, origin_of
 
 
 @dataclass(frozen=True)
@@ -37,52 +34,37 @@ def check_urls(
     urls: Iterable[str], *, allow_private: bool, progress: Progress = SILENT, **options: Any
 ) -> dict[str, UrlCheck]:
     """Request each URL, which must be in normal form, and read no body."""
-    entries: list[Entry] = [UrlEntry(url) for url in dict.fromkeys(urls)]
-    if not entries:
+    checks = {url: UrlCheck(url, State.QUEUED, None, "the time limit was reached") for url in urls}
+    if not checks:
         return {}
     chosen = Options(**options)
+    network = Network.PRIVATE if allow_private else Network.PUBLIC
+    access = Access(Rules().changed_by(chosen), dict.fromkeys(map(hostname_of, checks), network))
+    frontier = Frontier(chosen.order, chosen.per_host, Random())
     with (
-        closing(start_workers(entries, chosen)) as workers,
-        tempfile.TemporaryDirectory() as folder,
-        open_database(Path(folder, "links.sqlite"), create=True) as db,
+        closing(start_workers(list(map(UrlEntry, checks)), chosen)) as workers,
+        progress.task("Checking off-site links", len(checks)) as task,
     ):
-        ledger = Ledger(db)
-        network = Network.PRIVATE if allow_private else Network.PUBLIC
-        plan = prepare(ledger, entries, chosen, SILENT, network)
-        with progress.task("Checking off-site links", len(entries)) as task:
-            counter = _Counter(task, ledger, len(entries))
-            crawl = Crawl(ledger, workers, plan, chosen, _no_graph, counter, _ignore)
-            crawl.scheduler.page_purpose = Purpose.STATUS
-            report = crawl.run()
-        if report.ending is Ending.INTERRUPTED:
-            raise KeyboardInterrupt
-        checks = {}
-        for start in plan.named:
-            (page,) = page_rows(db, [ledger.chain_from(start.row.page_id)[-1].id])
-            cause = page.error or report.hosts_left.get(origin_of(page.url))
-            if page.state == State.QUEUED:
-                cause = cause or "the time limit was reached"
-            checks[start.url] = UrlCheck(page.url, State(page.state), page.status, cause)
-        return checks
+        scheduler = Scheduler(workers, frontier, access, chosen, SILENT)
+        for url in checks:
+            scheduler.add(Job(Aim.CHECK, url))
+        deadline, done = scheduler.set_deadline(time.monotonic()), 0
+        while scheduler.is_busy and (now := time.monotonic()) < deadline:
+            scheduler.start(now)
+            for job, visit in scheduler.take_in(scheduler.wait(now), time.monotonic()):
+                was_left = visit is scheduler.servers[origin_of(job.url)].closed
+                checks[job.first_url] = _check_of(job, visit, was_left)
+                task.update(done := done + 1)
+    return checks
 
 
-class _Counter(Progress, Task):
-    """Shows the crawl's progress as URLs checked, and drops its notes."""
-
-    def __init__(self, task: Task, ledger: Ledger, total: int) -> None:
-        self._task, self._ledger, self._total = task, ledger, total
-
-    @contextmanager
-    def task(self, description: str, total: int | None = None) -> Iterator[Task]:
-        yield self
-
-    def update(self, done: int, total: int | None = None, detail: str = "") -> None:
-        self._task.update(self._total - self._ledger.counts[State.QUEUED])
-
-
-def _no_graph(unreached: int) -> tuple[bytes, bytes]:
-    return b"", b""
-
-
-def _ignore(pages: list[StoredPage]) -> None:
-    pass
+def _check_of(job: Job, visit: Visit, was_left: bool) -> UrlCheck:
+    if was_left:
+        return UrlCheck(job.url, State.QUEUED, None, visit.error)
+    if visit.location:
+        hops = (*job.trail, job.url)
+        cause = REDIRECT_LOOP if visit.location in hops else TOO_MANY_REDIRECTS
+        error = f"{cause}: {' -> '.join((*hops, visit.location))}"
+        return UrlCheck(job.url, State.ERROR, visit.status, error)
+    state = {Outcome.FILE: State.FILE, Outcome.BLOCKED: State.BLOCKED}.get(visit.outcome)
+    return UrlCheck(job.url, state or State.ERROR, visit.status, visit.error)

@@ -1,15 +1,17 @@
-"""Which host may be asked next, and for which page. It does no I/O and is told the time.
+"""Which host may be asked next, and for what. It does no I/O and is told the time.
 
 Invariant: a host is offered only when it has something to ask for, a free slot, no request that
 has yet to leave, and its delay has all but run out. A host that waits only for time is in the heap.
+Only `Frontier` changes a `Host`.
 """
 
 import heapq
 from collections import deque
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from itertools import count
 from random import Random
 
-from linkgraph.crawl.errands import Errand
 from linkgraph.crawl.options import Order
 from linkgraph.crawl.pools import (
     BestFirstPool,
@@ -19,8 +21,40 @@ from linkgraph.crawl.pools import (
     RandomPool,
     WeightTree,
 )
+from linkgraph.store.ledger import Known
 
 _LEAD_SECONDS = 0.05
+_LARGEST_BATCH = 32
+_BATCH_SECONDS = 0.1
+
+
+class Aim(Enum):
+    """Why a request is made."""
+
+    PAGE = auto()  # to store it
+    ROBOTS = auto()
+    SITEMAP = auto()
+    CHECK = auto()  # does this link lead anywhere?
+    PING = auto()  # is the server up?
+    WITNESS = auto()  # does a good page still look like itself?
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    """A URL to request until there is a final answer. One that is not for a page is an errand."""
+
+    aim: Aim
+    url: str
+    page: Known | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    trail: tuple[str, ...] = ()  # the URLs that have redirected so far
+    faults: int = 0
+    deaths: int = 0  # how often a worker died with it
+    sent_at: float = 0
+
+    @property
+    def first_url(self) -> str:
+        return self.trail[0] if self.trail else self.url
 
 
 @dataclass(slots=True, eq=False)
@@ -31,8 +65,8 @@ class Host:
     number: int
     delay: float
     pool: Pool
-    first: deque[int] = field(default_factory=deque)  # pages that go ahead of the pool
-    errands: deque[Errand] = field(default_factory=deque)  # these go ahead of all pages
+    first: deque[Job] = field(default_factory=deque)  # starts and retries, ahead of the pool
+    errands: deque[Job] = field(default_factory=deque)  # all other jobs, ahead of all pages
     in_flight: int = 0
     leaving: bool = False  # a request is on its way out, and the delay counts from then
     pauses: int = 0  # how many answers its pages are waiting for, such as robots.txt
@@ -41,6 +75,10 @@ class Host:
     wakes_at: float | None = None  # its entry in the heap
     good_in_a_row: int = 0
     seconds_a_visit: float = 1
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self.in_flight or self.errands or self.first or self.pool)
 
     @property
     def next_start(self) -> float:
@@ -64,7 +102,9 @@ class Frontier:
         self._cooling: list[tuple[float, int]] = []
         self._incoming = Column()
         self._pooled_at = Column()  # for the best-first order: 1 + the number of a page's host
-        self.pages = 0
+        self._later: list[tuple[float, int, Host, Job]] = []  # a heap of jobs that are backing off
+        self._serials = count()
+        self.pages = self.errands = 0  # how many are waiting
 
     def host(self, name: str, delay: float) -> Host:
         if name not in self._hosts:
@@ -73,36 +113,41 @@ class Frontier:
         return self._hosts[name]
 
     def restart(self, incoming: Column) -> None:
-        """Forget all pages, but keep each host's pace."""
+        """Forget the pools, but keep each host's pace."""
         self._incoming, self._pooled_at = incoming, Column()
         for host in self._numbered:
-            self.drop_pages(host)
+            self.drop_pool(host)
 
-    def drop_pages(self, host: Host) -> None:
-        self.pages -= len(host.pool) + len(host.first)
+    def drop_pool(self, host: Host) -> None:
+        self.pages -= len(host.pool)
         while self._order == "best" and host.pool:
             self._pop_pool(host)
         host.pool = self._new_pool()
-        host.first.clear()
-        self.touch(host)
+        self._touch(host)
 
-    def add(self, host: Host, page_ids: list[int], *, first: bool = False) -> None:
-        (host.first if first else host.pool).extend(page_ids)
-        if self._order == "best" and not first:
-            for page_id in page_ids:
-                self._pooled_at[page_id] = host.number + 1
+    def add(self, host: Host, page_ids: list[int]) -> None:
+        host.pool.extend(page_ids)
+        for page_id in page_ids if self._order == "best" else ():
+            self._pooled_at[page_id] = host.number + 1
         self.pages += len(page_ids)
-        self.touch(host)
+        self._touch(host)
 
-    def add_errand(self, host: Host, errand: Errand) -> None:
-        host.errands.append(errand)
-        self.touch(host)
+    def add_job(self, host: Host, job: Job, due: float = 0) -> None:
+        """Put a job ahead of the pool, at once or when it is due."""
+        self._count(job, +1)
+        heapq.heappush(self._later, (due, next(self._serials), host, job))
 
-    def drop_errands(self, host: Host, prefix: str) -> list[Errand]:
-        dropped = [errand for errand in host.errands if errand.url.startswith(prefix)]
-        host.errands = deque(each for each in host.errands if not each.url.startswith(prefix))
-        self.touch(host)
-        return dropped
+    def drop_jobs(self, host: Host, prefix: str) -> list[Job]:
+        """Take out the jobs whose URLs start with `prefix`, due or not."""
+        waiting = [*host.errands, *host.first, *(job for *_, job in self._later)]
+        dropped = dict.fromkeys(job for job in waiting if job.url.startswith(prefix))
+        host.errands = deque(job for job in host.errands if job not in dropped)
+        host.first = deque(job for job in host.first if job not in dropped)
+        self._later = sorted(entry for entry in self._later if entry[-1] not in dropped)
+        for job in dropped:
+            self._count(job, -1)
+        self._touch(host)
+        return list(dropped)
 
     def count_links(self, page_ids: list[int], links: int = 1) -> None:
         """Credit incoming links to pages, for the best-first order."""
@@ -112,23 +157,19 @@ class Frontier:
                 host = self._numbered[number - 1]
                 assert isinstance(host.pool, BestFirstPool)
                 host.pool.promote(page_id)
-                self.touch(host)
+                self._touch(host)
 
     def pass_links_on(self, redirect_id: int, target_id: int) -> None:
         self.count_links([target_id], self._incoming[redirect_id])
 
-    def touch(self, host: Host) -> None:
-        """Call this after changing a host."""
-        self._changed[host] = None
-
-    def next_errand(self, now: float) -> tuple[Host, Errand] | None:
+    def next_errand(self, now: float) -> tuple[Host, Job] | None:
         self._review(now)
         for host in self._with_errands:
-            self.touch(host)
-            return host, host.errands.popleft()
+            return host, self._take_job(host, host.errands)
         return None
 
     def next_host(self, now: float, *, only_first: bool) -> Host | None:
+        """A host that is ready for pages: from `take_first` if it has any, or else from `take`."""
         self._review(now)
         for host in self._with_first:
             return host
@@ -136,47 +177,80 @@ class Frontier:
             return None
         return self._numbered[self._with_pool.pick()]
 
-    def take(self, host: Host, most: int) -> list[int]:
-        """Up to `most` pages, from the host that `next_host` gave."""
-        if host.first:
-            page_ids = [host.first.popleft() for _ in range(min(most, len(host.first)))]
-        else:
-            page_ids = [self._pop_pool(host) for _ in range(min(most, len(host.pool)))]
-        self.pages -= len(page_ids)
-        self.touch(host)
-        return page_ids
+    def take_first(self, host: Host) -> Job:
+        return self._take_job(host, host.first)
+
+    def take(self, host: Host, most: float) -> list[int]:
+        """One page of the pool, or a batch if a host with no delay has proved quick and sound."""
+        size = 1
+        if not host.delay and self._per_host > 1:
+            spare = len(host.pool) // self._per_host
+            by_speed = _BATCH_SECONDS / host.seconds_a_visit
+            size = max(int(min(_LARGEST_BATCH, most, spare, by_speed, host.good_in_a_row // 8)), 1)
+        self.pages -= size
+        self._touch(host)
+        return [self._pop_pool(host) for _ in range(size)]
 
     def begin(self, host: Host) -> None:
         host.in_flight += 1
         host.leaving = host.delay > 0
-        self.touch(host)
+        self._touch(host)
 
     def sent(self, host: Host, when: float) -> None:
         host.leaving, host.last_start = False, max(host.last_start, when)
-        self.touch(host)
+        self._touch(host)
 
-    def end(self, host: Host) -> None:
+    def end(self, host: Host, now: float, visits: int = 0, seconds: float = 0) -> None:
+        """A batch has come back, with this many sound visits; with none if any met a fault."""
         host.in_flight -= 1
-        self.touch(host)
+        host.good_in_a_row = host.good_in_a_row + visits if visits else 0
+        if visits:
+            host.seconds_a_visit = max(seconds / visits, 1e-6)
+        if not host.delay:  # robots.txt may be about to give it one
+            host.last_start = now
+        self._touch(host)
+
+    def slow_down(self, host: Host, delay: float) -> None:
+        host.delay = max(host.delay, delay)
+        self._touch(host)
 
     def hold(self, host: Host, until: float) -> None:
         host.held_until = max(host.held_until, until)
-        self.touch(host)
+        self._touch(host)
 
     def pause(self, host: Host, change: int) -> None:
         host.pauses += change
-        self.touch(host)
+        self._touch(host)
 
     def wakes_at(self, now: float) -> float | None:
-        """When the next cooling host is due."""
+        """When the next cooling host or job is due."""
         self._review(now)
-        return self._cooling[0][0] if self._cooling else None
+        return min((heap[0][0] for heap in (self._cooling, self._later) if heap), default=None)
+
+    def _touch(self, host: Host) -> None:
+        """Every change to a host ends with this, so that `_review` looks at it again."""
+        self._changed[host] = None
+
+    def _take_job(self, host: Host, jobs: deque[Job]) -> Job:
+        self._count(jobs[0], -1)
+        self._touch(host)
+        return jobs.popleft()
+
+    def _count(self, job: Job, change: int) -> None:
+        if job.page:
+            self.pages += change
+        else:
+            self.errands += change
 
     def _review(self, now: float) -> None:
+        while self._later and self._later[0][0] <= now:
+            *_, host, job = heapq.heappop(self._later)
+            (host.first if job.page else host.errands).append(job)
+            self._touch(host)
         while self._cooling and self._cooling[0][0] <= now:
             host = self._numbered[heapq.heappop(self._cooling)[1]]
             host.wakes_at = None
-            self.touch(host)
+            self._touch(host)
         for host in self._changed:
             self._place(host, now)
         self._changed.clear()

@@ -1,34 +1,40 @@
-"""The coordinator: start visits, record what comes back, commit, and go round again."""
+"""The crawl loop: start jobs, weigh what comes back, record it, commit, and go round again."""
 
 import math
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
 from random import Random
 
-from linkgraph.crawl.backlog import Backlog, Measure
-from linkgraph.crawl.commits import Commits
-from linkgraph.crawl.dispatch import Dispatcher
-from linkgraph.crawl.frontier import Frontier
-from linkgraph.crawl.links import Sorter
+from linkgraph.crawl.backlog import Backlog, Measures, PagesByOrigin
+from linkgraph.crawl.frontier import Aim, Frontier, Job
+from linkgraph.crawl.likeness import Likeness, Ruling
 from linkgraph.crawl.options import Budget, Options
 from linkgraph.crawl.prepare import Plan
-from linkgraph.crawl.recorder import Recorder
-from linkgraph.crawl.report import Ending, Report, StoredPage
+from linkgraph.crawl.record import Recorder
+from linkgraph.crawl.report import Ending, Meter, Report, StoredPage
 from linkgraph.crawl.scheduler import Scheduler
 from linkgraph.crawl.sitemaps import Sitemaps
-from linkgraph.crawl.summary import Meter, complete_report
 from linkgraph.progress import Progress
 from linkgraph.store import rescope
 from linkgraph.store.database import read_setting
 from linkgraph.store.ledger import Known, Ledger
 from linkgraph.store.schema import State
-from linkgraph.web.messages import Folder, Visit
+from linkgraph.web.messages import Folder, Outcome, Visit
 from linkgraph.web.transport.folder import html_urls
+from linkgraph.web.urls import origin_of
 from linkgraph.workers.local import Workers
+
+_SHORTEST_TRANSACTION, _LONGEST_TRANSACTION = 0.1, 1.0
 
 
 class Crawl:
-    """One crawl of one database. `run` may be called again to go further."""
+    """One crawl of one database. `run` may be called again to go further.
+
+    Its parts never call it: each is told what happened, and returns what should follow.
+    """
 
     def __init__(
         self,
@@ -36,28 +42,26 @@ class Crawl:
         workers: Workers,
         plan: Plan,
         options: Options,
-        measure: Measure,
+        measure: Callable[[], Measures],
         progress: Progress,
         on_stored: Callable[[list[StoredPage]], None],
     ) -> None:
         self._ledger, self._plan, self._options = ledger, plan, options
-        self._progress = progress
+        self._measure, self._progress, self._on_stored = measure, progress, on_stored
         self._frontier = Frontier(options.order, options.per_host, Random(options.seed))
-        self._dispatcher = Dispatcher(self._frontier, workers, plan.access, progress)
-        self.scheduler = Scheduler(self._dispatcher, ledger, plan, options)
-        self._backlog = Backlog(
-            ledger, self._frontier, options.order, plan.rules.depth, self.scheduler.admit, measure
+        self._backlog = Backlog(ledger, self._frontier, plan, options)
+        self._scheduler = Scheduler(
+            workers, self._frontier, plan.access, options, progress, self._backlog
         )
-        self._sorter = Sorter(ledger, plan.scope, self._backlog, plan.rules.nofollow)
-        self._commits = Commits(ledger, on_stored)
-        self._recorder = Recorder(
-            ledger, plan, self._sorter, self._backlog, self._commits, progress
-        )
-        self._sitemaps = Sitemaps(
-            self._dispatcher, self.scheduler.permission, plan.access, options.retries, progress
-        )
+        self._likenesses: dict[str, Likeness] = {}  # by origin
+        self._recorder = Recorder(ledger, plan, options.force, progress)
+        self._sitemaps = Sitemaps(plan.access, progress)
         self._budget: Budget | None = None
-        self._loaded = False
+        self._deadline = self._commit_due = math.inf
+        self._transaction_seconds = _SHORTEST_TRANSACTION
+        self._committed = Report()
+        self._web_changes = -1  # how many have been acted on
+        self._is_loaded = self._is_revisiting = self._is_half_written = False
 
     @property
     def fetched(self) -> int:
@@ -66,60 +70,91 @@ class Crawl:
     def run(self, budget: Budget | None = None) -> Report:
         """Crawl until the budget is spent, the time is up, or there is nothing left to do."""
         started, self._budget = time.monotonic(), budget
-        self._dispatcher.deadline = started + (self._options.time_limit or math.inf)
-        report = self._recorder.report = Report()
-        with self._commits.handling_signals():
-            try:
-                with self._progress.task("Crawling") as task:
-                    report.ending = self._run(Meter(task, report, self._ledger, self._room))
-            except KeyboardInterrupt:
-                report.ending = Ending.INTERRUPTED
-            self._commits.commit()
-        report.seconds = time.monotonic() - started
-        report.too_deep = self._backlog.too_deep if report.ending is Ending.FINISHED else 0
-        complete_report(report, self._ledger, self._plan, self._dispatcher.origins)
-        return report
+        self._deadline = self._scheduler.set_deadline(started)
+        self._recorder.report, self._committed = Report(), Report()
+        try:
+            with self._progress.task("Crawling") as task:
+                ending = self._run(Meter(task, self._ledger.counts))
+        except KeyboardInterrupt:
+            ending = Ending.INTERRUPTED
+        self._commit()
+        return self._report(ending, time.monotonic() - started)
 
     def _run(self, meter: Meter) -> Ending:
-        if not self._loaded:
+        if not self._is_loaded:
             self._take_in_folders()
             self._judge_again()
             if self._options.refresh and (ending := self._refresh(meter)) is not Ending.FINISHED:
                 return ending
-            self._backlog.load(list(self._plan.starts.passing_through), revisits=False)
-            self._loaded = True
-        self._plan.starts.webs_changed = True  # so that sitemaps are looked for
-        return self._visit_all(self._room, meter)
+            self._load(revisits=False)
+            self._is_loaded = True
+        return self._visit_all(meter)
 
-    def _visit_all(self, room: Callable[[], float], meter: Meter) -> Ending:
+    def _visit_all(self, meter: Meter) -> Ending:
         """The crawl loop."""
-        while time.monotonic() < self._dispatcher.deadline:
-            if self._plan.starts.webs_changed and self.scheduler.starts_are_settled:
+        scheduler = self._scheduler
+        while (now := time.monotonic()) < self._deadline:
+            if self._web_changes != self._plan.webs.changes and scheduler.starts_are_settled:
                 self._follow_webs()
-            self.scheduler.start_visits(room())
-            if self.scheduler.is_busy or (room() > 0 and self.scheduler.has_pages):
-                self._record(self.scheduler.wait())
-            elif room() <= 0 and self._ledger.counts[State.QUEUED]:
-                return Ending.BUDGET
-            elif self._plan.starts.webs_changed:
-                self._follow_webs()
-            elif not self._backlog.open_next_level():
-                return Ending.FINISHED
-            self._take_in_sitemaps()
-            self._commits.commit_if_due()
-            meter.show()
+            room = math.inf if self._is_revisiting else self._room()
+            scheduler.start(now, room)
+            if scheduler.is_busy or (room > 0 and self._frontier.pages):
+                answers = scheduler.take_in(scheduler.wait(now), time.monotonic())
+                self._carry_out(self._weigh(answers))
+            elif ending := self._go_further(room):
+                return ending
+            if time.monotonic() >= self._commit_due:
+                self._commit()
+            meter.show(self._recorder.report, self._room())
         return Ending.TIME_LIMIT
 
-    def _refresh(self, meter: Meter) -> Ending:
-        """Revisits spend no budget. The list of them is kept only if it is worth resuming."""
-        self._backlog.load(list(self._plan.starts.passing_through), revisits=True)
-        ending = self._visit_all(lambda: math.inf, meter)
-        origins = self._dispatcher.origins.values()
-        went_down = any(origin.closed and origin.last_good_url for origin in origins)
-        with self._commits.long_write():
-            if ending is Ending.FINISHED and not went_down:
-                rescope.end_refresh(self._ledger.db)
-        return ending
+    def _weigh(self, answers: list[tuple[Job, Visit]]) -> dict[str, Ruling]:
+        """Decide, for each server, which of its answers are to be believed."""
+        rulings: dict[str, Ruling] = defaultdict(Ruling)
+        now = time.monotonic()
+        for job, visit in answers:
+            origin = origin_of(job.url)
+            if job.aim is Aim.SITEMAP:
+                self._read_sitemap(job, visit)
+            elif job.page and self._takes_its_word(job.page, visit):
+                rulings[origin].record.append((job.page, visit))
+            else:
+                self._likeness(origin).weigh(job, visit, now, rulings[origin])
+        return rulings
+
+    def _carry_out(self, rulings: dict[str, Ruling]) -> None:
+        """Record the answers that are believed, and queue what they lead to."""
+        for origin, ruling in rulings.items():
+            self._apply(origin, ruling)
+            if origin in self._likenesses and self._scheduler.is_idle(origin):
+                self._apply(origin, self._likenesses[origin].settle(is_final=False))
+
+    def _apply(self, origin: str, ruling: Ruling) -> None:
+        if ruling.record:
+            with self._writing():
+                for page, visit in ruling.record:
+                    self._recorder.record(page, visit, has_room=self._room() > 0)
+        if ruling.trouble:
+            self._leave(origin, ruling.trouble, ruling.take_back)
+        if ruling.ask_again:
+            self._scheduler.add_pages(origin, ruling.ask_again)
+        for job in ruling.witnesses:
+            self._scheduler.add(job)
+
+    def _go_further(self, room: float) -> Ending | None:
+        """Nothing is under way. Find more to do, or else say why the crawl ends."""
+        if room > 0 and (ready := self._backlog.open_next_level()):
+            self._queue(ready)
+        elif holding := {key: each for key, each in self._likenesses.items() if each.is_holding}:
+            for origin, likeness in holding.items():
+                self._apply(origin, likeness.settle(is_final=True))
+        elif room <= 0 and self._ledger.counts[State.QUEUED]:
+            return Ending.BUDGET
+        elif self._web_changes != self._plan.webs.changes:
+            self._follow_webs()
+        else:
+            return Ending.FINISHED
+        return None
 
     def _room(self) -> float:
         """How many more pages may be stored."""
@@ -128,32 +163,150 @@ class Crawl:
         spent = self._recorder.report.stored if self._budget.more else self.fetched
         return self._budget.pages - spent
 
-    def _record(self, settled: list[tuple[Known, Visit]]) -> None:
-        if settled:
-            with self._commits.shielded_write():
-                for page, visit in settled:
-                    self._recorder.record(page, visit, has_room=self._room() > 0)
+    # Filling the queue
+
+    def _refresh(self, meter: Meter) -> Ending:
+        """Revisits spend no budget."""
+        self._load(revisits=True)
+        ending = self._visit_all(meter)
+        if ending is Ending.FINISHED:
+            left = [server for server in self._scheduler.servers.values() if server.closed]
+            unlike = [
+                each.origin for each in left if each.origin in self._recorder.report.held_back
+            ]
+            # After an outage the refresh goes on where it was, unless it had got nowhere.
+            if unlike or not any(server.has_answered for server in left):
+                with self._writing():
+                    rescope.end_refresh(self._ledger.db, unlike)
+        return ending
+
+    def _load(self, *, revisits: bool) -> None:
+        self._is_revisiting = revisits
+        measures = self._measure() if self._backlog.needs_measures else Measures()
+        self._queue(self._backlog.load(measures, revisits=revisits))
+
+    def _queue(self, ready: PagesByOrigin) -> None:
+        for origin, page_ids in ready.items():
+            self._scheduler.add_pages(origin, page_ids)
 
     def _follow_webs(self) -> None:
-        self._plan.starts.webs_changed = False
+        self._web_changes = self._plan.webs.changes
         self._judge_again()
         for start in self._plan.named if self._options.sitemap else ():
-            if start.web:
-                self._sitemaps.look_for(start.web)
+            for job in self._sitemaps.look_for(start.web) if start.web else ():
+                self._scheduler.add(job)
 
     def _judge_again(self) -> None:
         if read_setting(self._ledger.db, "rejudge"):
-            with self._commits.long_write():
-                self._sorter.judge_again()
+            with self._writing():
+                self._recorder.judge_again()
 
     def _take_in_folders(self) -> None:
         for start in self._plan.named:
             if start.row.folder:
-                with self._commits.long_write():
-                    self._sorter.take_in(html_urls(Folder(start.row.web, start.row.folder)))
+                with self._writing():
+                    self._recorder.take_in(html_urls(Folder(start.row.web, start.row.folder)))
 
-    def _take_in_sitemaps(self) -> None:
-        if urls := self._sitemaps.listed:
-            self._sitemaps.listed = []
-            with self._commits.long_write():
-                self._sorter.take_in(urls)
+    def _read_sitemap(self, job: Job, visit: Visit) -> None:
+        urls, more = self._sitemaps.read(job, visit)
+        with self._writing():
+            self._recorder.take_in(urls)
+        for each in more:
+            self._scheduler.add(each)
+
+    # A site that is not itself
+
+    def _takes_its_word(self, page: Known, visit: Visit) -> bool:
+        is_at_a_gate = visit.location is not None or visit.status in (401, 403)
+        return (
+            self._options.force
+            or (is_at_a_gate and "login" in self._options.forget)
+            or self._plan.webs.is_new_start(page)  # it has no past, and its web waits for it
+        )
+
+    def _likeness(self, origin: str) -> Likeness:
+        if origin not in self._likenesses:
+            self._likenesses[origin] = Likeness(
+                origin,
+                self._ledger,
+                self._plan.scope,
+                is_established=self._scheduler.servers[origin].is_established,
+                has_login=origin in self._plan.logins,
+                refreshing=self._options.refresh,
+            )
+        return self._likenesses[origin]
+
+    def _leave(self, origin: str, seen: str, mistakes: list[int]) -> None:
+        if not self._scheduler.close(origin, Visit(Outcome.FAILED, error=seen)):
+            return  # it went down, which is why no witness could answer
+        with self._writing():
+            self._recorder.take_back(origin, mistakes)
+        self._recorder.report.held_back[origin] = seen
+        self._progress.note(_advice(self._plan.logins.get(origin), self._options.refresh))
+
+    # Transactions
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """Join the open transaction. Afterwards, queue what the recorder has found."""
+        if not self._ledger.db.in_transaction:
+            self._ledger.begin()
+            self._commit_due = time.monotonic() + self._transaction_seconds
+        self._is_half_written = True
+        yield
+        self._is_half_written = False
+        self._queue(self._backlog.take_in(self._recorder.take_found()))
+
+    def _commit(self) -> None:
+        """Pages are named only once they are committed."""
+        started, stored = time.monotonic(), self._recorder.take_stored()
+        if self._is_half_written:  # Ctrl-C came between a page and its links
+            self._ledger.db.rollback()
+            self._ledger.recount()
+            self._recorder.report, stored = self._committed, []
+        self._ledger.commit()
+        self._committed, self._commit_due = deepcopy(self._recorder.report), math.inf
+        tenfold = 10 * (time.monotonic() - started)  # slow commits are made less often
+        self._transaction_seconds = min(max(tenfold, _SHORTEST_TRANSACTION), _LONGEST_TRANSACTION)
+        if stored:
+            self._on_stored(stored)
+
+    def _report(self, ending: Ending, seconds: float) -> Report:
+        """Add the totals, and what became of the start URLs."""
+        report, counts, servers = (
+            self._recorder.report,
+            self._ledger.counts,
+            self._scheduler.servers,
+        )
+        report.ending, report.seconds = ending, seconds
+        report.fetched, report.queued = counts[State.FETCHED], counts[State.QUEUED]
+        report.failed, report.blocked = counts[State.ERROR], counts[State.BLOCKED]
+        report.too_deep = self._backlog.too_deep if ending is Ending.FINISHED else 0
+        report.stale = rescope.count_stale(self._ledger.db)
+        left = {origin: str(each.closed.error) for origin, each in servers.items() if each.closed}
+        report.hosts_left = left
+        for start in self._plan.named:
+            page = self._ledger.chain_from(start.row.page_id)[-1]
+            origin = origin_of(page.url)
+            if origin in left and not servers[origin].has_answered:
+                report.failed_starts[start.url] = left[origin]
+            elif page.state == State.FETCHED:
+                report.any_start_fetched = True
+            elif cause := self._ledger.why_unfetched(page) or left.get(origin):
+                report.failed_starts[start.url] = cause
+        return report
+
+
+def _advice(gave_login: bool | None, refreshing: bool) -> str:
+    """What to do about a site that is not itself. `gave_login` is None if it never had one."""
+    if gave_login is None:
+        remedy = "Run the same again when the site is back."
+    elif gave_login:
+        remedy = "The login may have run out. Run the same again with a fresh --auth or --header."
+    else:
+        remedy = (
+            "It may want the login (--auth or --header) of an earlier run, which is never stored. "
+            "Give that again, or go on without it with --forget login."
+        )
+    force = "--refresh --force" if refreshing else "--force"
+    return f"{remedy} If the site really is like this now, {force} accepts it."

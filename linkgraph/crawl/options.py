@@ -1,8 +1,8 @@
-"""How to crawl. docs/crawling.md explains each choice."""
+"""How to crawl, and which choices a database remembers. docs/crawling.md explains each."""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Literal, NamedTuple, get_args
 
 from linkgraph import __version__
@@ -11,7 +11,7 @@ from linkgraph.web import PRODUCT_TOKEN
 
 Order = Literal["random", "breadth", "best"]
 Reach = Literal["folder", "host", "domain", "any"]
-Remembered = Literal["scope", "depth", "exclude", "delay", "nofollow", "login"]
+Remembered = Literal["scope", "depth", "exclude", "allow", "delay", "nofollow", "login"]
 
 DEFAULT_DELAY = 0.25
 USER_AGENT = f"{PRODUCT_TOKEN}/{__version__} (link graph crawler)"
@@ -28,6 +28,7 @@ class Options:
     scope: Reach | None = None
     depth: int | None = None
     exclude: Sequence[str] = ()
+    allow: Sequence[str] = ()
     delay: float | None = None
     obey_nofollow: bool = False
     forget: Sequence[Remembered] = ()
@@ -43,6 +44,7 @@ class Options:
     sitemap: bool = False
     base_url: str | None = None
     refresh: bool = False
+    force: bool = False
     retry_errors: bool = False
     keep_html: bool = True
 
@@ -56,7 +58,7 @@ class Options:
     cluster: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("exclude", "forget"):
+        for name in ("exclude", "allow", "forget"):
             if isinstance(text := getattr(self, name), str):
                 object.__setattr__(self, name, (text,))
         _choose("order", self.order, Order)
@@ -68,6 +70,43 @@ class Options:
             value = getattr(self, name)
             if value is not None and not least.get(name, 0) <= value < math.inf:
                 raise UsageError(f"{name} must be {least.get(name, 0)} or more, not {value}.")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The options that a database remembers, so that a resume never fetches what was ruled out."""
+
+    scope: Reach = "folder"
+    depth: int | None = None
+    exclude: list[str] = field(default_factory=list)
+    allow: list[str] = field(default_factory=list)
+    delay: float | None = None
+    nofollow: bool = False  # whether nofollow links are rejected
+
+    def changed_by(self, options: Options) -> "Rules":
+        """These rules with the options on top. Lists add up."""
+        kept = Rules(**{k: v for k, v in asdict(self).items() if k not in options.forget})
+        return Rules(
+            options.scope or kept.scope,
+            kept.depth if options.depth is None else options.depth,
+            list(dict.fromkeys(filter(None, [*kept.exclude, *options.exclude]))),
+            list(dict.fromkeys(filter(None, [*kept.allow, *options.allow]))),
+            kept.delay if options.delay is None else options.delay,
+            kept.nofollow or options.obey_nofollow,
+        )
+
+    def as_options(self) -> list[str]:
+        """Those that differ from the defaults, as they would be typed."""
+        typed = [
+            self.scope != "folder" and f"--scope {self.scope}",
+            self.depth is not None and f"--depth {self.depth}",
+            self.delay is not None and f"--delay {self.delay:g}",
+            self.nofollow and "--obey-nofollow",
+            *(f"--allow {text}" for text in self.allow),
+            *(f"--exclude {text}" for text in self.exclude[:5]),
+            len(self.exclude) > 5 and f"and {len(self.exclude) - 5} more exclusions",
+        ]
+        return [option for option in typed if option]
 
 
 def _choose(name: str, value: str, choices: object) -> None:

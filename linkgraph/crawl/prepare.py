@@ -1,102 +1,218 @@
-"""Bringing the database in line with a run's start URLs and options, before any request."""
+"""Before any request: start the workers, and bring the database in line with a run's options."""
 
-from dataclasses import dataclass, replace
+import os
+import queue
+import re
+import threading
+from dataclasses import asdict, dataclass, replace
+from itertools import count
 from pathlib import Path
 
-from linkgraph.crawl.access import Access
-from linkgraph.crawl.enrol import enrol, networks_of
-from linkgraph.crawl.entry import Entry, UrlEntry
-from linkgraph.crawl.options import Options
-from linkgraph.crawl.rules import Rules, save_rules, stored_rules
-from linkgraph.crawl.scope import Scope
-from linkgraph.crawl.starts import Start, Starts
+from linkgraph.crawl.access import Access, header_value, login_origins, user_headers
+from linkgraph.crawl.entries import Entry, UrlEntry, read_url
+from linkgraph.crawl.options import Options, Rules
+from linkgraph.crawl.scope import NOFOLLOW, Scope
+from linkgraph.crawl.webs import Start, Webs
 from linkgraph.errors import UsageError
 from linkgraph.progress import Progress
 from linkgraph.store import rescope
 from linkgraph.store.database import read_setting, write_setting
 from linkgraph.store.ledger import Ledger
+from linkgraph.store.reading import stored_starts
 from linkgraph.store.schema import State
-from linkgraph.store.starts import unplaced_urls
-from linkgraph.web.addresses import Network
-from linkgraph.web.urls import host_of, hostname_of
+from linkgraph.web.addresses import Network, look_up_network, network_by_name
+from linkgraph.web.messages import ClientSettings, Folder
+from linkgraph.web.transport.folder import INDEX_FILES, html_urls
+from linkgraph.web.urls import folder_of, host_of, hostname_of
+from linkgraph.workers.local import LocalWorkers, Workers
+
+_LOOK_UPS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
 class Plan:
     rules: Rules
     scope: Scope
-    starts: Starts
-    named: list[Start]  # those of this run, or all if it named none
+    webs: Webs
+    named: list[Start]  # the starts of this run, or all if it named none
     access: Access
-    needs_login: set[str]  # origins that an earlier run had secrets for, and this one has not
+    logins: dict[str, bool]  # the origins that have had a login, and whether this run gives it
 
 
-def prepare(
-    ledger: Ledger,
-    entries: list[Entry],
-    options: Options,
-    progress: Progress,
-    network: Network | None = None,
-) -> Plan:
-    """One transaction. `network`, if given, stands in for looking up the start URLs' hosts."""
-    urls = [entry.url for entry in entries if isinstance(entry, UrlEntry)]
-    urls += unplaced_urls(ledger.db)
-    networks = dict.fromkeys(map(hostname_of, urls), network) if network else networks_of(urls)
+def start_workers(entries: list[Entry], options: Options) -> Workers:
+    user_headers(options.headers, options.auth)  # so that a bad one is refused first
+    settings = ClientSettings(
+        header_value("User-Agent", options.user_agent),
+        options.timeout,
+        options.per_host,
+        _certificates(options.ca_file) if options.ca_file else None,
+        options.insecure,
+        options.keep_html,
+    )
+    if options.cluster:
+        from linkgraph.workers.cluster import ClusterWorkers
+
+        return ClusterWorkers(options.cluster, settings)
+    # With no delay the CPU is the limit from the start.
+    unhurried = options.delay or (options.delay is None and not any(map(_is_local, entries)))
+    return LocalWorkers(settings, 1 if unhurried else options.per_host, options.processes)
+
+
+def check_folders(entries: list[Entry], base_url: str | None, is_new: bool) -> None:
+    """Refuse what cannot be crawled, before a database is made for it."""
+    folders = [entry for entry in entries if isinstance(entry, Path)]
+    if base_url is not None and len(folders) != 1:
+        raise UsageError("--base-url goes with exactly one folder: spider.py ./site --base-url URL")
+    for path in folders:
+        if re.search("[\ud800-\udfff]", str(path)):
+            raise UsageError(f"The path {os.fsencode(path)!r} is not UTF-8. Rename the folder.")
+        if is_new:
+            _first_page(Folder(_as_base(base_url or "localhost"), str(path)))
+
+
+def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Progress) -> Plan:
+    """One transaction."""
+    db = ledger.db
+    url_entries = [entry for entry in entries if isinstance(entry, UrlEntry)]
+    unplaced = [row.web for row in stored_starts(db) if not (row.network or row.folder)]
+    networks = _networks_of([entry.url for entry in url_entries] + unplaced)
     ledger.begin()
-    before = stored_rules(ledger.db)
+    for web in rescope.mend_deletions(db):
+        progress.note(f"The start page of {web} was deleted from Pages, so that URL stands in.")
+    before = Rules(**read_setting(db, "rules", {}))
     rules = before.changed_by(options)
-    save_rules(ledger.db, rules)
+    write_setting(db, "rules", asdict(rules))
     if remembered := [each for each in rules.as_options() if each in before.as_options()]:
         progress.note(f"Remembered from before: {' '.join(remembered)} (--forget clears one).")
-    scope = Scope(rules)
-    starts = Starts(ledger, scope, progress)
-    named = enrol(starts, entries, networks, options.base_url) or list(starts)
+
+    trusted = url_entries if entries else _stored_entries(ledger, options)
+    given = login_origins(trusted, options)
+    earlier = set(() if "login" in options.forget else read_setting(db, "login_origins", ()))
+    write_setting(db, "login_origins", sorted(earlier | given) or None)
+
+    scope = Scope(rules, has_login=bool(earlier | given))
+    webs = Webs(ledger, scope, progress)
+    named = _enrol(webs, entries, networks, options.base_url) or list(webs.starts.values())
     if not named:
         raise UsageError("There are no webs to go on with. Name a URL or a folder to crawl.")
-    access = Access(list(starts), rules)
-    needs_login = _entrust(ledger, access, entries, named, options)
+    starts = webs.starts.values()
+    access = Access(
+        rules,
+        {hostname_of(each.url): each.row.network for each in starts if not each.row.folder},
+        [Folder(each.row.web, each.row.folder) for each in starts if each.row.folder],
+    )
+    for entry in trusted:
+        access.entrust(entry, options)
 
-    requeued = _queue_again(ledger, named, options)
-    if requeued or replace(rules, depth=before.depth, delay=before.delay) != before:
-        spared = set(starts.passing_through)
+    is_changed = replace(rules, depth=before.depth, delay=before.delay) != before
+    is_changed |= _queue_again(ledger, named, options) or bool(given and not earlier)
+    if is_changed or read_setting(db, "rejudge"):
         if rules.nofollow and not before.nofollow:
-            rescope.reject_nofollow_links(ledger.db, spared)
-        rescope.reject_queued(ledger.db, scope.judge, spared)
-        write_setting(ledger.db, "rejudge", True)
-    if options.refresh:
-        if stale := rescope.count_stale(ledger.db):
-            progress.note(f"Going on with the last refresh: {stale:,} URLs are left to revisit.")
-        else:
-            rescope.begin_refresh(ledger.db)
+            rescope.reject_nofollow_links(db, NOFOLLOW, set(webs.passing_through))
+        judge = scope.judge if is_changed else scope.judge_anywhere
+        rescope.reject_queued(db, judge, set(webs.passing_through))
+        write_setting(db, "rejudge", True)
+    if options.refresh and (left := rescope.begin_refresh(db, options.force)):
+        progress.note(f"Going on with the last refresh: {left:,} URLs are left to revisit.")
     ledger.commit()
     ledger.recount()
-    return Plan(rules, scope, starts, named, access, needs_login)
+    return Plan(
+        rules, scope, webs, named, access, {each: each in given for each in earlier | given}
+    )
+
+
+def _stored_entries(ledger: Ledger, options: Options) -> list[UrlEntry]:
+    """Whom the secrets are for, in a run that names no start URL."""
+    if not (options.headers or options.auth):
+        return []
+    rows = stored_starts(ledger.db)
+    if len({host_of(row.web) for row in rows}) > 1:
+        raise UsageError(
+            "This crawl has several hosts. Name the start URLs that --auth or --header is for."
+        )
+    return [UrlEntry(row.web) for row in rows if not row.folder]
+
+
+def _enrol(
+    webs: Webs, entries: list[Entry], networks: dict[str, Network | None], base_url: str | None
+) -> list[Start]:
+    """Add each entry as a start, or find it among the stored ones."""
+    for start in list(webs.starts.values()):
+        if not (start.row.network or start.row.folder):
+            webs.add_start(start.url, start.row.web, networks[hostname_of(start.row.web)], None)
+    return [
+        webs.add_start(entry.url, folder_of(entry.url), networks[hostname_of(entry.url)], None)
+        if isinstance(entry, UrlEntry)
+        else _enrol_folder(webs, entry, base_url)
+        for entry in entries
+    ]
+
+
+def _enrol_folder(webs: Webs, path: Path, base_url: str | None) -> Start:
+    """With no --base-url it gets an address under `.localhost`, which no real site can have."""
+    web = _as_base(base_url) if base_url else None
+    for start in webs.starts.values():
+        if start.row.folder == str(path) and web in (None, start.row.web):
+            if not any(html_urls(Folder(start.row.web, str(path)))):  # it is being built again
+                return start
+            web = start.row.web
+    if web is None:
+        name = re.sub(r"[^a-z0-9]+", "-", path.name.lower())[:50].strip("-") or "site"
+        taken = {start.row.web for start in webs.starts.values()}
+        choices = (f"http://{name}{f'-{n}' if n > 1 else ''}.localhost/" for n in count(1))
+        web = next(each for each in choices if each not in taken)
+    return webs.add_start(_first_page(Folder(web, str(path))), web, None, str(path))
+
+
+def _first_page(folder: Folder) -> str:
+    indexes = (folder.base_url + name for name in INDEX_FILES if Path(folder.path, name).is_file())
+    if url := next(indexes, None) or next(html_urls(folder), None):
+        return url
+    raise UsageError(f"There are no HTML files in {folder.path}. Build the site first.")
+
+
+def _as_base(base_url: str) -> str:
+    return read_url(base_url).url.partition("?")[0].removesuffix("/") + "/"
 
 
 def _queue_again(ledger: Ledger, named: list[Start], options: Options) -> bool:
     """Queue the start URLs that failed before, and the pages that the options ask for."""
     failed = (State.ERROR, State.BLOCKED, State.REDIRECT)
-    rescope.queue_again(
-        ledger.db, [each.landing.id for each in named if each.landing.state in failed]
-    )
+    start_ids = [each.landing.id for each in named if each.landing.state in failed]
     page_ids = rescope.ids_in_state(ledger.db, State.ERROR) if options.retry_errors else []
     page_ids += rescope.ids_in_state(ledger.db, State.BLOCKED) if options.ignore_robots else []
-    rescope.queue_again(ledger.db, page_ids)
+    rescope.queue_again(ledger.db, start_ids + page_ids)
     return bool(page_ids)
 
 
-def _entrust(
-    ledger: Ledger, access: Access, entries: list[Entry], named: list[Start], options: Options
-) -> set[str]:
-    if not entries and (options.headers or options.auth):
-        entries = [UrlEntry(start.url) for start in named if not start.row.folder]
-        if len({host_of(start.url) for start in named}) > 1:
-            raise UsageError(
-                "This crawl has several hosts. Name the start URLs that --auth or --header is for."
-            )
-    for entry in entries:
-        if not isinstance(entry, Path):
-            access.entrust(entry, options)
-    earlier = set(() if "login" in options.forget else read_setting(ledger.db, "login_origins", ()))
-    write_setting(ledger.db, "login_origins", sorted(earlier | access.entrusted_origins) or None)
-    return earlier - access.entrusted_origins
+def _networks_of(urls: list[str]) -> dict[str, Network | None]:
+    """The network of each URL's host. The threads are daemons, so that Ctrl-C need not wait."""
+    networks = {hostname: network_by_name(hostname) for hostname in map(hostname_of, urls)}
+    names = [hostname for hostname, network in networks.items() if network is None]
+    found: queue.SimpleQueue[tuple[str, Network | None]] = queue.SimpleQueue()
+
+    def look_up(share: list[str]) -> None:
+        for hostname in share:
+            found.put((hostname, look_up_network(hostname)))
+
+    for first in range(min(len(names), _LOOK_UPS_AT_ONCE)):
+        share = names[first::_LOOK_UPS_AT_ONCE]
+        threading.Thread(target=look_up, args=(share,), daemon=True).start()
+    return networks | dict(found.get() for _ in names)
+
+
+def _is_local(entry: Entry) -> bool:
+    return isinstance(entry, Path) or network_by_name(hostname_of(entry.url)) is Network.MACHINE
+
+
+def _certificates(path: str) -> str:
+    import ssl
+
+    try:
+        text = Path(path).read_text("ascii", "ignore")
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (ssl.SSLError, ValueError) as error:
+        raise UsageError(f"{path} holds no certificate. --ca-file needs a PEM file.") from error
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check --ca-file.") from error
+    return text

@@ -1,9 +1,17 @@
-"""What a run of the crawler did."""
+"""Reporting on a run of the crawler, while it goes and when it ends."""
 
-from collections import Counter
+import math
+import time
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
+
+from linkgraph.progress import Task
+from linkgraph.store.schema import State
+
+_SHOW_SECONDS = 0.1
+_RATE_SAMPLES = 50
 
 
 class Ending(Enum):
@@ -44,5 +52,29 @@ class Report:
     links_distinct: int = 0
     links_rejected: Counter[str] = field(default_factory=Counter)
     hosts_left: dict[str, str] = field(default_factory=dict)  # the cause, by origin
+    # What was not believed: the cause, by origin or, for a start URL's redirect, by URL
+    held_back: dict[str, str] = field(default_factory=dict)
     failed_starts: dict[str, str] = field(default_factory=dict)  # the cause, by URL
     any_start_fetched: bool = False
+
+
+class Meter:
+    """Feeds the progress bar with the recent rate and the size of the queue."""
+
+    def __init__(self, task: Task, counts: Counter[str]) -> None:
+        self._task, self._counts = task, counts
+        self._samples = deque([(time.monotonic(), 0)], _RATE_SAMPLES)
+
+    def show(self, report: Report, room: float) -> None:
+        now = time.monotonic()
+        if now < self._samples[-1][0] + _SHOW_SECONDS:
+            return
+        visited = report.stored + report.changed + report.unchanged
+        self._samples.append((now, visited))
+        then, visited_then = self._samples[0]
+        rate = (visited - visited_then) / (now - then)
+        fetched, queued = self._counts[State.FETCHED], self._counts[State.QUEUED]
+        done = visited if report.unchanged or report.changed else fetched
+        total = fetched + (room if room < math.inf else queued)
+        detail = f"{done:,} pages, {rate:,.{int(rate < 100)}f}/s, {queued:,} queued"
+        self._task.update(done, int(total), detail)

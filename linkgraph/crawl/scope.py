@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 
-from linkgraph.crawl.rules import Rules
+from linkgraph.crawl.actions import acts
+from linkgraph.crawl.options import Rules
 from linkgraph.web import limits
 from linkgraph.web.urls import UrlPatterns, without_twin
 
 OFF_SITE = "off-site"
+ACTION = "action"
+NOFOLLOW = "nofollow"
 EXCLUDED = "excluded"
 TOO_LONG = "URL too long"
 TRAP = "trap: repeating URL"
@@ -15,10 +18,12 @@ TRAP = "trap: repeating URL"
 class Scope:
     """The webs, and the rules that say how far they reach."""
 
-    def __init__(self, rules: Rules) -> None:
-        self._reach = rules.scope
+    def __init__(self, rules: Rules, has_login: bool = False) -> None:
+        self._reach, self._has_login = rules.scope, has_login
+        self._obeys_nofollow = rules.nofollow
         self.version = 0  # grows with each web
         self._exclusions = UrlPatterns(rules.exclude)
+        self._allowed = UrlPatterns(rules.allow)
         self._webs: dict[str, set[str]] = {}  # by what a URL must have to be inside
 
     def add_web(self, web: str) -> None:
@@ -34,11 +39,14 @@ class Scope:
     def judge(self, url: str) -> str | None:
         """Why a URL is rejected, or None if it belongs."""
         if self._reach != "any" and self._webs.keys().isdisjoint(self._keys(url)):
-            return OFF_SITE
+            # The audit may request what is off-site, so an action must not pass for that.
+            return ACTION if self._acts(url) else OFF_SITE
         return self.judge_anywhere(url)
 
     def judge_anywhere(self, url: str) -> str | None:
         """Why a URL is rejected even if the webs were to take it in."""
+        if self._acts(url):
+            return ACTION
         if url in self._exclusions:
             return EXCLUDED
         if len(url) > limits.URL_LENGTH:
@@ -47,6 +55,15 @@ class Scope:
         if _repeats(path.split("/")) or _repeats(query.split("&")):
             return TRAP
         return None
+
+    def judge_markup(self, url: str, nofollow: bool, acting: bool) -> str | None:
+        """Why one link is rejected for how it is marked, even if others lead to the same page."""
+        if acting and url not in self._allowed:
+            return ACTION
+        return self.judge(url) or NOFOLLOW if nofollow and self._obeys_nofollow else None
+
+    def _acts(self, url: str) -> bool:
+        return acts(url, self._has_login) and url not in self._allowed
 
     def _key(self, web: str) -> str:
         address = without_twin(web)

@@ -1,92 +1,63 @@
-"""Finding and reading a web's sitemaps, each once."""
+"""Finding a web's sitemaps, and reading each once. It returns the jobs to run."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 from linkgraph.crawl.access import Access
-from linkgraph.crawl.dispatch import Dispatcher
-from linkgraph.crawl.errands import Errand
-from linkgraph.crawl.permission import Permission
+from linkgraph.crawl.frontier import Aim, Job
 from linkgraph.progress import Progress
 from linkgraph.web import limits
-from linkgraph.web.messages import Purpose, Visit
+from linkgraph.web.messages import Outcome, Visit
 from linkgraph.web.urls import Base, origin_of
 
 
+class _Search(NamedTuple):
+    level: int  # 0 for robots.txt, 1 for the sitemaps that it names, and so on
+    fallbacks: list[str]  # where to look next if nothing is here
+
+
 class Sitemaps:
-    def __init__(
-        self,
-        dispatcher: Dispatcher,
-        permission: Permission,
-        access: Access,
-        retries: int,
-        progress: Progress,
-    ) -> None:
-        self._dispatcher, self._permission, self._access = dispatcher, permission, access
-        self._retries, self._progress = retries, progress
+    def __init__(self, access: Access, progress: Progress) -> None:
+        self._access, self._progress = access, progress
+        self._webs: set[str] = set()
         self._seen: set[str] = set()
-        self._seen_webs: set[str] = set()
-        self.listed: list[str] = []  # page URLs, for the crawl to take
+        self._searches: dict[Job, _Search] = {}
 
-    def look_for(self, web: str) -> None:
-        """Read those that robots.txt names, or else the one in the usual place."""
-        if web in self._seen_webs:
-            return
-        self._seen_webs.add(web)
+    def look_for(self, web: str) -> list[Job]:
+        """The sitemaps that robots.txt names, or else the one in a usual place."""
+        if web in self._webs:
+            return []
+        self._webs.add(web)
         if self._access.folder_of(web):
-            self._fetch(f"{web}sitemap.xml", 1)
-            return
-        origin = self._dispatcher.origin(origin_of(web))
+            return self._jobs([f"{web}sitemap.xml"], 1)
+        job = Job(Aim.SITEMAP, f"{origin_of(web)}/robots.txt")
+        self._searches[job] = _Search(0, [f"{origin_of(web)}/sitemap.xml", f"{web}sitemap.xml"])
+        return [job]
 
-        def fetch_named() -> None:
-            named = origin.robots.sitemaps if origin.robots else []
-            urls = list(filter(None, map(Base(f"{origin.url}/").resolve, named)))
-            for url in urls:
-                self._fetch(url, 1)
-            if not urls:
-                self._fetch(
-                    f"{origin.url}/sitemap.xml", 1, lambda: self._fetch(f"{web}sitemap.xml", 1)
-                )
-
-        self._permission.after_robots(origin, fetch_named)
-
-    def _fetch(
-        self, url: str, level: int, otherwise: Callable[[], None] = lambda: None, hops: int = 0
-    ) -> None:
-        if url in self._seen:
-            return
-        self._seen.add(url)
-        origin = self._dispatcher.origin(origin_of(url))
-
-        def on_end(visit: Visit) -> None:
-            if visit.location and hops < limits.REDIRECT_HOPS:
-                self._fetch(visit.location, level, otherwise, hops + 1)
-                return
-            self._read(url, level, visit)
-            if visit.sitemap is None:
-                otherwise()
-
-        def send() -> None:
-            if self._access.folder_of(url) or self._permission.allows(origin, url):
-                self._dispatcher.add_errand(Errand(url, Purpose.SITEMAP, on_end, self._retries))
-            else:
-                self._progress.note(f"robots.txt forbids the sitemap {url}")
-
-        if self._access.folder_of(url):
-            send()
-        else:
-            self._permission.after_robots(origin, send)
-
-    def _read(self, url: str, level: int, visit: Visit) -> None:
-        if visit.sitemap is None:
-            self._progress.note(f"No sitemap at {url}: {visit.error or 'too many redirects'}.")
-            return
-        pages, sitemaps = visit.sitemap
-        self.listed += pages
-        if not sitemaps:
-            self._progress.note(f"The sitemap {url} lists {len(pages):,} URLs.")
+    def read(self, job: Job, visit: Visit) -> tuple[list[str], list[Job]]:
+        """The pages that an answer lists, and the jobs that follow from it."""
+        level, fallbacks = self._searches.pop(job)
+        pages, inner = visit.sitemap or ([], [])
+        if level == 0:
+            named = list(filter(None, map(Base(job.url).resolve, inner)))
+            return [], self._jobs(named, 1) if named else self._jobs(
+                fallbacks[:1], 1, fallbacks[1:]
+            )
+        if visit.outcome is Outcome.BLOCKED:
+            self._progress.note(f"robots.txt forbids the sitemap {job.url}")
+        elif visit.sitemap is None:
+            self._progress.note(f"No sitemap at {job.url}: {visit.error or 'too many redirects'}.")
+            return [], self._jobs(fallbacks[:1], 1, fallbacks[1:])
+        elif not inner:
+            self._progress.note(f"The sitemap {job.url} lists {len(pages):,} URLs.")
         elif level >= limits.SITEMAP_NESTING:
-            self._progress.note(f"The sitemap index {url} is past the limit of {level} levels.")
-        else:
-            for inner in sitemaps:
-                if self._access.folder_of(inner) or not self._access.folder_of(url):
-                    self._fetch(inner, level + 1)
+            self._progress.note(f"The sitemap index {job.url} is past the limit of {level} levels.")
+            inner = []
+        elif self._access.folder_of(job.url):  # a folder never turns to the live site
+            inner = list(filter(self._access.folder_of, inner))
+        return pages, self._jobs(inner, level + 1)
+
+    def _jobs(self, urls: list[str], level: int, fallbacks: list[str] | None = None) -> list[Job]:
+        jobs = [Job(Aim.SITEMAP, url) for url in dict.fromkeys(urls) if url not in self._seen]
+        self._seen.update(urls)
+        self._searches |= dict.fromkeys(jobs, _Search(level, fallbacks or []))
+        return jobs

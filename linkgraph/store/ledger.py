@@ -1,12 +1,14 @@
 """The crawl's connection to the database: what each visit writes, in batched transactions."""
 
+import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from linkgraph.store.database import begin_writing, read_setting, revision, write_setting
-from linkgraph.store.reading import count_states
+from linkgraph.errors import LinkgraphError
+from linkgraph.store.database import begin_writing, path_of, read_setting, revision, write_setting
+from linkgraph.store.reading import StoredStart, count_states
 from linkgraph.store.schema import State
 from linkgraph.web.messages import FACTS_VERSION, Content
 
@@ -14,6 +16,15 @@ from linkgraph.web.messages import FACTS_VERSION, Content
 _CACHED_IDS = 1_500_000
 _PAGE_CACHE_KIB = 128 * 1024
 _CHECKPOINT_PAGES = 25_000
+# What a visit left behind, by table and the column with the page's id.
+ROWS_OF_A_PAGE = (
+    ("Links", "from_id"),
+    ("Rejected", "from_id"),
+    ("Html", "page_id"),
+    ("Facts", "page_id"),
+    ("Stale", "page_id"),
+)
+_UNDER = "url >= ?1 AND url < ?1 || char(127)"
 
 
 class Known(NamedTuple):
@@ -22,6 +33,7 @@ class Known(NamedTuple):
     id: int
     url: str
     state: str
+    status: int | None
     outgoing_links: int
     redirect_to: int | None
     etag: str | None
@@ -48,6 +60,8 @@ class Ledger:
         self.cached_ids: dict[str, int] = {}
         self.counts: Counter[str] = Counter()
         self._course_pages: int = read_setting(db, "course_pages", 0)
+        self._path = path_of(db)
+        self._file = self._path.stat()
 
     def begin(self) -> None:
         if not self.db.in_transaction:
@@ -57,6 +71,12 @@ class Ledger:
         if self.db.in_transaction:
             write_setting(self.db, "revision", revision(self.db) + 1)
             self.db.commit()
+        # SQLite would go on writing to a file that no longer has a name.
+        if not (self._path.exists() and os.path.samestat(self._path.stat(), self._file)):
+            raise LinkgraphError(
+                f"{self._path} was deleted, moved or replaced during the crawl, so the pages of "
+                "this run are not in it. Run the crawl again."
+            )
 
     def close(self) -> None:
         """Drop a half-made write, and leave everything in the one file even if readers remain."""
@@ -66,7 +86,8 @@ class Ledger:
 
     def recount(self) -> None:
         """Catch up with changes made to many pages at once."""
-        self.counts = Counter(count_states(self.db))
+        self.counts.clear()
+        self.counts.update(count_states(self.db))
         self.cached_ids.clear()
 
     # Reading
@@ -76,14 +97,12 @@ class Ledger:
         if page_id := self.cached_ids.get(url):
             return page_id
         row = self.db.execute("SELECT id FROM Pages WHERE url = ?", (url,)).fetchone()
-        if row is None and self._course_pages and url.endswith("/"):
-            row = self._restore_slash(url)
         return None if row is None else self._remember(url, row[0])
 
     def known(self, page_ids: list[int]) -> list[Known]:
         rows = self.db.execute(
-            """SELECT Pages.id, url, state, outgoing_links, redirect_to, etag, last_modified,
-                      digest, typeof(zstd) = 'blob'
+            """SELECT Pages.id, url, state, status, outgoing_links, redirect_to, etag,
+                      last_modified, digest, typeof(zstd) = 'blob'
                FROM json_each(?) CROSS JOIN Pages ON Pages.id = value
                LEFT JOIN Html ON page_id = Pages.id""",
             (str(page_ids),),
@@ -120,14 +139,19 @@ class Ledger:
         cause: str | None = self.db.execute(query, (page.id,)).fetchone()[0]
         return "it is not an HTML page" if page.state == State.FILE else cause
 
-    def a_fetched_url(self, prefix: str) -> str | None:
-        """Some fetched page whose URL starts with `prefix`."""
-        row = self.db.execute(
-            """SELECT url FROM Pages
-               WHERE url >= ?1 AND url < ?1 || char(127) AND state = 'fetched'""",
-            (prefix,),
-        ).fetchone()
-        return row[0] if row else None
+    def fetched_under(self, prefix: str, sample: int = 0) -> Iterator[tuple[int, str]]:
+        """The id and URL of the fetched pages whose URLs start with `prefix`, or of a sample."""
+        # Any spread will do, and a fixed one lets --seed repeat a crawl.
+        scattered = f"ORDER BY id * 7919 % 10007 LIMIT {sample}" if sample else ""
+        query = f"SELECT id, url FROM Pages WHERE {_UNDER} AND state = 'fetched' {scattered}"
+        return self.db.execute(query, (prefix,))
+
+    def count_fetched(self, prefix: str) -> tuple[int, int]:
+        """How many fetched pages there are under `prefix`, and how many of them are stale."""
+        query = f"""SELECT count(*), count(page_id) FROM Pages LEFT JOIN Stale ON page_id = id
+                    WHERE {_UNDER} AND state = 'fetched'"""
+        fetched, stale = self.db.execute(query, (prefix,)).fetchone()
+        return fetched, stale
 
     def links_to_redirects(self) -> list[tuple[int, int]]:
         query = """SELECT from_id, to_id FROM Links
@@ -168,7 +192,8 @@ class Ledger:
             (status, content.reading.title, len(followed) + len(nofollow), page.id),
         )
         self.db.execute(
-            "INSERT INTO Html VALUES (?, ?, ?, ?, ?, ?, ?)",
+            """INSERT INTO Html (page_id, digest, content_type, etag, last_modified, robots_tag,
+                                 zstd) VALUES (?, ?, ?, ?, ?, ?, ?)""",
             (
                 page.id,
                 content.digest,
@@ -187,7 +212,8 @@ class Ledger:
         for flag, to_ids in enumerate((followed, nofollow)):
             if to_ids:
                 self.db.execute(
-                    "INSERT INTO Links SELECT ?, value, ? FROM json_each(?)",
+                    """INSERT INTO Links (from_id, to_id, nofollow)
+                       SELECT ?, value, ? FROM json_each(?)""",
                     (page.id, flag, str(to_ids)),
                 )
 
@@ -211,15 +237,32 @@ class Ledger:
                 "UPDATE Pages SET old_rank = NULL, new_rank = 1.0 WHERE id = ?", (page.id,)
             )
 
-    def turn_into_error(self, page: Known, error: str) -> None:
-        """Condemn a stored redirect, and keep its status."""
-        (status,) = self.db.execute("SELECT status FROM Pages WHERE id = ?", (page.id,)).fetchone()
-        self.store_other(page, State.ERROR, status, error)
+    def restore_slash(self, url: str) -> int | None:
+        """The course's crawler stored `/docs/` as `/docs`. A link to it shows what it really is."""
+        if not (self._course_pages and url.endswith("/")):
+            return None
+        query = "SELECT id FROM Pages JOIN Html ON page_id = id WHERE url = ? AND Html.rowid <= ?"
+        for (page_id,) in self.db.execute(query, (url[:-1], self._course_pages)).fetchall():
+            self.db.execute("UPDATE Pages SET url = ? WHERE id = ?", (url, page_id))
+            self.cached_ids.pop(url[:-1], None)
+            return self._remember(url, page_id)
+        return None
 
     def reject(self, from_id: int | None, rejections: Iterable[Rejection]) -> None:
         self.db.executemany(
-            "INSERT INTO Rejected VALUES (?, ?, ?, ?)", [(from_id, *each) for each in rejections]
+            "INSERT INTO Rejected (from_id, url, reason, nofollow) VALUES (?, ?, ?, ?)",
+            [(from_id, *each) for each in rejections],
         )
+
+    def save_start(self, start: StoredStart) -> None:
+        insert = "REPLACE INTO Starts (page_id, web, network, folder) VALUES (?, ?, ?, ?)"
+        self.db.execute(insert, start)
+
+    def add_web(self, url: str) -> None:
+        self.db.execute("INSERT OR IGNORE INTO Webs (url) VALUES (?)", (url,))
+
+    def remove_web(self, url: str) -> None:
+        self.db.execute("DELETE FROM Webs WHERE url = ?", (url,))
 
     def rejected_without_link(self) -> set[str]:
         """The URLs from sitemaps and folders that were turned away."""
@@ -233,25 +276,11 @@ class Ledger:
         self.counts[page.state] -= 1
         self.counts[state] += 1
         if page.state != State.QUEUED or page.outgoing_links:
-            self.db.execute("DELETE FROM Links WHERE from_id = ?", (page.id,))
-            self.db.execute("DELETE FROM Rejected WHERE from_id = ?", (page.id,))
-            self.db.execute("DELETE FROM Html WHERE page_id = ?", (page.id,))
-            self.db.execute("DELETE FROM Facts WHERE page_id = ?", (page.id,))
-            self.mark_current(page)
+            for table, column in ROWS_OF_A_PAGE:
+                self.db.execute(f"DELETE FROM {table} WHERE {column} = ?", (page.id,))
 
     def _remember(self, url: str, page_id: int) -> int:
         if len(self.cached_ids) >= _CACHED_IDS:
             self.cached_ids.clear()
         self.cached_ids[url] = page_id
         return page_id
-
-    def _restore_slash(self, url: str) -> tuple[int] | None:
-        """The course's crawler stored `/docs/` as `/docs`. A link to it shows what it really is."""
-        row: tuple[int] | None = self.db.execute(
-            "SELECT id FROM Pages JOIN Html ON page_id = id WHERE url = ? AND Html.rowid <= ?",
-            (url[:-1], self._course_pages),
-        ).fetchone()
-        if row:
-            self.db.execute("UPDATE Pages SET url = ? WHERE id = ?", (url, row[0]))
-            self.cached_ids.pop(url[:-1], None)
-        return row

@@ -3,10 +3,11 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 
-from linkgraph.store.ledger import Rejection
+from linkgraph.store.database import read_setting, write_setting
+from linkgraph.store.ledger import ROWS_OF_A_PAGE, Rejection
 
 Judge = Callable[[str], str | None]
-NOFOLLOW = "nofollow"
+_INTO_REJECTED = "INSERT INTO Rejected (from_id, url, reason, nofollow)"
 # A file from the course can hold URLs that are malformed, or second spellings of others.
 _CAN_BE_REQUESTED = """Pages.id NOT IN (
     SELECT odd.value FROM Settings, json_each(Settings.value) odd WHERE name = 'course_odd_ids')"""
@@ -17,7 +18,7 @@ def reject_queued(db: sqlite3.Connection, judge: Judge, spared: set[int]) -> Non
     db.execute("CREATE TEMP TABLE Leaving (id INTEGER PRIMARY KEY, url TEXT, reason TEXT)")
     queued = db.execute("SELECT id, url FROM Pages WHERE state = 'queued'")
     db.executemany(
-        "INSERT INTO Leaving VALUES (?, ?, ?)",
+        "INSERT INTO Leaving (id, url, reason) VALUES (?, ?, ?)",
         (
             (page_id, url, reason)
             for page_id, url in queued
@@ -29,11 +30,11 @@ def reject_queued(db: sqlite3.Connection, judge: Judge, spared: set[int]) -> Non
             db, "to_id IN (SELECT id FROM Leaving)", "(SELECT reason FROM Leaving WHERE id = to_id)"
         )
         db.execute(
-            """INSERT INTO Rejected SELECT Pages.id, Leaving.url, reason, 0
+            f"""{_INTO_REJECTED} SELECT Pages.id, Leaving.url, reason, 0
                FROM Leaving JOIN Pages ON redirect_to = Leaving.id"""
         )
         db.execute(
-            """INSERT INTO Rejected SELECT NULL, url, reason, 0 FROM Leaving
+            f"""{_INTO_REJECTED} SELECT NULL, url, reason, 0 FROM Leaving
                WHERE url NOT IN (SELECT url FROM Rejected)"""
         )
         db.execute(
@@ -42,7 +43,7 @@ def reject_queued(db: sqlite3.Connection, judge: Judge, spared: set[int]) -> Non
     _delete_leaving(db)
 
 
-def reject_nofollow_links(db: sqlite3.Connection, spared: set[int]) -> None:
+def reject_nofollow_links(db: sqlite3.Connection, reason: str, spared: set[int]) -> None:
     """Move nofollow links to Rejected, and forget the queued pages that only they led to."""
     db.execute(
         """CREATE TEMP TABLE Leaving AS SELECT id FROM Pages WHERE state = 'queued'
@@ -51,8 +52,51 @@ def reject_nofollow_links(db: sqlite3.Connection, spared: set[int]) -> None:
            AND id NOT IN (SELECT value FROM json_each(?))""",
         (str(sorted(spared)),),
     )
-    _move_links(db, "nofollow", f"'{NOFOLLOW}'")
+    _move_links(db, "nofollow", f"'{reason}'")
     _delete_leaving(db)
+
+
+def forget_unlinked(db: sqlite3.Connection, page_ids: list[int], prefix: str) -> None:
+    """Forget those of these pages that are queued under `prefix`, if nothing leads to them."""
+    db.execute(
+        """CREATE TEMP TABLE Leaving AS SELECT id FROM Pages
+           WHERE id IN (SELECT value FROM json_each(?1)) AND state = 'queued' AND instr(url, ?2) = 1
+           EXCEPT SELECT to_id FROM Links WHERE to_id IN (SELECT value FROM json_each(?1))
+           EXCEPT SELECT redirect_to FROM Pages WHERE redirect_to IS NOT NULL""",
+        (str(page_ids), prefix),
+    )
+    _delete_leaving(db)
+
+
+def mend_deletions(db: sqlite3.Connection) -> list[str]:
+    """Clear up after rows that a user deleted from Pages. Return the webs that lost their start."""
+    missing = "NOT IN (SELECT id FROM Pages)"
+    # Only these would trip a crawl, and they are quick to look for. A new page may get an old id.
+    signs = f"""SELECT 1 FROM Starts WHERE page_id {missing}
+                UNION ALL SELECT 1 FROM Pages WHERE redirect_to > 0 AND redirect_to {missing}
+                UNION ALL SELECT 1 FROM Html
+                          WHERE page_id > (SELECT coalesce(max(id), 0) FROM Pages)"""
+    if not db.execute(signs).fetchone():
+        return []
+    sources = f"IN (SELECT from_id FROM Links WHERE to_id {missing})"
+    # With no validators, the next refresh reads their links again.
+    db.execute(f"UPDATE Html SET etag = NULL, last_modified = NULL WHERE page_id {sources}")
+    _drop_links(db, f"to_id {missing}")
+    for table, column in ROWS_OF_A_PAGE:
+        db.execute(f"DELETE FROM {table} WHERE {column} IS NOT NULL AND {column} {missing}")
+    db.execute(
+        f"""UPDATE Pages SET state = 'queued', status = NULL, redirect_to = NULL
+            WHERE redirect_to IS NOT NULL AND redirect_to {missing}"""
+    )
+    lost = db.execute(f"SELECT web, network, folder FROM Starts WHERE page_id {missing}").fetchall()
+    db.execute(f"DELETE FROM Starts WHERE page_id {missing}")
+    db.executemany("INSERT OR IGNORE INTO Pages (url) VALUES (?)", [row[:1] for row in lost])
+    db.executemany(
+        """INSERT OR IGNORE INTO Starts (page_id, web, network, folder)
+           SELECT id, ?1, ?2, ?3 FROM Pages WHERE url = ?1""",
+        lost,
+    )
+    return [web for web, *_ in lost]
 
 
 def _delete_leaving(db: sqlite3.Connection) -> None:
@@ -63,9 +107,13 @@ def _delete_leaving(db: sqlite3.Connection) -> None:
 
 def _move_links(db: sqlite3.Connection, condition: str, reason: str) -> None:
     db.execute(
-        f"""INSERT INTO Rejected SELECT from_id, url, {reason}, nofollow
+        f"""{_INTO_REJECTED} SELECT from_id, url, {reason}, nofollow
             FROM Links JOIN Pages ON Pages.id = to_id WHERE {condition}"""
     )
+    _drop_links(db, condition)
+
+
+def _drop_links(db: sqlite3.Connection, condition: str) -> None:
     db.execute(
         f"""UPDATE Pages SET outgoing_links = outgoing_links - leaving
             FROM (SELECT from_id, count(*) AS leaving FROM Links WHERE {condition} GROUP BY from_id)
@@ -76,7 +124,8 @@ def _move_links(db: sqlite3.Connection, condition: str, reason: str) -> None:
 
 def rejections(db: sqlite3.Connection) -> Iterator[tuple[int, int | None, Rejection]]:
     """Each row of Rejected with its rowid and from_id. Rows may be changed along the way."""
-    query = "SELECT rowid, * FROM Rejected WHERE rowid > ? ORDER BY rowid LIMIT 10000"
+    query = """SELECT rowid, from_id, url, reason, nofollow FROM Rejected
+               WHERE rowid > ? ORDER BY rowid LIMIT 10000"""
     last = 0
     while rows := db.execute(query, (last,)).fetchall():
         for last, from_id, url, reason, nofollow in rows:
@@ -92,7 +141,7 @@ def drop_rejection(db: sqlite3.Connection, rowid: int) -> None:
 
 
 def add_link(db: sqlite3.Connection, from_id: int, to_id: int, nofollow: bool) -> None:
-    insert = "INSERT OR IGNORE INTO Links VALUES (?, ?, ?)"
+    insert = "INSERT OR IGNORE INTO Links (from_id, to_id, nofollow) VALUES (?, ?, ?)"
     if from_id != to_id and db.execute(insert, (from_id, to_id, nofollow)).rowcount:
         db.execute("UPDATE Pages SET outgoing_links = outgoing_links + 1 WHERE id = ?", (from_id,))
 
@@ -120,11 +169,27 @@ def count_stale(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT count(*) FROM Stale").fetchone()[0])
 
 
-def begin_refresh(db: sqlite3.Connection) -> None:
-    db.execute(
-        f"INSERT INTO Stale SELECT id FROM Pages WHERE state != 'queued' AND {_CAN_BE_REQUESTED}"
-    )
+def begin_refresh(db: sqlite3.Connection, force: bool) -> int:
+    """List the pages to revisit. If an interrupted refresh serves, return how many it has left."""
+    last = read_setting(db, "refresh", "plain")
+    if (left := count_stale(db)) and last in ("forced", "forced" if force else "plain"):
+        return left
+    _mark_stale(db, "")
+    write_setting(db, "refresh", "forced" if force else None)
+    return 0
 
 
-def end_refresh(db: sqlite3.Connection) -> None:
+def end_refresh(db: sqlite3.Connection, unlike_origins: list[str]) -> None:
+    """Sites that were not themselves stay stale, and the next refresh begins anew."""
     db.execute("DELETE FROM Stale")
+    for origin in unlike_origins:
+        _mark_stale(db, f"{origin}/")
+    write_setting(db, "refresh", "over" if unlike_origins else None)
+
+
+def _mark_stale(db: sqlite3.Connection, prefix: str) -> None:
+    db.execute(
+        f"""INSERT OR IGNORE INTO Stale (page_id) SELECT id FROM Pages
+            WHERE state != 'queued' AND instr(url, ?) = 1 AND {_CAN_BE_REQUESTED}""",
+        (prefix,),
+    )

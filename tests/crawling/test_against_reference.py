@@ -66,7 +66,7 @@ def test_the_frontier_gives_each_page_once_and_keeps_every_hosts_pace(seed, orde
             frontier.sent(host, now)
             flying.append(host)
         if flying and random.random() < 0.7:
-            frontier.end(flying.pop(random.randrange(len(flying))))
+            frontier.end(flying.pop(random.randrange(len(flying))), now)
         else:
             now = frontier.wakes_at(now) or now
     assert sorted(taken) == list(range(10 * hosts))

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import Reply, page, redirect
-from linkgraph.crawl.rules import Rules
+from linkgraph.crawl.options import Rules
 from linkgraph.crawl.scope import Scope
 
 

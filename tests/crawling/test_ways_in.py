@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from harness import ROOT, Reply, in_turn, page
-from linkgraph.crawl.entry import read_entry
+from linkgraph.crawl.entries import read_entry
 
 
 def test_the_questions_through_a_pipe(scripts, serve):

@@ -4,19 +4,27 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote
-
-import can_ada
+from urllib.parse import quote
 
 from linkgraph.errors import UsageError
 from linkgraph.typed import unquoted
 from linkgraph.web import limits
 from linkgraph.web.addresses import network_by_name
-from linkgraph.web.urls import hostname_of, normalise
+from linkgraph.web.urls import credentials_of, hostname_of, normalise
 
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _LOOKS_LIKE_PATH = re.compile(r"[.~\\]|/(?!/)|[a-z]:[\\/]", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?[\d,_ ]+(\.\d*)?")
+# `//user:password@`, where what follows the colon is no port. The password may hold anything.
+_LOGIN = re.compile(
+    r"(https?://[^/?#:@\[]*:)(?!\d*(?:[/?#]|$))(.*[^/])(@[^@/?#]+(?:[/?#].*)?)", re.I
+)
+# `//me:12/34@host/` is also a well-formed URL on the host `me`.
+_MAY_BE_LOGIN = re.compile(r"https?://(?!localhost:)[^/?#:@.\[]*:\d*[/?#].*[^/]@", re.IGNORECASE)
+_is_secret = re.compile(
+    r"(?i)(?!.*(?:page|next)[-_]?token=)[^=]*(?:token|secret|passw(?:or)?d|api[-_]?key|signature)=."
+    r"|(?:auth|key|sig|jwt|[^=]*bypass)=.{16}"
+).match
 _EXAMPLE = "Type one such as https://example.com/docs/."
 
 
@@ -24,6 +32,7 @@ _EXAMPLE = "Type one such as https://example.com/docs/."
 class UrlEntry:
     url: str
     auth: str | None = field(default=None, repr=False)  # `user:password`, if the URL held them
+    secrets: tuple[str, ...] = field(default=(), repr=False)  # parameters taken out of `url`
 
 
 Entry = UrlEntry | Path
@@ -45,10 +54,16 @@ def read_entry(typed: str | os.PathLike[str]) -> Entry:
 
 def read_url(typed: str) -> UrlEntry:
     text = unquoted(typed)
-    shown = re.sub(r"[^/]*@", "…@", text)  # a password is never printed
+    shown = re.sub(r"(?s)(?<=\?).+", "…", re.sub(r"(?s)^(\w+://)?.*@", r"\1…@", text))  # no secrets
     if _NUMBER.fullmatch(text):
         raise UsageError(f"{shown} is a number, not a URL. {_EXAMPLE}")
     written = text if _HAS_SCHEME.match(text) else _with_scheme(text.removeprefix("//"))
+    if login := _LOGIN.fullmatch(written or ""):
+        written = (
+            login[1] + re.sub(r"[/?#\\]", lambda mark: quote(mark[0], ""), login[2]) + login[3]
+        )
+    elif _MAY_BE_LOGIN.match(written or ""):
+        raise UsageError(f"Is there a password in {shown}? Give it with --auth, or write @ as %40.")
     url = written and normalise(written)
     if not (written and url):
         raise UsageError(f"{shown!r} is not an http or https URL. {_EXAMPLE}")
@@ -56,9 +71,11 @@ def read_url(typed: str) -> UrlEntry:
         raise UsageError(f"{shown:.60}… is longer than {limits.URL_LENGTH:,} characters.")
     if re.search(r"\shttps?://", text):
         raise UsageError(f"{shown!r} holds more than one URL. Give each by itself.")
-    parts = can_ada.parse(written)
-    has_auth = parts.has_credentials()
-    return UrlEntry(url, unquote(f"{parts.username}:{parts.password}") if has_auth else None)
+    address, _, query = url.partition("?")
+    if secrets := tuple(filter(_is_secret, query.split("&"))):
+        others = "&".join(each for each in query.split("&") if each not in secrets)
+        url = f"{address}?{others}" if others else address
+    return UrlEntry(url, credentials_of(written), secrets)
 
 
 def _with_scheme(text: str) -> str | None:

@@ -1,0 +1,68 @@
+"""URLs that change something when they are requested. `web/page.py` knows the markup that does."""
+
+import re
+from urllib.parse import unquote
+
+from linkgraph.web.urls import target_of
+
+# What stands in for the value of a start URL's secret parameter, wherever the site repeats it.
+REDACTED = "REDACTED"
+
+# The patterns are for words in lower case, joined by hyphens.
+_LOG_OUT = (
+    "(?:user)?(?:log|sign)-?(?:out|off)|end-?session"
+    "|abmelden|ausloggen|uitloggen|d[eé]connexion|cerrar-?sesi[oó]n"
+)
+_CHANGE = (
+    "delete|remove|destroy|trash|purge|rollback|revoke|deactivate|unwatch|unsubscribe"
+    "|unpublish|(?:up|down)vote|add-?to-?(?:cart|basket|wishlist|compare)|(?:cart|basket)-add"
+)
+# These name an action only as the value of a parameter such as `action`.
+_COMMAND = "del|watch|subscribe|vote|(?:un)?like|(?:un)?follow|revert|approve|ban|markpatrolled"
+_ONE_TIME = "(?:.*-)?(?:csrf|xsrf|(?:wp)?nonce).*|(?:authenticity-)?token|sesskey|sectok|form-key"
+
+
+def _containing(words: str) -> re.Pattern[str]:
+    return re.compile(f"(?:^|-)(?:{words})(?:-|$)")
+
+
+_names_an_action = re.compile(f"(?:{_LOG_OUT}|{_CHANGE})(?:-id|-item|-token)?|{_ONE_TIME}")
+_takes_a_command = re.compile("(?:.*-)?action|act|do|op|cmd|task|mode|method")
+_is_a_command = _containing(f"{_LOG_OUT}|{_CHANGE}|{_COMMAND}")
+_logs_out = _containing(_LOG_OUT)
+_changes = _containing(_CHANGE)
+
+
+def acts(url: str, with_login: bool) -> bool:
+    """Whether a URL's query says that it acts or, with a login to lose, its path does."""
+    if "?" not in url and not with_login:
+        return False
+    path, _, query = target_of(url).partition("?")
+    parameters = [parameter.partition("=")[::2] for parameter in re.split("[&;]", query)]
+    if any(_parameter_acts(_words(name), value) for name, value in parameters):
+        return True
+    if not with_login:
+        return False
+    # Some sites put the path in a parameter, as in `index.php?route=account/logout`.
+    routes = "/".join([path, *(unquote(value) for _, value in parameters)]).split("/")
+    return any(_says(_logs_out, part) for part in routes) or any(
+        _says(_changes, part) for part in path.split("/") if not part.endswith((".html", ".htm"))
+    )
+
+
+def _parameter_acts(name: str, value: str) -> bool:
+    if _names_an_action.fullmatch(name):
+        return value != REDACTED
+    return bool(_takes_a_command.fullmatch(name) and _is_a_command.search(_words(value)))
+
+
+def _says(action: re.Pattern[str], segment: str) -> bool:
+    """A name of over three words, such as `how-to-log-out-safely`, is an article's."""
+    words = _words(segment.partition(".")[0])
+    return words.count("-") < 3 and bool(action.search(words))
+
+
+def _words(text: str) -> str:
+    """`special-user-logout` for `Special:UserLogout`."""
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", unquote(text))
+    return "-".join(re.findall(r"[^\W_]+", spaced.lower()))

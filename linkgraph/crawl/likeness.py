@@ -1,0 +1,342 @@
+"""Whether a site looks like itself. While it does not, its answers change nothing.
+
+In maintenance, or when a login runs out, pages that used to differ all give one answer. So an
+answer that would change something passes two tests before it is recorded.
+
+1. Is the site still giving other answers? A later, different answer shows that. If none comes,
+   a witness is asked: a page that was good, and should not give the same answer.
+2. Do most of the stored pages give this one answer? Then a few healthy ones prove nothing. When
+   only some do, they are asked a second time, so that a short outage costs nothing either.
+
+It makes no request and writes nothing: it is told each answer and the time, and returns a ruling.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from linkgraph.crawl.frontier import Aim, Job
+from linkgraph.crawl.scope import Scope
+from linkgraph.crawl.webs import PERMANENT
+from linkgraph.store.ledger import Known, Ledger
+from linkgraph.store.reading import page_rows, stored_html
+from linkgraph.store.schema import State
+from linkgraph.web.messages import Outcome, Visit
+from linkgraph.web.urls import target_of
+
+GONE = (404, 410)
+_STREAK = 5  # this many of one answer in a row call for a witness
+_LONGEST_STREAK = 160  # the number doubles, up to this, each time that the witness clears them
+_WITNESSES = 5
+_WINDOW = 20  # an answer that none of this many later pages repeats is that page's own
+
+
+class Form(Enum):
+    PAGE = auto()
+    MOVED = auto()  # for good
+    DIVERTED = auto()  # for now
+    GONE = auto()
+    REFUSED = auto()
+    FAILED = auto()
+    FILE = auto()
+
+
+# The share of the stored pages past which one answer is not believed. Sites do delete many pages.
+_MOST = dict.fromkeys(Form, 0.5) | {Form.GONE: 0.8, Form.MOVED: 0.8}
+_MOST_DIVERTED_WITH_A_LOGIN = 0.1
+
+
+class Gist(NamedTuple):
+    """An answer, less what varies from one request to the next."""
+
+    form: Form
+    detail: object = None
+
+
+class Answer(NamedTuple):
+    page: Known
+    visit: Visit
+    gist: Gist
+    arrived: float
+    is_recorded: bool  # a new page is stored at once, since taking it back loses nothing
+
+
+@dataclass
+class Ruling:
+    record: list[tuple[Known, Visit]] = field(default_factory=list)
+    witnesses: list[Job] = field(default_factory=list)
+    ask_again: list[int] = field(default_factory=list)
+    trouble: str | None = None  # what was seen, if the site is not itself
+    take_back: list[int] = field(default_factory=list)  # then: the new pages stored by mistake
+
+
+@dataclass
+class _Loss:
+    """Stored pages that gave one answer, and would lose their HTML to it."""
+
+    first: Answer
+    since: int
+    pages: dict[int, object] | None = None  # from the second on: how each used to look
+
+
+class Likeness:
+    """The answers of one server."""
+
+    def __init__(
+        self,
+        origin: str,
+        ledger: Ledger,
+        scope: Scope,
+        *,
+        is_established: bool,
+        has_login: bool,
+        refreshing: bool,
+    ) -> None:
+        self._prefix, self._ledger, self._scope = f"{origin}/", ledger, scope
+        self._has_login, self._refreshing = has_login, refreshing
+        self._is_established = is_established
+        self._has_given_up = False
+
+        self._streak: list[Answer] = []  # awaiting the first test
+        self._counts: Counter[Gist] = Counter()
+        self._patience: dict[Gist, int] = {}
+        self._recent: dict[Gist, str] = {}  # the last few different answers, each with its URL
+        self._doubted: Answer | None = None  # the last answer before the witnesses were sent
+        self._witnesses: dict[Job, bool | None] = {}  # whether each has given that answer too
+
+        self._losses: dict[Gist, _Loss] = {}  # awaiting the second test
+        self._asked_again: set[int] = set()
+        self._stored, stale = ledger.count_fetched(self._prefix) if refreshing else (0, 0)
+        self._revisited = self._stored - stale
+
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._streak or self._losses) and not self._has_given_up
+
+    def weigh(self, job: Job, visit: Visit, now: float, ruling: Ruling) -> None:
+        """Add what follows from a page's or a witness's final answer to the ruling."""
+        if self._has_given_up:
+            return
+        gist = gist_of(job.url, visit)
+        if job.page is None:
+            self._hear_witness(job, visit, gist, ruling)
+            return
+        page = job.page
+        is_as_before = _is_as_before(page, visit)
+        if gist and (page.state == State.FETCHED or visit.content):
+            self._vouch(job, gist, ruling)
+        is_doubtful = bool(gist) and not is_as_before and self._has_differed
+        is_new_page = page.state == State.QUEUED and visit.content is not None
+        if is_new_page or not is_doubtful:
+            self._revisited += page.state == State.FETCHED
+            ruling.record.append((page, visit))
+        if gist and is_doubtful:
+            self._streak.append(Answer(page, visit, gist, now, is_new_page))
+            self._counts[gist] += 1
+            if self._counts[gist] >= self._patience.get(gist, _STREAK) and not self._doubted:
+                self._doubt(self._streak[-1], ruling)
+        self._review_losses(ruling, is_final=False)
+
+    def settle(self, *, is_final: bool) -> Ruling:
+        """No more answers are coming for now, or at all: rule on those that are held."""
+        ruling = Ruling()
+        while self._streak and not (self._doubted or self._has_given_up):
+            last = self._streak[-1]
+            if self._refreshing or self._is_all_there_was(last.gist) or self._is_a_gate(last.gist):
+                self._doubt(last, ruling)
+            else:
+                self._release(last, ruling)
+        if not self._streak:
+            self._review_losses(ruling, is_final=is_final)
+        return ruling
+
+    # The first test
+
+    @property
+    def _has_differed(self) -> bool:
+        """Whether the site is known to give different answers, or has a login that can run out."""
+        return self._is_established or len(self._recent) >= (1 if self._has_login else _STREAK)
+
+    def _is_a_gate(self, gist: Gist) -> bool:
+        """A site's public pages go on working after the login has run out, so they prove little."""
+        return self._has_login and gist.form in (Form.DIVERTED, Form.REFUSED)
+
+    def _is_all_there_was(self, gist: Gist) -> bool:
+        return self._counts[gist] > 1 and self._recent.keys() <= {gist}
+
+    def _vouch(self, job: Job, gist: Gist, ruling: Ruling) -> None:
+        """An answer clears the different ones that had arrived before it was asked for."""
+        self._recent.pop(gist, None)
+        self._recent[gist] = job.url
+        if len(self._recent) > _STREAK:
+            del self._recent[next(iter(self._recent))]
+        if self._streak and self._streak[0].arrived <= job.sent_at:
+            self._clear(
+                [
+                    each.arrived <= job.sent_at
+                    and each.gist != gist
+                    and not self._is_a_gate(each.gist)
+                    for each in self._streak
+                ],
+                ruling,
+            )
+
+    def _doubt(self, last: Answer, ruling: Ruling) -> None:
+        is_gate, count = self._is_a_gate(last.gist), self._counts[last.gist]
+        if is_gate and self._is_all_there_was(last.gist):  # the login has opened no page at all
+            self._give_up(last, count, ruling)
+            return
+        held = {each.page.url for each in self._streak if each.gist == last.gist}
+        urls = [url for gist, url in self._recent.items() if gist != last.gist][-1:]
+        if is_gate or not urls or last.is_recorded:
+            looks = {url: look for url, look in self._sample.items() if url not in held}
+            if last.is_recorded and last.gist.detail in looks.values():  # it has such pages
+                urls = []
+            elif is_gate or not urls:
+                urls += [url for url, look in looks.items() if look != last.gist.detail]
+        if urls:
+            jobs = [Job(Aim.WITNESS, url) for url in dict.fromkeys(urls)]
+            self._doubted, self._witnesses = last, dict.fromkeys(jobs)
+            ruling.witnesses += jobs
+        else:
+            self._release(last, ruling)
+
+    def _hear_witness(self, job: Job, visit: Visit, gist: Gist | None, ruling: Ruling) -> None:
+        last = self._doubted
+        assert last
+        self._witnesses[job] = gist == last.gist or visit.outcome >= Outcome.PASSING
+        if None not in self._witnesses.values():
+            self._doubted = None
+            if (any if self._is_a_gate(last.gist) else all)(self._witnesses.values()):
+                self._give_up(last, self._counts[last.gist] + 1, ruling)
+            else:
+                self._release(last, ruling)
+
+    def _release(self, last: Answer, ruling: Ruling) -> None:
+        """Clear this answer, and the same ones before it."""
+        if self._counts[last.gist] >= (patience := self._patience.get(last.gist, _STREAK)):
+            self._patience[last.gist] = min(2 * patience, _LONGEST_STREAK)
+        cleared = [each.gist == last.gist and each.arrived <= last.arrived for each in self._streak]
+        self._clear(cleared, ruling)
+
+    def _clear(self, cleared: list[bool], ruling: Ruling) -> None:
+        answers, self._streak = self._streak, []
+        for answer, is_cleared in zip(answers, cleared, strict=True):
+            if not is_cleared:
+                self._streak.append(answer)
+            elif answer.page.state == State.FETCHED and answer.page.id not in self._asked_again:
+                self._add_loss(answer, ruling)
+            elif not answer.is_recorded:
+                ruling.record.append((answer.page, answer.visit))
+        self._counts = Counter(each.gist for each in self._streak)
+
+    @cached_property
+    def _sample(self) -> dict[str, object]:
+        """Some stored pages that may be requested, each with its look."""
+        pages = self._ledger.fetched_under(self._prefix, sample=2 * _WITNESSES)
+        allowed = [(id_, url) for id_, url in pages if not self._scope.judge_anywhere(url)]
+        return {url: self._stored_look(page_id) for page_id, url in allowed[:_WITNESSES]}
+
+    # The second test
+
+    def _add_loss(self, answer: Answer, ruling: Ruling) -> None:
+        self._revisited += 1
+        loss = self._losses.setdefault(answer.gist, _Loss(answer, self._revisited))
+        if loss.first is answer:
+            return
+        joining = [loss.first, answer] if loss.pages is None else [answer]
+        loss.pages = loss.pages or {}
+        for page, visit, gist, *_ in joining:
+            look = self._stored_look(page.id, visit)
+            if look == gist.detail:  # it always was like the others
+                ruling.record.append((page, visit))
+            else:
+                loss.pages[page.id] = look
+
+    def _review_losses(self, ruling: Ruling, *, is_final: bool) -> None:
+        for gist, loss in list(self._losses.items()):
+            if self._has_given_up or not (is_final or self._revisited >= loss.since + _WINDOW):
+                return
+            most = _MOST[gist.form]
+            if self._has_login and gist.form is Form.DIVERTED:
+                most = _MOST_DIVERTED_WITH_A_LOGIN
+            count = 1 if loss.pages is None else len(loss.pages)
+            if gist.form is Form.PAGE:
+                are_one = len(set((loss.pages or {}).values())) > 1
+            else:  # a site of one page may move, but not vanish
+                are_one = count > 1 or (self._stored == 1 and gist.form is not Form.MOVED)
+            if are_one and count > most * self._stored:
+                self._give_up(loss.first, count, ruling)
+            elif loss.pages is None:
+                ruling.record.append(self._losses.pop(gist).first[:2])
+            elif is_final or self._revisited - count >= (1 - most) * self._stored:
+                del self._losses[gist]
+                self._asked_again.update(loss.pages)
+                ruling.ask_again += loss.pages
+
+    def _stored_look(self, page_id: int, now: Visit | None = None) -> object:
+        """How a stored page looks. Without its HTML, the title has to do."""
+        from linkgraph.web.page import read_page  # the coordinator seldom needs the parser
+
+        for html in stored_html(self._ledger.db, [page_id]):
+            reading = read_page(html.url, html.body, html.content_type)
+            return reading if isinstance(reading, str) else reading.look
+        (row,) = page_rows(self._ledger.db, [page_id])
+        if now and now.content and now.content.reading.title == row.title:
+            return now.content.reading.look
+        return row.title, row.outgoing_links
+
+    def _give_up(self, answer: Answer, count: int, ruling: Ruling) -> None:
+        self._has_given_up = True
+        ruling.trouble = _in_words(answer, count)
+        ruling.take_back += [
+            each.page.id for each in self._streak if each.is_recorded and each.gist == answer.gist
+        ]
+
+
+def gist_of(url: str, visit: Visit) -> Gist | None:
+    """None for an answer that is not the site's own word on the page."""
+    if visit.content:
+        return Gist(Form.PAGE, visit.content.reading.look)
+    if visit.location == url:
+        return Gist(Form.DIVERTED, "themselves")
+    if visit.location:
+        address, _, query = visit.location.partition("?")
+        if visit.status not in PERMANENT:
+            return Gist(Form.DIVERTED, address)
+        # `/view?id=7` may be a page's own new URL, but `/login?next=/its/path` is not.
+        is_quoted = unquote(target_of(url)) in unquote(query)
+        return Gist(Form.MOVED, address if is_quoted else visit.location)
+    match visit.outcome:
+        case Outcome.UNCHANGED:
+            return Gist(Form.PAGE, url)
+        case Outcome.FILE:
+            return Gist(Form.FILE)
+        case Outcome.FAILED if visit.status in GONE:
+            return Gist(Form.GONE)
+        case Outcome.FAILED if visit.status:
+            return Gist(Form.REFUSED if visit.status in (401, 403) else Form.FAILED, visit.error)
+    return None
+
+
+def _is_as_before(page: Known, visit: Visit) -> bool:
+    if visit.content:
+        return visit.content.digest == page.digest
+    same = {State.FILE: Outcome.FILE, State.ERROR: Outcome.FAILED}.get(State(page.state))
+    return visit.outcome in (Outcome.UNCHANGED, same)
+
+
+def _in_words(answer: Answer, count: int) -> str:
+    visit = answer.visit
+    if visit.content:
+        title = visit.content.reading.title
+        seen = f'the same page, titled "{title:.80}"' if title else "the same page"
+    elif visit.location:
+        seen = f"a redirect to {answer.gist.detail}"
+    else:
+        seen = visit.error or "something that is not HTML"
+    pages = f"{count:,} pages answered" if count > 1 else f"{answer.page.url} answered"
+    return f"it does not look like itself: {pages} with {seen}"

@@ -1,0 +1,298 @@
+"""What each final answer means for the database: its page, its links, and its redirects.
+
+A URL that is in Pages is linked to. Any other is queued if the scope takes it, and else goes to
+Rejected. Each redirect hop is a page of its own, so a loop shows only in the stored chain.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from linkgraph.crawl.backlog import Found
+from linkgraph.crawl.likeness import GONE
+from linkgraph.crawl.prepare import Plan
+from linkgraph.crawl.report import Report, StoredPage
+from linkgraph.crawl.scheduler import LOOP_ROUNDS
+from linkgraph.crawl.scope import ACTION
+from linkgraph.progress import Progress
+from linkgraph.store import rescope
+from linkgraph.store.database import write_setting
+from linkgraph.store.ledger import Known, Ledger, Rejection
+from linkgraph.store.schema import REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
+from linkgraph.web import limits
+from linkgraph.web.messages import Content, Outcome, Visit
+from linkgraph.web.transport.folder import INDEX_FILES
+
+_STATES = {Outcome.FILE: State.FILE, Outcome.BLOCKED: State.BLOCKED}
+_CACHED_REJECTIONS = 50_000
+_ENDLESS = f"{TOO_MANY_REDIRECTS}: more than {limits.REDIRECT_HOPS} in a row"
+
+
+class Recorder:
+    """Call its methods inside a transaction, and then `take_found`."""
+
+    def __init__(self, ledger: Ledger, plan: Plan, force: bool, progress: Progress) -> None:
+        self._ledger, self._force, self._progress = ledger, force, progress
+        self._scope, self._webs, self._access = plan.scope, plan.webs, plan.access
+        self.report = Report()
+        self._stored: list[StoredPage] = []
+        self._found = Found()
+        self._rejected: dict[str, str] = {}  # recent verdicts of the scope
+        self._scope_version = plan.scope.version
+        self._unlinked: set[str] = set()  # the rejected URLs that no page links to
+        self._loop_rounds: Counter[int] = Counter()
+
+    def take_found(self) -> Found:
+        found, self._found = self._found, Found()
+        return found
+
+    def take_stored(self) -> list[StoredPage]:
+        stored, self._stored = self._stored, []
+        return stored
+
+    # Pages
+
+    def record(self, asked: Known, visit: Visit, has_room: bool) -> None:
+        # A twin, a loop or a restored slash may have changed a visited page since it was asked for.
+        page = asked if asked.state == State.QUEUED else self._ledger.one(asked.id)
+        if visit.content and page.state != State.FETCHED and not has_room:
+            self._ledger.store_other(page, State.QUEUED)  # a revisit found a new page
+        elif visit.content:
+            self._record_page(page, visit.status, visit.content)
+        elif (
+            visit.location and visit.location != asked.url and self._find(visit.location) == page.id
+        ):
+            self._found.again.append((page.id, visit.location))  # it has just got its slash back
+        elif visit.location:
+            self._record_redirect(page, visit.status, visit.location)
+        elif visit.outcome is Outcome.UNCHANGED:
+            self._leave_unchanged(page)
+        elif _is_worth_keeping(page, visit):
+            self._keep(page)
+        else:
+            state = _STATES.get(visit.outcome, State.ERROR)
+            self.report.gone += page.state == State.FETCHED
+            self._ledger.store_other(page, state, visit.status, visit.error)
+            if state is State.ERROR:
+                self._stored.append(StoredPage(page.id, page.url, visit.error))
+        self._webs.visited(page.id)
+
+    def take_back(self, origin: str, page_ids: list[int]) -> None:
+        """Queue pages again that were new in this run, and forget what only they led to."""
+        pages = [each for each in self._ledger.known(page_ids) if each.state == State.FETCHED]
+        targets = {to_id for page in pages for to_id in self._ledger.links_from(page.id)}
+        for page in pages:
+            self._ledger.store_other(page, State.QUEUED)
+        self.report.stored -= len(pages)
+        self._stored = [page for page in self._stored if page.id not in page_ids]
+        if targets := targets.difference(page_ids, self._webs.passing_through):
+            rescope.forget_unlinked(self._ledger.db, sorted(targets), f"{origin}/")
+            self._ledger.recount()
+
+    def _record_page(self, page: Known, status: int | None, content: Content) -> None:
+        if page.id in self._webs.passing_through:
+            self._webs.arrived(page.id)
+            if content.reading.has_scripts and not content.reading.links:
+                self._progress.note(
+                    f"{page.url} has scripts but no links. It may need JavaScript, which "
+                    "linkgraph does not run. Try --sitemap, or crawl a pre-rendered build."
+                )
+        if self._fold_twins(page, content.digest):
+            return
+        is_same = page.digest == content.digest
+        if is_same and page.has_html and content.zstd is None:  # --no-html takes no HTML away
+            self._leave_unchanged(page)
+            return
+        self._store(page, status, content)
+        if is_same:
+            self.report.unchanged += 1
+            return
+        if page.state == State.FETCHED:
+            self.report.changed += 1
+        else:
+            self.report.stored += 1
+        self._stored.append(StoredPage(page.id, page.url))
+
+    def _leave_unchanged(self, page: Known) -> None:
+        self.report.unchanged += 1
+        self._ledger.mark_current(page)
+
+    def _keep(self, page: Known) -> None:
+        self.report.kept += page.state == State.FETCHED
+        self._ledger.mark_current(page)
+
+    def _fold_twins(self, page: Known, digest: bytes) -> bool:
+        """Make `/a/index.html` an alias of an `/a/` with the same bytes; True if `page` is it."""
+        folder, _, name = page.url.rpartition("/")
+        if (name and name not in INDEX_FILES) or "?" in folder:
+            return False
+        urls = [f"{folder}/"] if name else [page.url + index for index in INDEX_FILES]
+        for twin in self._ledger.known(list(filter(None, map(self._find, urls)))):
+            if twin.id != page.id and twin.digest == digest:
+                alias, kept = (page, twin) if name else (twin, page)
+                self._store_redirect(alias, 200, kept.id)
+                if name:
+                    return True
+        return False
+
+    # Links
+
+    def take_in(self, urls: Iterable[str]) -> None:
+        """Queue URLs that no link has led to: a sitemap's, or a folder's files."""
+        places = {url: self._place(url) for url in urls}
+        if reasons := {url: place for url, place in places.items() if isinstance(place, str)}:
+            self._unlinked = self._unlinked or self._ledger.rejected_without_link()
+            new = [Rejection(url, why) for url, why in reasons.items() if url not in self._unlinked]
+            self._ledger.reject(None, new)
+            self._unlinked.update(reasons)
+
+    def judge_again(self) -> None:
+        """Turn the rejected links that are now in scope into links, with no refetch."""
+        db = self._ledger.db
+        for rowid, from_id, (url, reason, nofollow) in rescope.rejections(db):
+            if reason == TOO_MANY_REDIRECTS:
+                continue
+            place = self._scope.judge_markup(url, nofollow, reason == ACTION) or self._place(url)
+            if isinstance(place, str):
+                if place != reason:
+                    rescope.change_reason(db, rowid, place)
+                continue
+            rescope.drop_rejection(db, rowid)
+            if from_id and self._ledger.one(from_id).state == State.REDIRECT:
+                rescope.point_redirect(db, from_id, place)
+                self._found.redirects.append((from_id, place))
+            elif from_id:
+                rescope.add_link(db, from_id, place, nofollow)
+                self._found.links.append((from_id, [place]))
+        write_setting(db, "rejudge", None)
+
+    def _store(self, page: Known, status: int | None, content: Content) -> None:
+        reading = content.reading
+        marked = reading.nofollow | reading.acting
+        # Nearly every link has been seen before, so this is the coordinator's hot path.
+        known, rejected = self._ledger.cached_ids.get, self._recent_rejections().get
+        places = [
+            (
+                url in marked
+                and self._scope.judge_markup(url, url in reading.nofollow, url in reading.acting)
+            )
+            or known(url)
+            or rejected(url)
+            or self._place(url)
+            for url in reading.links
+        ]
+        followed: set[int] = set()
+        flagged: set[int] = set()
+        rejections = []
+        for url, place in zip(reading.links, places, strict=True):
+            if isinstance(place, str):
+                rejections.append(Rejection(url, place, url in reading.nofollow))
+            elif place != page.id:
+                (flagged if url in reading.nofollow else followed).add(place)
+        plain, nofollow = sorted(followed), sorted(flagged - followed)
+        self._ledger.store_page(page, status, content, plain, nofollow)
+        self._found.links.append((page.id, plain + nofollow))
+        self.report.links_seen += reading.links_seen
+        self.report.links_distinct += len(plain) + len(nofollow)
+        if rejections:
+            self._ledger.reject(page.id, rejections)
+            self.report.links_rejected.update([each.reason for each in rejections])
+
+    def _place(self, url: str) -> int | str:
+        """The URL's page id, or the reason why it has none."""
+        if page_id := self._find(url):
+            return page_id
+        if reason := self._scope.judge(url):
+            self._recent_rejections()[url] = reason
+            return reason
+        return self._queue(url)
+
+    def _find(self, url: str) -> int | None:
+        return self._ledger.find(url) or self._ledger.restore_slash(url)
+
+    def _queue(self, url: str) -> int:
+        page_id = self._ledger.add(url)
+        self._found.new.append((page_id, url))
+        return page_id
+
+    def _recent_rejections(self) -> dict[str, str]:
+        if self._scope_version != self._scope.version or len(self._rejected) > _CACHED_REJECTIONS:
+            self._scope_version, self._rejected = self._scope.version, {}
+        return self._rejected
+
+    # Redirects
+
+    def _record_redirect(self, page: Known, status: int | None, location: str) -> None:
+        """A start URL is followed wherever its web goes; any other hop only within the scope."""
+        resists = self._webs.resists(page, status, location)
+        if resists and not self._force:
+            self._keep(page)
+            self.report.held_back[page.url] = cause = (
+                f"it redirects to {location} for now ({status}), and a web moves only on a "
+                "permanent redirect. If the site has moved, crawl its new URL"
+            )
+            self._progress.note(f"Keeping {page.url} as it was: {cause}.")
+            return
+        is_new = not self._find(location)
+        target: int | str
+        if is_new and (heads := self._heads_past_limit(page)):
+            target = TOO_MANY_REDIRECTS
+            for head in heads:
+                self._ledger.store_other(head, State.ERROR, head.status, _ENDLESS)
+        elif is_new and self._webs.is_led_by(page) and not resists:
+            target = self._scope.judge_anywhere(location) or self._queue(location)
+        else:
+            target = self._place(location)
+        if isinstance(target, str):
+            self.report.changed += page.state == State.FETCHED
+            self._ledger.store_other(page, State.REDIRECT, status)
+            self._ledger.reject(page.id, [Rejection(location, target)])
+        else:
+            self._store_hop(page, status, target)
+
+    def _store_hop(self, page: Known, status: int | None, target: int) -> None:
+        ahead = self._ledger.chain_from(target)
+        ids = [each.id for each in ahead]
+        if page.id in ids:
+            self._store_loop([page._replace(status=status), *ahead[: ids.index(page.id)]])
+            return
+        self.report.changed += page.state == State.FETCHED
+        if sum(each.state == State.REDIRECT for each in ahead) >= limits.REDIRECT_HOPS:
+            self._ledger.store_other(page, State.ERROR, status, _ENDLESS)
+        else:
+            self._store_redirect(page, status, target)
+
+    def _store_redirect(self, page: Known, status: int | None, target: int) -> None:
+        self._ledger.store_other(page, State.REDIRECT, status, redirect_to=target)
+        self._found.redirects.append((page.id, target))
+
+    def _store_loop(self, loop: list[Known]) -> None:
+        """The first page has just closed it. The others' hops may be left from before a refresh."""
+        page, *others = loop
+        self._loop_rounds[page.id] += 1
+        may_break = self._loop_rounds[page.id] <= LOOP_ROUNDS and bool(others)
+        if any(self._ledger.is_stale(each.id) for each in others) or (
+            may_break and self._access.may_break_loop([each.url for each in loop])
+        ):
+            for each in others:
+                self._ledger.store_other(each, State.QUEUED)
+                self._found.new.append((each.id, each.url))
+            self._found.again.append((page.id, page.url))
+            return
+        self.report.changed += page.state == State.FETCHED
+        for position, each in enumerate(loop):
+            hops = " -> ".join(hop.url for hop in (*loop[position:], *loop[: position + 1]))
+            self._ledger.store_other(each, State.ERROR, each.status, f"{REDIRECT_LOOP}: {hops}")
+
+    def _heads_past_limit(self, page: Known) -> list[Known]:
+        """The pages for which one more hop from this one would be one too many."""
+        behind = [page.id]
+        for _ in range(limits.REDIRECT_HOPS):
+            if not (behind := self._ledger.redirects_to(behind)):
+                return []
+        return self._ledger.known(behind)
+
+
+def _is_worth_keeping(page: Known, visit: Visit) -> bool:
+    """A revisit that fails says nothing of what is stored, unless the server calls it gone."""
+    was_good = page.state in (State.FETCHED, State.REDIRECT, State.FILE)
+    return was_good and visit.outcome is not Outcome.FILE and visit.status not in GONE
