@@ -20,6 +20,9 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
     del os.environ[name]
 
+# The tests start thousands of interpreters, which should not each compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 @pytest.fixture
 def scripts(tmp_path):

@@ -153,6 +153,11 @@ class Likeness:
             self._review_losses(ruling, is_final=is_final)
         return ruling
 
+    def cut_short(self) -> Ruling:
+        """The time is up. Answers that no other page shares count, or a slow refresh never ends."""
+        singles = [gist for gist, loss in self._losses.items() if loss.pages is None]
+        return Ruling([self._losses.pop(gist).first[:2] for gist in singles])
+
     # The first test
 
     @property

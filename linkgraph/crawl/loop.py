@@ -106,6 +106,8 @@ class Crawl:
             if time.monotonic() >= self._commit_due:
                 self._commit()
             meter.show(self._recorder.report, self._room())
+        for origin, likeness in self._holding():
+            self._apply(origin, likeness.cut_short())
         return Ending.TIME_LIMIT
 
     def _weigh(self, answers: list[tuple[Job, Visit]]) -> dict[str, Ruling]:
@@ -145,8 +147,8 @@ class Crawl:
         """Nothing is under way. Find more to do, or else say why the crawl ends."""
         if room > 0 and (ready := self._backlog.open_next_level()):
             self._queue(ready)
-        elif holding := {key: each for key, each in self._likenesses.items() if each.is_holding}:
-            for origin, likeness in holding.items():
+        elif holding := self._holding():
+            for origin, likeness in holding:
                 self._apply(origin, likeness.settle(is_final=True))
         elif room <= 0 and self._ledger.counts[State.QUEUED]:
             return Ending.BUDGET
@@ -235,6 +237,9 @@ class Crawl:
                 refreshing=self._options.refresh,
             )
         return self._likenesses[origin]
+
+    def _holding(self) -> list[tuple[str, Likeness]]:
+        return [(origin, each) for origin, each in self._likenesses.items() if each.is_holding]
 
     def _leave(self, origin: str, seen: str, mistakes: list[int]) -> None:
         if not self._scheduler.close(origin, Visit(Outcome.FAILED, error=seen)):

@@ -1,5 +1,6 @@
 """Kills, interrupts, dying workers, full disks and company."""
 
+import itertools
 import os
 import signal
 import sqlite3
@@ -13,7 +14,9 @@ import psutil
 import pytest
 from random_sites import assert_consistent, random_site, reference_crawl, routes_of
 
+import linkgraph
 from harness import Scripts, page, wait_until
+from linkgraph.store.ledger import Ledger
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 SITE = random_site(3, 600)
@@ -66,8 +69,8 @@ def test_kill_9_at_any_moment_loses_nothing_and_leaves_no_worker(scripts, server
 
 
 @posix_only
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_ctrl_c_does_not_wait_for_a_hung_request(scripts, serve, number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_ctrl_c_does_not_wait_for_a_hung_request(scripts, serve, name):
     release = threading.Event()
     site = serve(
         {
@@ -79,7 +82,7 @@ def test_ctrl_c_does_not_wait_for_a_hung_request(scripts, serve, number):
     with scripts.start("spider", site.url(), "--timeout", 100, start_new_session=True) as spider:
         printed = {spider.stdout.readline().strip() for _ in range(2)}
         wait_until(lambda: "/hung" in site.paths)
-        os.killpg(spider.pid, number)
+        os.killpg(spider.pid, getattr(signal, name))
         notes = spider.communicate(timeout=20)[1]
     release.set()
     assert spider.returncode == 130
@@ -87,6 +90,47 @@ def test_ctrl_c_does_not_wait_for_a_hung_request(scripts, serve, number):
     assert "Traceback" not in notes
     assert [path.name for path in scripts.folder.iterdir()] == ["spider.sqlite"]
     assert printed == stored_lines(scripts)
+
+
+@posix_only
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_database_that_goes_away_in_mid_crawl_is_an_error(scripts, serve, server, replaced):
+    scripts.crawl(serve({"/other": page()}).url("/other"), "--db", "other.sqlite")
+    with scripts.start("spider", server.url()) as spider:
+        spider.stdout.readline()
+        if replaced:
+            (scripts.folder / "other.sqlite").replace(scripts.db)
+        else:
+            scripts.db.unlink()
+        notes = spider.communicate(timeout=60)[1]
+    assert spider.returncode == 1
+    assert "deleted, moved or replaced" in notes
+    assert not replaced or scripts.pages() == {"/other": "fetched"}
+
+
+@posix_only
+def test_the_api_leaves_signal_handlers_alone(tmp_path, serve):
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    before, during = list(map(signal.getsignal, numbers)), []
+    site = serve({"/": lambda _: during.extend(map(signal.getsignal, numbers)) or page()})
+    linkgraph.spider(site.url(), tmp_path / "crawl.sqlite")
+    assert before == during == list(map(signal.getsignal, numbers))
+
+
+def test_ctrl_c_between_a_page_and_its_links_stores_neither(scripts, server, monkeypatch):
+    store_page, calls = Ledger.store_page, itertools.count()
+
+    def interrupted(ledger, page, status, content, followed, nofollow):
+        if next(calls) < 30:
+            return store_page(ledger, page, status, content, followed, nofollow)
+        ledger.db.execute("UPDATE Pages SET state = 'fetched' WHERE id = ?", (page.id,))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Ledger, "store_page", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        linkgraph.spider(server.url(), scripts.db)
+    assert_consistent(scripts)
+    assert_finishes(scripts, server)
 
 
 def test_a_worker_that_dies_is_replaced(scripts, server):

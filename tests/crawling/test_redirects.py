@@ -58,6 +58,18 @@ def test_redirects_that_never_arrive_are_errors_that_say_why(scripts, serve):
             ]
 
 
+def test_a_site_that_insists_on_a_spelling_gets_it(scripts, serve):
+    spellings = {"/a": "/a?utm_source=x", "/q": "/q?", "/b%5B1%5D": "/b[1]", "/~t": "/%7Et"}
+    routes = {path: redirect(spelling, 301) for path, spelling in spellings.items()}
+    routes |= {"/c": redirect("/hop"), "/hop": redirect("/c?gclid=1")}
+    site = serve(routes | {"/": page(*spellings, "/c"), "*": page()})
+    for again in ((), ("--refresh",)):
+        scripts.crawl(site.url(), *again)
+        expected = dict.fromkeys(["/", "/c", *spellings], "fetched") | {"/hop": "redirect"}
+        assert scripts.pages() == expected
+    assert set(spellings.values()) <= set(site.paths)
+
+
 def test_twenty_hops_arrive(scripts, serve):
     hops = {f"/{n}": redirect(f"/{n + 1}") for n in range(20)}
     scripts.crawl(serve(hops | {"/": page("/0"), "/20": page()}).url())

@@ -42,7 +42,8 @@ def test_refresh_finds_what_changed_what_is_new_and_what_is_gone(scripts, serve)
     site.requests.clear()
     result = scripts.crawl("--refresh")
     assert "2 changed, 4 unchanged, 2 new, 1 gone" in result.stderr
-    assert len(site.paths) == len(set(site.paths)) == 9
+    assert len(set(site.paths)) == 9
+    assert len(site.paths) <= 9 + 2 * 2  # the last two answers of each stage may need a witness
     assert {
         request.path
         for request in site.requests
@@ -83,7 +84,7 @@ def test_an_interrupted_refresh_goes_on_where_it_was(scripts, serve):
     scripts.crawl(site.url())
     site.requests.clear()
     release = threading.Event()
-    site.routes["*"] = lambda _: (len(site.paths) < 6 or release.wait(60)) and page(title="New")
+    site.routes["*"] = lambda _: (len(site.paths) < 6 or release.wait(60)) and page()
     with scripts.start("spider", "--refresh", "--per-host", 1) as spider:
         wait_until(
             lambda: scripts.sql("SELECT count(*) FROM Stale") == [(6,)] and len(site.paths) == 6
@@ -92,11 +93,31 @@ def test_an_interrupted_refresh_goes_on_where_it_was(scripts, serve):
     release.set()
     assert "--refresh goes on" in scripts.crawl("--quiet").stderr
     assert len(site.paths) == 6
+    site.routes["*"] = lambda handler: page(title=f"New {handler.path[1:]}")
     assert "6 URLs are left" in scripts.crawl("--refresh").stderr
-    assert len(site.paths) == 12
-    assert list(scripts.pages("title").values()).count("New") == 10
+    assert len(site.paths) == 12 + 1  # a witness follows the last changed page
+    assert sum(title.startswith("New") for title in scripts.pages("title").values()) == 6
+    site.requests.clear()
     scripts.crawl("--refresh")
-    assert len(site.paths) == 23
+    assert len(set(site.paths)) == 11
+
+
+def test_a_refresh_gets_further_in_each_run_however_short(scripts, serve):
+    site = serve({"/": page(*(f"/{n}" for n in range(50))), "*": page()})
+    scripts.crawl(site.url())
+    site.routes["*"] = lambda handler: page(title=f"New {handler.path[1:]}")
+    scripts.crawl("--refresh", "--delay", 0.15, "--time-limit", 2.5)
+    assert 0 < sum(title.startswith("New") for title in scripts.pages("title").values()) < 20
+
+
+def test_rows_that_the_user_deleted_do_not_trip_the_crawl(scripts, serve):
+    site = serve({"/": page("/r"), "/r": redirect("/a"), "/a": page("/")})
+    scripts.crawl(site.url())
+    before = scripts.pages(), scripts.links()
+    scripts.sql("DELETE FROM Pages WHERE id IN (1, 3)")
+    assert "was deleted" in scripts.crawl("--refresh").stderr
+    assert (scripts.pages(), scripts.links()) == before
+    assert_consistent(scripts)
 
 
 def test_a_refresh_keeps_to_the_budget_and_the_rules(scripts, serve):

@@ -218,6 +218,13 @@ def test_a_folder_never_turns_to_the_live_site(scripts, serve):
     assert live.requests == []
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_folder_whose_name_is_not_utf_8(scripts):
+    name = os.fsdecode(b"caf\xe9")
+    write_site(scripts.folder / name, {"index.html": page()})
+    assert "not UTF-8" in scripts.crawl(name, status=2).stderr
+
+
 def test_the_next_answer_tries_a_host_afresh(scripts, serve):
     site = serve({"/robots.txt": in_turn(*[Reply(status=503)] * 3, ""), "/": page()})
     assert "503" in scripts.crawl(input=f"{site.url()}\n1\n1\n").stderr

@@ -1,0 +1,303 @@
+"""A site that does not look like itself changes nothing, and real change still lands."""
+
+import itertools
+import shutil
+import time
+import uuid
+from random import Random
+from urllib.parse import quote
+
+import pytest
+from random_sites import assert_consistent, random_site, reference_crawl, routes_of
+
+from harness import Reply, Scripts, page, redirect, reset
+
+PATHS = [f"/docs/{n}" for n in range(50)]
+TEXT = {"Content-Type": "text/plain"}
+
+
+def docs(template=""):
+    routes = {
+        path: page("/docs/", PATHS[n - 1], title=f"Page {n}", body=template)
+        for n, path in enumerate(PATHS)
+    }
+    return routes | {"/docs/": page(*PATHS, title="Docs", body=template)}
+
+
+def holding_page(handler, status=200):
+    request = uuid.uuid4()
+    title = f"Back soon ({time.time()})"
+    body = f"<p>{handler.path} is down. Request {request}"
+    return Reply(page("/docs/", "help", f"/status?id={request}", title=title, body=body), status)
+
+
+def to_login(handler):
+    return redirect(f"/login?next={quote(handler.path)}")
+
+
+OUTAGES = {
+    "redirect": (redirect("/maintenance"), "a redirect to "),
+    "redirect with a query": (to_login, "/login"),
+    "permanent redirect": (lambda h: redirect(f"/down?from={h.path}", 301), "/down"),
+    "redirect to itself": (lambda handler: redirect(handler.path), "themselves"),
+    "holding page": (holding_page, "Back soon"),
+    "accepted": (lambda handler: holding_page(handler, 202), "Back soon"),
+    "gone": (Reply(status=404), "HTTP 404"),
+    "forbidden": (Reply(status=403), "HTTP 403"),
+    "plain text": (Reply("Back soon", headers=TEXT), "not HTML"),
+}
+
+
+def with_outage(routes, outage, first=0, last=None):
+    """Routes whose requests from number `first` to `last` meet the outage."""
+    numbers = itertools.count()
+
+    def answer(handler):
+        number = next(numbers)
+        is_down = number >= first and (last is None or number <= last)
+        return outage if is_down else routes.get(handler.path, Reply(status=404))
+
+    return {"*": answer}
+
+
+def stored(scripts):
+    tables = ("Pages", "Links", "Html", "Rejected", "Webs")
+    return [set(scripts.sql(f"SELECT * FROM {table}")) for table in tables]
+
+
+@pytest.fixture
+def site(scripts, serve):
+    """51 pages under /docs/, crawled."""
+    site = serve(docs())
+    scripts.crawl(site.url("/docs/"), "--quiet")
+    site.requests.clear()
+    return site
+
+
+@pytest.mark.parametrize("name", OUTAGES)
+def test_a_refresh_that_meets_an_outage_changes_nothing(scripts, site, name):
+    outage, words = OUTAGES[name]
+    before = stored(scripts)
+    for first in (0, 20, 50):
+        site.routes = with_outage(docs(), outage, first)
+        site.requests.clear()
+        notes = scripts.crawl("--refresh", status=1).stderr
+        assert all(each in notes for each in ("not look like itself", words, "--refresh --force"))
+        assert stored(scripts) == before
+        assert scripts.sql("SELECT count(*) FROM Stale") == [(51,)]
+        assert len(site.paths) < first + 20, "it stops asking"
+    site.routes = docs("New")
+    assert "51 changed" in scripts.crawl("--refresh").stderr
+    assert scripts.sql("SELECT * FROM Stale") == []
+
+
+@pytest.mark.parametrize("name", ["redirect with a query", "holding page", "gone", "plain text"])
+def test_a_healthy_start_page_and_a_short_outage_cost_nothing(scripts, site, name):
+    outage, words = OUTAGES[name]
+    before = stored(scripts)
+    site.routes = {"/docs/": docs()["/docs/"], "*": outage}
+    assert words in scripts.crawl("--refresh", status=1).stderr
+    assert stored(scripts) == before
+
+    site.routes = with_outage(docs(), outage, 10, 12)
+    assert "51 unchanged" in scripts.crawl("--refresh").stderr
+    assert stored(scripts) == before
+
+
+@pytest.mark.parametrize("name", ["redirect with a query", "holding page", "gone", "plain text"])
+@pytest.mark.parametrize("resumed", [True, False])
+def test_an_outage_does_not_burn_the_queue(scripts, serve, name, resumed):
+    site = serve(docs())
+    if resumed:
+        scripts.crawl(site.url("/docs/"), "--pages", 20)
+    site.routes = with_outage(docs(), OUTAGES[name][0], 0 if resumed else 20)
+    assert "not look like itself" in scripts.crawl(site.url("/docs/"), status=1).stderr
+    assert sorted(scripts.pages().values()) == ["fetched"] * 20 + ["queued"] * 31
+    assert_consistent(scripts)
+    site.routes = docs()
+    scripts.crawl("--quiet")
+    assert scripts.pages() == dict.fromkeys(docs(), "fetched")
+
+
+@pytest.mark.parametrize(
+    ("deleted", "state"),
+    [
+        (Reply(status=404), "error"),
+        (redirect("/docs/", 301), "redirect"),
+        (redirect("/docs/"), "redirect"),
+        (Reply("Gone", headers=TEXT), "file"),
+        (page(title="Not found"), "fetched"),
+    ],
+)
+def test_a_third_of_the_pages_can_really_be_deleted(scripts, site, deleted, state):
+    site.routes |= dict.fromkeys(PATHS[:17], deleted)
+    assert "34 unchanged" in scripts.crawl("--refresh", "--order", "breadth").stderr
+    assert scripts.pages() == dict.fromkeys(docs(), "fetched") | dict.fromkeys(PATHS[:17], state)
+    assert not {source for source, _ in scripts.links()} & set(PATHS[:17])
+
+
+@pytest.mark.parametrize("new_url", ["/docs/new/{}", "/docs/view?id={}"])
+def test_every_page_can_really_move(scripts, site, new_url):
+    moves = {path: new_url.format(n) for n, path in enumerate(docs())}
+    site.routes = {old: redirect(new, 301) for old, new in moves.items()}
+    site.routes |= {new: page(*moves.values(), title=old) for old, new in moves.items()}
+    assert "51 changed, 0 unchanged, 51 new" in scripts.crawl("--refresh").stderr
+
+
+def test_pages_that_were_always_alike_can_get_a_new_template(scripts, serve):
+    def gallery(*menu):
+        leaves = {path: page(*menu, title=f"Photo {n + 100}") for n, path in enumerate(PATHS)}
+        return leaves | {"/docs/": page(*PATHS)}
+
+    site = serve(gallery("/docs/"))
+    scripts.crawl(site.url("/docs/"))
+    site.routes = gallery("/docs/", "/docs/0")
+    assert "50 changed" in scripts.crawl("--refresh").stderr
+
+
+def test_a_crawl_without_html_is_guarded_too(scripts, serve):
+    site = serve(docs())
+    scripts.crawl(site.url("/docs/"), "--no-html")
+    before = stored(scripts)
+    site.routes = {"*": holding_page}
+    scripts.crawl("--refresh", "--no-html", status=1)
+    assert stored(scripts) == before
+    site.routes = docs("New")
+    assert "51 changed" in scripts.crawl("--refresh", "--no-html").stderr
+
+
+def test_a_site_of_one_page_may_change_but_not_vanish(scripts, serve):
+    site = serve({"/": page()})
+    scripts.crawl(site.url())
+    site.routes = {}
+    assert "404" in scripts.crawl("--refresh", status=1).stderr
+    site.routes = {"/": page(title="New")}
+    assert "1 changed" in scripts.crawl("--refresh").stderr
+
+
+def test_one_hosts_bad_day_does_not_hold_up_the_others(scripts, serve, site):
+    other = serve({"/other/": page()})
+    scripts.crawl(other.url("/other/"))
+    site.routes = {}
+    for title in ("Second", "Third"):
+        other.routes["/other/"] = page(title=title)
+        scripts.crawl("--refresh", status=1)
+        assert scripts.pages("title")["/other/"] == title
+
+
+def test_force_accepts_anything_and_sends_no_validators(scripts, site):
+    site.routes = {"*": Reply(page(title="Closed"), headers={"Last-Modified": "later"})}
+    scripts.crawl("--refresh", "--force")
+    assert set(scripts.pages("title").values()) == {"Closed"}
+    site.routes = {
+        "*": lambda h: Reply(status=304) if h.headers["If-Modified-Since"] else docs()[h.path]
+    }
+    assert "51 unchanged" in scripts.crawl("--refresh").stderr
+    assert "51 changed" in scripts.crawl("--refresh", "--force").stderr
+
+
+def test_a_folder_that_is_empty_in_mid_rebuild(scripts):
+    folder = scripts.folder / "site"
+    folder.mkdir()
+    for name in ("index", *range(10)):
+        (folder / f"{name}.html").write_text(page("1.html", title=name))
+    scripts.crawl("./site")
+    before = stored(scripts)
+    shutil.rmtree(folder)
+    folder.mkdir()
+    for named in ([], ["./site"]):
+        assert "404" in scripts.crawl(*named, "--refresh", status=1).stderr
+        assert stored(scripts) == before
+
+
+@pytest.mark.parametrize("public", [[], ["/docs/"], ["/docs/", *PATHS[::2]]])
+def test_an_expired_login_is_named_and_a_good_one_finishes(scripts, serve, public):
+    def gate(handler):
+        is_let_in = handler.headers["Cookie"] == "sid=good" or handler.path in public
+        return docs()[handler.path] if is_let_in else to_login
+
+    site = serve({"*": gate})
+    good, expired = (("--header", f"Cookie: sid={sid}", "--seed", 1) for sid in ("good", "old"))
+    scripts.crawl(site.url("/docs/"), *good, "--pages", 12, "--order", "breadth")
+    for again in ((), ("--refresh",)):
+        notes = scripts.crawl(*expired, *again, status=1).stderr
+        assert "login may have run out" in notes
+        assert site.url("/login") in notes
+        assert set(scripts.pages().values()) == {"fetched", "queued"}
+    scripts.crawl(*good)
+    assert scripts.pages() == dict.fromkeys(docs(), "fetched")
+
+
+def test_a_good_login_may_meet_pages_that_it_does_not_open(scripts, serve):
+    site = serve(docs() | dict.fromkeys(PATHS[:8], to_login))
+    scripts.crawl(site.url("/docs/"), "--header", "Cookie: sid=good")
+    assert sorted(scripts.pages().values()) == ["fetched"] * 43 + ["redirect"] * 8
+    scripts.crawl("--refresh", "--header", "Cookie: sid=good")
+
+
+def test_a_resume_without_an_earlier_header_goes_on_past_a_redirect(scripts, serve):
+    site = serve({"/": page("/old"), "/old": redirect("/new", 301), "/new": page(title="New")})
+    scripts.crawl(site.url(), "--header", "Accept-Language: en", "--pages", 1)
+    scripts.crawl("--quiet")
+    assert scripts.pages() == {"/": "fetched", "/old": "redirect", "/new": "fetched"}
+
+
+@pytest.mark.parametrize("elsewhere", [True, False])
+def test_an_established_web_moves_only_on_a_permanent_redirect(scripts, serve, site, elsewhere):
+    host = serve() if elsewhere else site
+    host.routes |= {"/status?next=x": page("/private"), "/private": page()}
+    before = stored(scripts)
+    site.routes["/docs/"] = redirect(host.url("/status?next=x"))
+    assert "only on a permanent redirect" in scripts.crawl("--refresh", status=1).stderr
+    assert stored(scripts) == before
+    for options in (["--refresh", "--force"], ["--quiet"], [site.url("/docs/")]):
+        scripts.crawl(*options, status=1)
+        assert scripts.sql("SELECT url FROM Webs") == [(site.url("/docs/"),)]
+    assert "/status?next=x" not in host.paths
+
+    site.routes["/docs/"] = redirect(host.url("/status?next=x"), 308)
+    scripts.crawl("--refresh")
+    assert (host.url("/"),) in scripts.sql("SELECT url FROM Webs")
+    assert "/private" in host.paths
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_after_any_outage_one_refresh_gives_a_clean_crawls_graph(tmp_path, serve, seed):
+    def under_docs(site):
+        """Nothing leads to an outage's own pages, which lie outside the web."""
+        return {
+            f"/docs{path}": redirect(f"/docs{route.headers['Location']}")
+            if isinstance(route, Reply) and route.status == 302
+            else route.replace('href="/', 'href="/docs/')
+            if isinstance(route, str)
+            else route
+            for path, route in routes_of(site).items()
+        }
+
+    random = Random(seed)
+    plan = random_site(seed, random.choice([15, 40, 120]))
+    states, links = reference_crawl(plan)
+    routes = under_docs(plan)
+    site, scripts = serve(routes), Scripts(tmp_path)
+    budget = random.choice(
+        [[], [], ["--pages", max(list(states.values()).count("fetched") // 2, 1)]]
+    )
+    scripts.crawl(site.url("/docs/"), *budget, "--quiet")
+    html = set(scripts.sql("SELECT page_id, zstd FROM Html"))
+
+    outage = random.choice([*(each for each, _ in OUTAGES.values()), Reply(status=503), reset])
+    site.routes = with_outage(routes, outage, random.randrange(len(states)))
+    options = [
+        "--per-host",
+        random.choice([1, 2, 8]),
+        "--order",
+        random.choice(["random", "breadth"]),
+    ]
+    scripts.crawl("--refresh", *options, "--retries", 0, status=None)
+    assert html <= set(scripts.sql("SELECT page_id, zstd FROM Html"))
+
+    site.routes = routes
+    scripts.crawl("--refresh")
+    assert scripts.pages() == {f"/docs{path}": state for path, state in states.items()}
+    assert scripts.links() == {(f"/docs{source}", f"/docs{target}") for source, target in links}
+    assert_consistent(scripts)
