@@ -22,6 +22,8 @@ for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
 
 # The tests start thousands of interpreters, which should not each compile the package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# The scripts show every warning, and `Scripts.run` fails on those from our own code.
+os.environ["PYTHONWARNINGS"] = "default"
 
 
 @pytest.fixture

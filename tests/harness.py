@@ -1,6 +1,7 @@
 """Real servers on loopback, and the scripts run as a user runs them."""
 
 import os
+import re
 import select
 import socket
 import sqlite3
@@ -15,6 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+_OUR_WARNING = re.compile(rf"{re.escape(str(ROOT))}[/\\](?!\.venv).*:\d+: \w*Warning")
 
 
 def page(*hrefs, title="A page", body=""):
@@ -172,6 +174,7 @@ class Scripts:
             finally:
                 process.kill()
         assert "Traceback" not in stderr, stderr
+        assert not _OUR_WARNING.search(stderr), stderr
         assert status in (None, process.returncode), (process.returncode, stderr)
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 

@@ -12,6 +12,7 @@ It makes no request and writes nothing: it is told each answer and the time, and
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -105,7 +106,7 @@ class Likeness:
         self._patience: dict[Gist, int] = {}
         self._recent: dict[Gist, str] = {}  # the last few different answers, each with its URL
         self._doubted: Answer | None = None  # the last answer before the witnesses were sent
-        self._witnesses: dict[Job, bool | None] = {}  # whether each has given that answer too
+        self._witnesses: list[str] = []  # the URLs that are still to ask
 
         self._losses: dict[Gist, _Loss] = {}  # awaiting the second test
         self._asked_again: set[int] = set()
@@ -122,7 +123,7 @@ class Likeness:
             return
         gist = gist_of(job.url, visit)
         if job.page is None:
-            self._hear_witness(job, visit, gist, ruling)
+            self._hear_witness(visit, gist, ruling)
             return
         page = job.page
         is_as_before = _is_as_before(page, visit)
@@ -136,7 +137,9 @@ class Likeness:
         if gist and is_doubtful:
             self._streak.append(Answer(page, visit, gist, now, is_new_page))
             self._counts[gist] += 1
-            if self._counts[gist] >= self._patience.get(gist, _STREAK) and not self._doubted:
+            is_long = self._counts[gist] >= self._patience.get(gist, _STREAK)
+            is_crowded = self._is_a_gate(gist) and len(self._streak) >= _LONGEST_STREAK
+            if (is_long or is_crowded) and not self._doubted:
                 self._doubt(self._streak[-1], ruling)
         self._review_losses(ruling, is_final=False)
 
@@ -170,7 +173,9 @@ class Likeness:
         return self._has_login and gist.form in (Form.DIVERTED, Form.REFUSED)
 
     def _is_all_there_was(self, gist: Gist) -> bool:
-        return self._counts[gist] > 1 and self._recent.keys() <= {gist}
+        """Whether this run has had no other answer, and this one more than by chance."""
+        least = 2 if self._is_a_gate(gist) else 3
+        return self._counts[gist] >= least and self._recent.keys() <= {gist}
 
     def _vouch(self, job: Job, gist: Gist, ruling: Ruling) -> None:
         """An answer clears the different ones that had arrived before it was asked for."""
@@ -180,57 +185,55 @@ class Likeness:
             del self._recent[next(iter(self._recent))]
         if self._streak and self._streak[0].arrived <= job.sent_at:
             self._clear(
-                [
-                    each.arrived <= job.sent_at
-                    and each.gist != gist
-                    and not self._is_a_gate(each.gist)
-                    for each in self._streak
-                ],
-                ruling,
+                job.sent_at, lambda held: held != gist and not self._is_a_gate(held), ruling
             )
 
     def _doubt(self, last: Answer, ruling: Ruling) -> None:
-        is_gate, count = self._is_a_gate(last.gist), self._counts[last.gist]
-        if is_gate and self._is_all_there_was(last.gist):  # the login has opened no page at all
-            self._give_up(last, count, ruling)
-            return
-        held = {each.page.url for each in self._streak if each.gist == last.gist}
-        urls = [url for gist, url in self._recent.items() if gist != last.gist][-1:]
-        if is_gate or not urls or last.is_recorded:
-            looks = {url: look for url, look in self._sample.items() if url not in held}
-            if last.is_recorded and last.gist.detail in looks.values():  # it has such pages
-                urls = []
-            elif is_gate or not urls:
-                urls += [url for url, look in looks.items() if look != last.gist.detail]
-        if urls:
-            jobs = [Job(Aim.WITNESS, url) for url in dict.fromkeys(urls)]
-            self._doubted, self._witnesses = last, dict.fromkeys(jobs)
-            ruling.witnesses += jobs
+        if self._is_a_gate(last.gist) and self._is_all_there_was(last.gist):
+            self._give_up(last, self._counts[last.gist], ruling)  # the login has opened no page
+        elif witnesses := self._witnesses_for(last):
+            self._doubted, self._witnesses = last, witnesses
+            ruling.witnesses.append(Job(Aim.WITNESS, witnesses.pop(0)))
         else:
             self._release(last, ruling)
 
-    def _hear_witness(self, job: Job, visit: Visit, gist: Gist | None, ruling: Ruling) -> None:
+    def _witnesses_for(self, last: Answer) -> list[str]:
+        """A page that was good a moment ago or, failing that, some that were good in the past."""
+        if last.is_recorded and last.gist.detail in self._sample.values():
+            return []  # the site has always had pages like this
+        others = [gist for gist in reversed(self._recent) if gist != last.gist]
+        urls = [self._recent[min(others, key=self._counts.__contains__)]] if others else []
+        if self._is_a_gate(last.gist) or not urls:
+            held = {each.page.url for each in self._streak if each.gist == last.gist}.union(urls)
+            sample = self._sample.items()
+            urls += [url for url, look in sample if url not in held and look != last.gist.detail]
+        return urls
+
+    def _hear_witness(self, visit: Visit, gist: Gist | None, ruling: Ruling) -> None:
+        """One different answer clears the streak. At a gate, one of the same condemns it."""
         last = self._doubted
         assert last
-        self._witnesses[job] = gist == last.gist or visit.outcome >= Outcome.PASSING
-        if None not in self._witnesses.values():
-            self._doubted = None
-            if (any if self._is_a_gate(last.gist) else all)(self._witnesses.values()):
-                self._give_up(last, self._counts[last.gist] + 1, ruling)
-            else:
-                self._release(last, ruling)
+        agrees = gist == last.gist or visit.outcome >= Outcome.PASSING
+        if self._witnesses and agrees != self._is_a_gate(last.gist):
+            ruling.witnesses.append(Job(Aim.WITNESS, self._witnesses.pop(0)))
+            return
+        self._doubted = None
+        if agrees:
+            self._give_up(last, self._counts[last.gist] + 1, ruling)
+        else:
+            self._clear(last.arrived, lambda held: held not in (gist, last.gist), ruling)
+            self._release(last, ruling)
 
     def _release(self, last: Answer, ruling: Ruling) -> None:
         """Clear this answer, and the same ones before it."""
         if self._counts[last.gist] >= (patience := self._patience.get(last.gist, _STREAK)):
             self._patience[last.gist] = min(2 * patience, _LONGEST_STREAK)
-        cleared = [each.gist == last.gist and each.arrived <= last.arrived for each in self._streak]
-        self._clear(cleared, ruling)
+        self._clear(last.arrived, lambda gist: gist == last.gist, ruling)
 
-    def _clear(self, cleared: list[bool], ruling: Ruling) -> None:
+    def _clear(self, until: float, is_cleared: Callable[[Gist], bool], ruling: Ruling) -> None:
         answers, self._streak = self._streak, []
-        for answer, is_cleared in zip(answers, cleared, strict=True):
-            if not is_cleared:
+        for answer in answers:
+            if answer.arrived > until or not is_cleared(answer.gist):
                 self._streak.append(answer)
             elif answer.page.state == State.FETCHED and answer.page.id not in self._asked_again:
                 self._add_loss(answer, ruling)

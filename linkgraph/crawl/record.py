@@ -84,7 +84,7 @@ class Recorder:
             self._ledger.store_other(page, State.QUEUED)
         self.report.stored -= len(pages)
         self._stored = [page for page in self._stored if page.id not in page_ids]
-        if targets := targets.difference(page_ids, self._webs.passing_through):
+        if targets := targets.difference(self._webs.passing_through):
             rescope.forget_unlinked(self._ledger.db, sorted(targets), f"{origin}/")
             self._ledger.recount()
 

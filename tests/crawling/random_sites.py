@@ -18,7 +18,10 @@ def random_site(seed, size):
 
 
 def routes_of(site):
-    routes = {path: redirect(to) if isinstance(to, str) else page(*to) for path, to in site.items()}
+    routes = {
+        path: redirect(to) if isinstance(to, str) else page(*to, title=path[1:])
+        for path, to in site.items()
+    }
     return routes | {"/file": Reply("{}", headers={"Content-Type": "application/json"})}
 
 

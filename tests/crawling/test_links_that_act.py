@@ -23,14 +23,16 @@ def actions(scripts):
             True,
         ),
         (
-            """logout guide/logout/ users/sign_out Account/LogOff log-out.php wiki/Special:UserLogout
-            index.php?route=account/logout w?title=Special%3AUserLogout d%C3%A9connexion signout.html
+            """logout guide/logout/ users/sign_out Account/LogOff log-out.php
+            wiki/Special:UserLogout d%C3%A9connexion signout.html
+            index.php?route=account/logout w?title=Special%3AUserLogout
             posts/3/delete admin/delete_user.php?id=3 cart/add-to-cart/3""",
             False,
             True,
         ),
         (
-            """sql-delete.html blog-outline catalog/outdoor how-to-log-out-of-a-shell watch?v=1 login
+            """sql-delete.html blog-outline catalog/outdoor how-to-log-out-of-a-shell
+            watch?v=1 login
             ?action=history ?action=edit ?q=delete ?pageToken=ab12 ?announce=1 ?transaction=delete
             deleted-scenes ?token=REDACTED ?mode=model""",
             False,
@@ -49,7 +51,7 @@ def test_a_crawl_with_a_login_does_not_log_itself_out(scripts, serve):
     notes = scripts.crawl(site.url(), *LOGIN).stderr
     assert "1 action" in notes
     assert "--allow" in notes
-    assert sorted(site.paths) == ["/", "/a", "/r"]
+    assert set(site.paths) == {"/", "/a", "/r"}
     assert actions(scripts) == {site.url("/logout"), site.url("/sign_out")}
 
 

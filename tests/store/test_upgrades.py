@@ -8,7 +8,7 @@ import zipfile
 from contextlib import closing
 
 import pytest
-from released_files import ARCHIVE, ORIGIN, STARS, routes
+from released_files import ACTION, ARCHIVE, ORIGIN, STARS, routes
 
 from crawling.random_sites import assert_consistent
 from harness import ROOT, Scripts
@@ -141,6 +141,7 @@ def test_a_crawl_goes_on_where_the_release_left_it(tmp_path, serve, kind):
     scripts.crawl(input="\n100\n", env={"HTTP_PROXY": proxy.origin})
     asked = [url.removeprefix(ORIGIN) for url in proxy.paths]
     assert len(asked) == len(set(asked) - had)
+    assert ACTION not in asked
     assert {scripts.pages()[path] for path in ("/", "/about", *STARS)} == {"fetched"}
     assert_consistent(scripts)
 
@@ -149,7 +150,8 @@ def test_a_crawl_goes_on_where_the_release_left_it(tmp_path, serve, kind):
 def test_a_refresh_goes_on_and_the_caches_follow_it(tmp_path, serve, kind):
     scripts, proxy = unpack(kind, tmp_path), serve(routes(edition=2))
     scripts.crawl("--refresh", env={"HTTP_PROXY": proxy.origin})
-    visited = {url.removeprefix(ORIGIN) for url in proxy.paths} & set(STARS)
+    asked = [url.removeprefix(ORIGIN) for url in proxy.paths]
+    visited = set(asked[:-1]) & set(STARS)  # the last request is for a witness
     assert visited == ({STARS[7]} if kind == "mid-refresh" else set(STARS))
     assert {source for source, target in scripts.links() if target == "/about"} == {*STARS[1::2]}
     assert scripts.run("spquery", "search", "nova", "--format", "csv").stdout.count("/star/") == 6
