@@ -11,9 +11,9 @@ from contextlib import closing
 import pytest
 import zstandard
 
-from crawling.random_sites import assert_consistent
 from harness import page
 from linkgraph.store.database import open_database, path_of
+from random_sites import assert_consistent
 
 HOME = page("/docs/", "/next", title="Café")
 

@@ -10,10 +10,10 @@ from contextlib import closing
 import pytest
 from released_files import ACTION, ARCHIVE, ORIGIN, STARS, routes
 
-from crawling.random_sites import assert_consistent
 from harness import ROOT, Scripts
 from linkgraph.store.database import connect, open_database, path_of, read_setting
 from linkgraph.store.schema import FORMAT_VERSION, format_of
+from random_sites import assert_consistent
 
 KINDS = ["finished", "partial", "mid-refresh", "cached", "course"]
 

@@ -10,10 +10,10 @@ from itertools import pairwise
 
 import pytest
 
-from crawling.random_sites import assert_consistent, random_site, reference_crawl, routes_of
 from harness import ROOT, Reply, page, wait_until
 from linkgraph.web.messages import Batch, ClientSettings, Purpose, Request
 from linkgraph.workers.cluster import ClusterWorkers
+from random_sites import assert_consistent, random_site, reference_crawl, routes_of
 
 IMPATIENT = "from linkgraph.workers import cluster; cluster._CONNECT_SECONDS = 1"
 

@@ -8,9 +8,9 @@ from random import Random
 from urllib.parse import quote
 
 import pytest
-from random_sites import assert_consistent, random_site, reference_crawl, routes_of
 
 from harness import Reply, Scripts, page, redirect, reset
+from random_sites import assert_consistent, random_site, reference_crawl, routes_of
 
 PATHS = [f"/docs/{n}" for n in range(50)]
 TEXT = {"Content-Type": "text/plain"}

@@ -4,12 +4,12 @@ import ast
 
 import networkx as nx
 import pytest
-from random_sites import random_site, routes_of
 
 import linkgraph
 from harness import page, path_of
 from linkgraph.analysis import flow
 from linkgraph.store import arrays
+from random_sites import random_site, routes_of
 
 TEXTBOOK = {"/": page("/b", "/c"), "/b": page("/c"), "/c": page("/")}
 

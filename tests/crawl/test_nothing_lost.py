@@ -12,11 +12,11 @@ from random import Random
 
 import psutil
 import pytest
-from random_sites import assert_consistent, random_site, reference_crawl, routes_of
 
 import linkgraph
 from harness import Scripts, page, wait_until
 from linkgraph.store.ledger import Ledger
+from random_sites import assert_consistent, random_site, reference_crawl, routes_of
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 SITE = random_site(3, 600)

@@ -3,9 +3,9 @@
 import threading
 
 import pytest
-from random_sites import assert_consistent
 
 from harness import Reply, page, redirect, reset, wait_until
+from random_sites import assert_consistent
 
 
 def validated(html, header, value):

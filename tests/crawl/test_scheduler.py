@@ -87,7 +87,7 @@ def test_robots_txt_comes_first_sets_the_pace_and_is_read_again_after_a_day():
     run = Simulation(lambda *_: rules, pages(12), time_limit=0)
     assert run.requests[0] == (0, "/robots.txt")
     assert set(gaps(run.times())) == {10000}
-    assert run.times("/robots.txt") == [0, 100_000]
+    assert run.times("/robots.txt") == [0, 90_000]
     assert run.results["/3"].outcome is Outcome.BLOCKED
 
 

@@ -6,10 +6,10 @@ from random import Random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from random_sites import assert_consistent, random_site, reference_crawl, routes_of
 
 from linkgraph.crawl.frontier import Frontier
 from linkgraph.crawl.pools import Column
+from random_sites import assert_consistent, random_site, reference_crawl, routes_of
 
 ORDERS = ["random", "breadth", "best"]
 
