@@ -60,6 +60,7 @@ def test_imports_run_one_way():
         forbidden = {
             *LAYERS[position + 1 :],
             *(["crawl"] if layer in ("analysis", "export") else []),
+            *(["store", "analysis"] if layer == "commands" else []),
         }
         for path in (ROOT / "linkgraph" / layer).rglob("*.py"):
             imported = set(re.findall(r"(?:from|import) linkgraph\.(\w+)", path.read_text("utf-8")))

@@ -243,9 +243,11 @@ class Likeness:
 
     @cached_property
     def _sample(self) -> dict[str, object]:
-        """Some stored pages that may be requested, each with its look."""
-        pages = self._ledger.fetched_under(self._prefix, sample=2 * _WITNESSES)
-        allowed = [(id_, url) for id_, url in pages if not self._scope.judge_anywhere(url)]
+        """Some stored pages that are not in doubt and may be requested, each with its look."""
+        new = {each.page.id for each in self._streak if each.is_recorded}
+        pages = self._ledger.fetched_under(self._prefix, sample=2 * _WITNESSES + len(new))
+        judge = self._scope.judge_anywhere
+        allowed = [(id_, url) for id_, url in pages if id_ not in new and not judge(url)]
         return {url: self._stored_look(page_id) for page_id, url in allowed[:_WITNESSES]}
 
     # The second test

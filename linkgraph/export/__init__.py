@@ -48,8 +48,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
     except BrokenPipeError:
         raise
     except OSError as error:
+        # Windows will not replace a file that is open, as a CSV file is in a spreadsheet.
+        is_in_use = isinstance(error, PermissionError) and target.exists()
+        remedy = "Close any program that has it open" if is_in_use else "Mend that"
         raise LinkgraphError(
-            f"Cannot write {path}: {error.strerror or error}. Mend that, or name another place."
+            f"Cannot write {path}: {error.strerror or error}. {remedy}, or name another place."
         ) from error
 
 

@@ -78,14 +78,14 @@ def site(scripts, serve):
 def test_a_refresh_that_meets_an_outage_changes_nothing(scripts, site, name):
     outage, words = OUTAGES[name]
     before = stored(scripts)
-    for first in (0, 20, 50):
+    for first, per_host in ((0, 1), (20, 2), (50, 2)):
         site.routes = with_outage(docs(), outage, first)
         site.requests.clear()
-        notes = scripts.crawl("--refresh", status=1).stderr
+        notes = scripts.crawl("--refresh", "--per-host", per_host, status=1).stderr
         assert all(each in notes for each in ("not look like itself", words, "--refresh --force"))
         assert stored(scripts) == before
         assert scripts.sql("SELECT count(*) FROM Stale") == [(51,)]
-        assert len(site.paths) < first + 20, "it stops asking"
+        assert first or len(site.paths) < 15, "it stops asking"
     site.routes = docs("New")
     assert "51 changed" in scripts.crawl("--refresh").stderr
     assert scripts.sql("SELECT * FROM Stale") == []

@@ -229,3 +229,11 @@ def test_the_next_answer_tries_a_host_afresh(scripts, serve):
     site = serve({"/robots.txt": in_turn(*[Reply(status=503)] * 3, ""), "/": page()})
     assert "503" in scripts.crawl(input=f"{site.url()}\n1\n1\n").stderr
     assert scripts.pages() == {"/": "fetched"}
+
+
+def test_piped_output_is_utf_8_whatever_the_locale(scripts, serve):
+    site = serve({"/": page(title="Текст")})
+    scripts.crawl(site.url())
+    windows = {"PYTHONIOENCODING": "cp1252"}
+    assert "Текст" in scripts.run("spquery", "select", "title", env=windows).stdout
+    assert "Страница" in scripts.run("spquery", "page", "Страница", env=windows, status=None).stderr

@@ -11,11 +11,16 @@ from contextlib import closing
 import pytest
 import zstandard
 
-from harness import page
+from harness import page, redirect
 from linkgraph.store.database import open_database, path_of
 from random_sites import assert_consistent
 
 HOME = page("/docs/", "/next", title="Café")
+COURSE_TABLES = """
+    CREATE TABLE Pages (id INTEGER PRIMARY KEY, url TEXT UNIQUE, html TEXT,
+                        error INTEGER, old_rank REAL, new_rank REAL);
+    CREATE TABLE Links (from_id INTEGER, to_id INTEGER);
+    CREATE TABLE Webs (url TEXT UNIQUE);"""
 
 
 @pytest.fixture
@@ -31,12 +36,7 @@ def site(scripts, serve):
         (9, "http://[oops", None, None, None, 1.0),
     ]
     with closing(sqlite3.connect(scripts.db)) as db, db:
-        db.executescript(
-            """CREATE TABLE Pages (id INTEGER PRIMARY KEY, url TEXT UNIQUE, html TEXT,
-                                   error INTEGER, old_rank REAL, new_rank REAL);
-               CREATE TABLE Links (from_id INTEGER, to_id INTEGER);
-               CREATE TABLE Webs (url TEXT UNIQUE);"""
-        )
+        db.executescript(COURSE_TABLES)
         db.executemany("INSERT INTO Pages VALUES (?, ?, ?, ?, ?, ?)", pages)
         links = [(1, 1), (1, 2), (1, 3), (1, 3), (1, 4), (1, 7), (2, 1), (3, 1), (3, 8)]
         db.executemany("INSERT INTO Links VALUES (?, ?)", links)
@@ -77,6 +77,22 @@ def test_the_crawl_goes_on_without_refetching_a_page_that_lost_its_slash(scripts
     assert site.paths == ["/next"]
     assert scripts.sql("SELECT to_id FROM Links WHERE from_id = 4") == [(1,), (3,)]
     assert scripts.sql("SELECT url FROM Pages WHERE id = 3") == [(site.url("/docs/"),)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_refresh_counts_a_page_that_lost_its_slash_once(scripts, serve, seed):
+    pages = {"/": page("/s1/", "/s2/", "/s3/")}
+    pages |= {f"/s{n}/": page("/", "/s3/", title=f"Part {n}") for n in (1, 2, 3)}
+    site = serve(pages | {f"/s{n}": redirect(f"/s{n}/", 301) for n in (1, 2, 3)})
+    rows = [(site.url(path).rstrip("/"), html.encode()) for path, html in pages.items()]
+    with closing(sqlite3.connect(scripts.db)) as db, db:
+        db.executescript(COURSE_TABLES)
+        db.executemany("INSERT INTO Pages (url, html, new_rank) VALUES (?, ?, 1.0)", rows)
+        db.execute("INSERT INTO Webs VALUES (?)", (site.origin,))
+    notes = scripts.crawl("--refresh", "--seed", seed, "--per-host", 1 + seed % 2).stderr
+    assert "0 changed, 4 unchanged, 0 new, 0 gone" in notes
+    assert scripts.pages() == dict.fromkeys(pages, "fetched")
+    assert_consistent(scripts)
 
 
 def test_scripts_that_start_together_upgrade_it_once(scripts, site):

@@ -137,7 +137,7 @@ def test_a_refresh_at_once_is_a_redirect_and_a_later_one_is_a_link(scripts, serv
     def meta(value):
         return page(body=f'<meta http-equiv="Refresh" content="{value}">')
 
-    at_once = ["0; url={}", "0;URL='{}'", "0.0, {}"]
+    at_once = ["0; url={}", "0;URL='{}'", "0.0, {}", "0.5; url={}"]
     later = ["2; url={}", "30 {}"]
     never = ["0", "5", "soon; url={}", "0; url=mailto:a@b.test"]
     values = [(form, value) for form in (header, meta) for value in at_once + later + never]

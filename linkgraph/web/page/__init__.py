@@ -259,7 +259,7 @@ def _refresh(
         is_instant, target = not parts[1].strip("0"), Base(url).resolve(written)
     elif document.select("meta[http-equiv*=refresh i]"):
         seconds, reference = document.meta_refresh() or (1, "")
-        is_instant, target = seconds == 0, base.resolve(reference) if reference else None
+        is_instant, target = seconds < 1, base.resolve(reference) if reference else None
     else:
         return False, None
     return is_instant, target if target != url else None
