@@ -1,4 +1,4 @@
-"""Crawling from Python. spider.py goes through here too."""
+"""All that makes requests: a crawl, for Python and for spider.py, and the off-site checks."""
 
 from __future__ import annotations
 
@@ -11,17 +11,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from linkgraph.api import Location
-from linkgraph.crawl.backlog import UNREACHED, Measures
-from linkgraph.crawl.entries import Entry, read_entry
+from linkgraph.crawl.access import header_value, user_headers
+from linkgraph.crawl.entries import Entry, UrlEntry, read_entry
 from linkgraph.crawl.options import Budget, Options
-from linkgraph.crawl.prepare import check_folders, prepare, start_workers
 from linkgraph.crawl.report import Ending, Report, StoredPage
 from linkgraph.errors import UsageError
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store.database import DEFAULT_PATH, exclusive, explained, open_database
-from linkgraph.store.ledger import Ledger
+from linkgraph.web.addresses import Network, all_private, network_by_name
+from linkgraph.web.messages import ClientSettings
+from linkgraph.web.urls import hostname_of
+from linkgraph.workers.local import LocalWorkers, Workers
 
 if TYPE_CHECKING:
+    from linkgraph.crawl.backlog import Measures
+    from linkgraph.crawl.checks import Failure
     from linkgraph.crawl.loop import Crawl
 
 
@@ -59,8 +63,10 @@ def crawling(
         raise UsageError(f"There is no {path} to go on with. Name a URL or a folder to crawl.")
     with ExitStack() as stack:
         # The workers load their libraries while this process loads its own.
-        workers = stack.enter_context(closing(start_workers(entries, options)))
+        workers = stack.enter_context(closing(_start_workers(entries, options)))
         from linkgraph.crawl.loop import Crawl
+        from linkgraph.crawl.prepare import check_folders, prepare
+        from linkgraph.store.ledger import Ledger
 
         check_folders(entries, options.base_url, is_new=not path.exists())
         stack.enter_context(explained(path))
@@ -74,11 +80,64 @@ def crawling(
         yield Crawl(ledger, workers, plan, options, measure, progress, on_stored)
 
 
+def check_offsite(
+    db: sqlite3.Connection, progress: Progress, urls: list[str]
+) -> dict[str, Failure]:
+    """As in the crawl, private addresses are requested only if every start URL was on one."""
+    from linkgraph.crawl.checks import failures_among
+    from linkgraph.store.reading import stored_starts
+
+    if not urls:
+        return {}
+    private = all_private([each.network for each in stored_starts(db) if not each.folder])
+    options, network = Options(), Network.PRIVATE if private else Network.PUBLIC
+    with closing(_start_workers(list(map(UrlEntry, urls)), options)) as workers:
+        return failures_among(urls, network, workers, options, progress)
+
+
+def _start_workers(entries: list[Entry], options: Options) -> Workers:
+    user_headers(options.headers, options.auth)  # so that a bad one is refused first
+    settings = ClientSettings(
+        header_value("User-Agent", options.user_agent),
+        options.timeout,
+        options.per_host,
+        _certificates(options.ca_file) if options.ca_file else None,
+        options.insecure,
+        options.keep_html,
+        only_folders=bool(entries) and all(isinstance(entry, Path) for entry in entries),
+    )
+    if options.cluster:
+        from linkgraph.workers.cluster import ClusterWorkers
+
+        return ClusterWorkers(options.cluster, settings)
+    # With no delay the CPU is the limit from the start.
+    unhurried = options.delay or (options.delay is None and not any(map(_is_local, entries)))
+    return LocalWorkers(settings, 1 if unhurried else options.per_host, options.processes)
+
+
+def _is_local(entry: Entry) -> bool:
+    return isinstance(entry, Path) or network_by_name(hostname_of(entry.url)) is Network.MACHINE
+
+
+def _certificates(path: str) -> str:
+    import ssl
+
+    try:
+        text = Path(path).read_text("ascii", "ignore")
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (ssl.SSLError, ValueError) as error:
+        raise UsageError(f"{path} holds no certificate. --ca-file needs a PEM file.") from error
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check --ca-file.") from error
+    return text
+
+
 def _measure(db: sqlite3.Connection) -> Measures:
     """A resumed crawl gets its depths and incoming links from the same graph as every reader."""
     import numpy as np
 
     from linkgraph.analysis.graph import NOWHERE, load_graph
+    from linkgraph.crawl.backlog import UNREACHED, Measures
 
     graph = load_graph(db)
     depths = np.where(graph.depths == NOWHERE, UNREACHED, graph.depths)

@@ -423,18 +423,9 @@ class StoredCrawl:
             update_index(self.db, self._progress)
 
     def _check_offsite(self, urls: list[str]) -> dict[str, tuple[State, int | None, str | None]]:
-        """As in the crawl, private addresses are requested only if every start URL was on one."""
-        from linkgraph.crawl.checks import check_urls
-        from linkgraph.store.reading import stored_starts
-        from linkgraph.web.addresses import all_private
+        from linkgraph.api.crawling import check_offsite
 
-        private = all_private([each.network for each in stored_starts(self.db) if not each.folder])
-        checks = check_urls(urls, allow_private=private, progress=self._progress)
-        return {
-            url: (check.state, check.status, check.error)
-            for url, check in checks.items()
-            if check.state not in (State.FETCHED, State.FILE)
-        }
+        return check_offsite(self.db, self._progress, urls)
 
     def _lazily(self, items: Iterator[T]) -> Generator[T]:
         """No transaction stays open, so the caller may rank or crawl between two items."""

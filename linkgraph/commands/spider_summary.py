@@ -3,7 +3,6 @@
 from linkgraph.commands.terminal import counted, printable
 from linkgraph.crawl.options import Options
 from linkgraph.crawl.report import Ending, Report
-from linkgraph.crawl.scope import ACTION
 
 _FAILED_STARTS_SHOWN = 10
 _ENDINGS = {
@@ -59,7 +58,7 @@ def _what_is_left(report: Report) -> list[str]:
         lines.append(
             f"--depth holds back {counted(report.too_deep, 'page')}; --forget depth lifts it."
         )
-    if actions := report.links_rejected[ACTION]:
+    if actions := report.links_that_act:
         lines.append(
             f"Not followed: {counted(actions, 'link')} that would log out, delete or the like. "
             "--allow TEXT follows those that contain TEXT."

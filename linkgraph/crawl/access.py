@@ -6,14 +6,13 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from linkgraph.crawl.actions import REDACTED
 from linkgraph.crawl.entries import UrlEntry
 from linkgraph.crawl.options import DEFAULT_DELAY, Options, Rules
-from linkgraph.crawl.scope import enclosing_folders
 from linkgraph.errors import UsageError
 from linkgraph.web.addresses import Network, all_private, network_by_name
 from linkgraph.web.messages import Folder, Purpose, Request, Visit
-from linkgraph.web.urls import host_of, hostname_of, origin_of, without_twin
+from linkgraph.web.redaction import REDACTED
+from linkgraph.web.urls import enclosing_folders, host_of, hostname_of, origin_of, without_twin
 
 if TYPE_CHECKING:
     from linkgraph.web.cookies import Cookies

@@ -1,12 +1,11 @@
-"""URLs that change something when they are requested. `web/page.py` knows the markup that does."""
+"""URLs that change something when they are requested. `web/page` knows the markup that does."""
 
 import re
+from functools import lru_cache
 from urllib.parse import unquote
 
+from linkgraph.web.redaction import REDACTED
 from linkgraph.web.urls import target_of
-
-# What stands in for the value of a start URL's secret parameter, wherever the site repeats it.
-REDACTED = "REDACTED"
 
 # The patterns are for words in lower case, joined by hyphens.
 _LOG_OUT = (
@@ -38,7 +37,7 @@ def acts(url: str, with_login: bool) -> bool:
     if "?" not in url and not with_login:
         return False
     path, _, query = target_of(url).partition("?")
-    parameters = [parameter.partition("=")[::2] for parameter in re.split("[&;]", query)]
+    parameters = [each.partition("=")[::2] for each in query.replace(";", "&").split("&")]
     if any(_parameter_acts(_words(name), value) for name, value in parameters):
         return True
     if not with_login:
@@ -62,6 +61,7 @@ def _says(action: re.Pattern[str], segment: str) -> bool:
     return words.count("-") < 3 and bool(action.search(words))
 
 
+@lru_cache(maxsize=1024)  # a site repeats the names of its parameters
 def _words(text: str) -> str:
     """`special-user-logout` for `Special:UserLogout`."""
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", unquote(text))

@@ -25,6 +25,7 @@ from linkgraph.store.ledger import Known
 
 _LEAD_SECONDS = 0.05
 _LARGEST_BATCH = 32
+_FEWEST_BATCHES = 8  # that a pool is split into, so that every worker has a share
 _BATCH_SECONDS = 0.1
 
 
@@ -184,9 +185,9 @@ class Frontier:
         """One page of the pool, or a batch if a host with no delay has proved quick and sound."""
         size = 1
         if not host.delay and self._per_host > 1:
-            spare = len(host.pool) // self._per_host
+            spare = len(host.pool) // min(self._per_host, _FEWEST_BATCHES)
             by_speed = _BATCH_SECONDS / host.seconds_a_visit
-            size = max(int(min(_LARGEST_BATCH, most, spare, by_speed, host.good_in_a_row // 8)), 1)
+            size = max(int(min(_LARGEST_BATCH, most, spare, by_speed, host.good_in_a_row // 4)), 1)
         self.pages -= size
         self._touch(host)
         return [self._pop_pool(host) for _ in range(size)]

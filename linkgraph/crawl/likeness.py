@@ -14,28 +14,26 @@ It makes no request and writes nothing: it is told each answer and the time, and
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from linkgraph.crawl.frontier import Aim, Job
 from linkgraph.crawl.scope import Scope
-from linkgraph.crawl.webs import PERMANENT
 from linkgraph.store.ledger import Known, Ledger
 from linkgraph.store.reading import page_rows, stored_html
 from linkgraph.store.schema import State
-from linkgraph.web.messages import Outcome, Visit
+from linkgraph.web.messages import GONE, PERMANENT, Outcome, Visit
 from linkgraph.web.urls import target_of
 
-GONE = (404, 410)
 _STREAK = 5  # this many of one answer in a row call for a witness
 _LONGEST_STREAK = 160  # the number doubles, up to this, each time that the witness clears them
 _WITNESSES = 5
 _WINDOW = 20  # an answer that none of this many later pages repeats is that page's own
 
 
-class Form(Enum):
+class Form(IntEnum):
     PAGE = auto()
     MOVED = auto()  # for good
     DIVERTED = auto()  # for now
@@ -213,7 +211,7 @@ class Likeness:
         """One different answer clears the streak. At a gate, one of the same condemns it."""
         last = self._doubted
         assert last
-        agrees = gist == last.gist or visit.outcome >= Outcome.PASSING
+        agrees = gist == last.gist or visit.outcome.is_trouble
         if self._witnesses and agrees != self._is_a_gate(last.gist):
             ruling.witnesses.append(Job(Aim.WITNESS, self._witnesses.pop(0)))
             return

@@ -1,4 +1,4 @@
-"""Before any request: start the workers, and bring the database in line with a run's options."""
+"""Before any request: bring the database in line with a run's start URLs and options."""
 
 import os
 import queue
@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from linkgraph.crawl.access import Access, header_value, login_origins, user_headers
+from linkgraph.crawl.access import Access, login_origins
 from linkgraph.crawl.entries import Entry, UrlEntry, read_url
 from linkgraph.crawl.options import Options, Rules
-from linkgraph.crawl.scope import NOFOLLOW, Scope
+from linkgraph.crawl.scope import Scope
 from linkgraph.crawl.webs import Start, Webs
 from linkgraph.errors import UsageError
 from linkgraph.progress import Progress
@@ -19,12 +19,11 @@ from linkgraph.store import rescope
 from linkgraph.store.database import read_setting, write_setting
 from linkgraph.store.ledger import Ledger
 from linkgraph.store.reading import stored_starts
-from linkgraph.store.schema import State
+from linkgraph.store.schema import NOFOLLOW, State
 from linkgraph.web.addresses import Network, look_up_network, network_by_name
-from linkgraph.web.messages import ClientSettings, Folder
+from linkgraph.web.messages import Folder
 from linkgraph.web.transport.folder import INDEX_FILES, html_urls
 from linkgraph.web.urls import folder_of, host_of, hostname_of
-from linkgraph.workers.local import LocalWorkers, Workers
 
 _LOOK_UPS_AT_ONCE = 32
 
@@ -37,25 +36,6 @@ class Plan:
     named: list[Start]  # the starts of this run, or all if it named none
     access: Access
     logins: dict[str, bool]  # the origins that have had a login, and whether this run gives it
-
-
-def start_workers(entries: list[Entry], options: Options) -> Workers:
-    user_headers(options.headers, options.auth)  # so that a bad one is refused first
-    settings = ClientSettings(
-        header_value("User-Agent", options.user_agent),
-        options.timeout,
-        options.per_host,
-        _certificates(options.ca_file) if options.ca_file else None,
-        options.insecure,
-        options.keep_html,
-    )
-    if options.cluster:
-        from linkgraph.workers.cluster import ClusterWorkers
-
-        return ClusterWorkers(options.cluster, settings)
-    # With no delay the CPU is the limit from the start.
-    unhurried = options.delay or (options.delay is None and not any(map(_is_local, entries)))
-    return LocalWorkers(settings, 1 if unhurried else options.per_host, options.processes)
 
 
 def check_folders(entries: list[Entry], base_url: str | None, is_new: bool) -> None:
@@ -199,20 +179,3 @@ def _networks_of(urls: list[str]) -> dict[str, Network | None]:
         share = names[first::_LOOK_UPS_AT_ONCE]
         threading.Thread(target=look_up, args=(share,), daemon=True).start()
     return networks | dict(found.get() for _ in names)
-
-
-def _is_local(entry: Entry) -> bool:
-    return isinstance(entry, Path) or network_by_name(hostname_of(entry.url)) is Network.MACHINE
-
-
-def _certificates(path: str) -> str:
-    import ssl
-
-    try:
-        text = Path(path).read_text("ascii", "ignore")
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
-    except (ssl.SSLError, ValueError) as error:
-        raise UsageError(f"{path} holds no certificate. --ca-file needs a PEM file.") from error
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Check --ca-file.") from error
-    return text

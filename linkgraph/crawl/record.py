@@ -8,21 +8,17 @@ from collections import Counter
 from collections.abc import Iterable
 
 from linkgraph.crawl.backlog import Found
-from linkgraph.crawl.likeness import GONE
 from linkgraph.crawl.prepare import Plan
 from linkgraph.crawl.report import Report, StoredPage
-from linkgraph.crawl.scheduler import LOOP_ROUNDS
-from linkgraph.crawl.scope import ACTION
 from linkgraph.progress import Progress
 from linkgraph.store import rescope
 from linkgraph.store.database import write_setting
 from linkgraph.store.ledger import Known, Ledger, Rejection
-from linkgraph.store.schema import REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
+from linkgraph.store.schema import ACTION, REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
 from linkgraph.web import limits
-from linkgraph.web.messages import Content, Outcome, Visit
+from linkgraph.web.messages import GONE, LOOP_ROUNDS, Content, Outcome, Visit
 from linkgraph.web.transport.folder import INDEX_FILES
 
-_STATES = {Outcome.FILE: State.FILE, Outcome.BLOCKED: State.BLOCKED}
 _CACHED_REJECTIONS = 50_000
 _ENDLESS = f"{TOO_MANY_REDIRECTS}: more than {limits.REDIRECT_HOPS} in a row"
 
@@ -69,7 +65,7 @@ class Recorder:
         elif _is_worth_keeping(page, visit):
             self._keep(page)
         else:
-            state = _STATES.get(visit.outcome, State.ERROR)
+            state = state_of(visit)
             self.report.gone += page.state == State.FETCHED
             self._ledger.store_other(page, state, visit.status, visit.error)
             if state is State.ERROR:
@@ -167,27 +163,23 @@ class Recorder:
 
     def _store(self, page: Known, status: int | None, content: Content) -> None:
         reading = content.reading
-        marked = reading.nofollow | reading.acting
-        # Nearly every link has been seen before, so this is the coordinator's hot path.
-        known, rejected = self._ledger.cached_ids.get, self._recent_rejections().get
-        places = [
-            (
-                url in marked
-                and self._scope.judge_markup(url, url in reading.nofollow, url in reading.acting)
-            )
-            or known(url)
-            or rejected(url)
-            or self._place(url)
-            for url in reading.links
-        ]
-        followed: set[int] = set()
-        flagged: set[int] = set()
+        marked, rejected = reading.nofollow | reading.acting, self._recent_rejections()
+        # Nearly every link is to a known page, and has no mark. Only the others need a verdict.
+        ids = dict(zip(reading.links, map(self._ledger.cached_ids.get, reading.links), strict=True))
         rejections = []
-        for url, place in zip(reading.links, places, strict=True):
+        for url in [url for url, page_id in ids.items() if not page_id or url in marked]:
+            is_nofollow = url in reading.nofollow
+            place = (
+                self._scope.judge_markup(url, is_nofollow, url in reading.acting)
+                or ids[url]
+                or rejected.get(url)
+                or self._place(url)
+            )
             if isinstance(place, str):
-                rejections.append(Rejection(url, place, url in reading.nofollow))
-            elif place != page.id:
-                (flagged if url in reading.nofollow else followed).add(place)
+                rejections.append(Rejection(url, place, is_nofollow))
+            ids[url] = None if isinstance(place, str) else place
+        flagged = set(filter(None, map(ids.pop, reading.nofollow))) - {page.id}
+        followed = set(filter(None, ids.values())) - {page.id}
         plain, nofollow = sorted(followed), sorted(flagged - followed)
         self._ledger.store_page(page, status, content, plain, nofollow)
         self._found.links.append((page.id, plain + nofollow))
@@ -290,6 +282,13 @@ class Recorder:
             if not (behind := self._ledger.redirects_to(behind)):
                 return []
         return self._ledger.known(behind)
+
+
+def state_of(visit: Visit) -> State:
+    """For an answer that is neither a page nor a redirect that can be followed."""
+    return {Outcome.FILE: State.FILE, Outcome.BLOCKED: State.BLOCKED}.get(
+        visit.outcome, State.ERROR
+    )
 
 
 def _is_worth_keeping(page: Known, visit: Visit) -> bool:

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from linkgraph.progress import Task
-from linkgraph.store.schema import State
+from linkgraph.store.schema import ACTION, State
 
 _SHOW_SECONDS = 0.1
 _RATE_SAMPLES = 50
@@ -56,6 +56,10 @@ class Report:
     held_back: dict[str, str] = field(default_factory=dict)
     failed_starts: dict[str, str] = field(default_factory=dict)  # the cause, by URL
     any_start_fetched: bool = False
+
+    @property
+    def links_that_act(self) -> int:
+        return self.links_rejected[ACTION]
 
 
 class Meter:

@@ -16,7 +16,17 @@ from linkgraph.crawl.options import Options
 from linkgraph.crawl.servers import Server, robots_trouble
 from linkgraph.progress import Progress
 from linkgraph.web import limits
-from linkgraph.web.messages import Batch, Done, Event, Outcome, Purpose, Sent, Sitemap, Visit
+from linkgraph.web.messages import (
+    LOOP_ROUNDS,
+    Batch,
+    Done,
+    Event,
+    Outcome,
+    Purpose,
+    Sent,
+    Sitemap,
+    Visit,
+)
 from linkgraph.web.urls import host_of, origin_of
 from linkgraph.workers.local import Workers
 
@@ -34,7 +44,6 @@ _HOPS = {
     Aim.SITEMAP: limits.REDIRECT_HOPS,
     Aim.CHECK: limits.REDIRECT_HOPS,
 }
-LOOP_ROUNDS = 2
 _EXTRA_PINGS = 3
 _DEATHS_BEFORE_BLAME = 4
 _FIRST_BACK_OFF, _LONGEST_BACK_OFF = 0.5, 60
@@ -298,7 +307,7 @@ class Scheduler:
             self.add(job)
 
     def _judge_suspects(self, server: Server, ping: Visit, was_down: bool, now: float) -> None:
-        if ping.outcome >= Outcome.PASSING:
+        if ping.outcome.is_trouble:
             self.close(server.origin, ping._replace(error=f"it is down ({ping.error})"))
         for job, fault in server.pinged():
             if was_down or server.closed:

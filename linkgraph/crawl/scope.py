@@ -4,15 +4,9 @@ from collections.abc import Iterator
 
 from linkgraph.crawl.actions import acts
 from linkgraph.crawl.options import Rules
+from linkgraph.store.schema import ACTION, EXCLUDED, NOFOLLOW, OFF_SITE, TOO_LONG, TRAP
 from linkgraph.web import limits
-from linkgraph.web.urls import UrlPatterns, without_twin
-
-OFF_SITE = "off-site"
-ACTION = "action"
-NOFOLLOW = "nofollow"
-EXCLUDED = "excluded"
-TOO_LONG = "URL too long"
-TRAP = "trap: repeating URL"
+from linkgraph.web.urls import UrlPatterns, enclosing_folders, without_twin
 
 
 class Scope:
@@ -60,7 +54,7 @@ class Scope:
         """Why one link is rejected for how it is marked, even if others lead to the same page."""
         if acting and url not in self._allowed:
             return ACTION
-        return self.judge(url) or NOFOLLOW if nofollow and self._obeys_nofollow else None
+        return (self.judge(url) or NOFOLLOW) if nofollow and self._obeys_nofollow else None
 
     def _acts(self, url: str) -> bool:
         return acts(url, self._has_login) and url not in self._allowed
@@ -78,14 +72,6 @@ class Scope:
         yield host
         while self._reach == "domain" and (host := host.partition(".")[2]):
             yield host
-
-
-def enclosing_folders(url: str) -> Iterator[str]:
-    """`x/`, `x/docs/` for `https://www.x/docs`: servers send `/docs` on to `/docs/`."""
-    address = without_twin(url).partition("?")[0] + "/"
-    end = 0
-    while end := address.find("/", end) + 1:
-        yield address[:end]
 
 
 def _repeats(parts: list[str]) -> bool:

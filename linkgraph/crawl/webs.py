@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from linkgraph.crawl.scope import Scope, enclosing_folders
+from linkgraph.crawl.scope import Scope
 from linkgraph.progress import Progress
 from linkgraph.store.database import write_setting
 from linkgraph.store.ledger import Known, Ledger
 from linkgraph.store.reading import StoredStart, stored_starts, web_urls
 from linkgraph.store.schema import State
-from linkgraph.web.urls import folder_of, origin_of, target_of, without_twin
+from linkgraph.web.messages import PERMANENT
+from linkgraph.web.urls import enclosing_folders, folder_of, origin_of, target_of, without_twin
 
-PERMANENT = (301, 308)
 # `/docs` may yet turn out to be a folder; these cannot.
 _names_its_folder = re.compile(r"(/|\.(?:x?html?|php|aspx?|jsp))(\?|$)", re.IGNORECASE).search
 

@@ -21,10 +21,18 @@ class State(StrEnum):
     BLOCKED = "blocked"
 
 
-# How `Pages.error` starts for a redirect that never arrives.
+# Why a URL is in Rejected.
+OFF_SITE = "off-site"
+ACTION = "action"
+NOFOLLOW = "nofollow"
+EXCLUDED = "excluded"
+TOO_LONG = "URL too long"
+TRAP = "trap: repeating URL"
+# How `Pages.error` starts for a redirect that never arrives. The second is a reason too.
 REDIRECT_LOOP = "redirect loop"
 TOO_MANY_REDIRECTS = "too many redirects"
 
+# Html and Facts are not keyed by page id, so that their large rows are only ever appended.
 _TABLES = """
 CREATE TABLE Pages (
     id INTEGER PRIMARY KEY,
@@ -71,7 +79,7 @@ CREATE TABLE Html (
     zstd BLOB
 );
 CREATE TABLE Facts (
-    page_id INTEGER PRIMARY KEY REFERENCES Pages,
+    page_id INTEGER NOT NULL UNIQUE REFERENCES Pages,
     version INTEGER NOT NULL,
     outline BLOB NOT NULL
 );
@@ -88,7 +96,7 @@ CREATE TABLE Settings (
 _UPGRADES = (
     """
     CREATE TABLE Facts (
-        page_id INTEGER PRIMARY KEY REFERENCES Pages,
+        page_id INTEGER NOT NULL UNIQUE REFERENCES Pages,
         version INTEGER NOT NULL,
         outline BLOB NOT NULL
     );

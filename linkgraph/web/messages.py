@@ -7,6 +7,11 @@ from collections.abc import Iterable
 from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
+GONE = (404, 410)
+PERMANENT = (301, 308)
+# How often a redirect loop is gone round, in case it sets a cookie or insists on a spelling.
+LOOP_ROUNDS = 2
+
 
 class ClientSettings(NamedTuple):
     """What stays the same for every request of a crawl."""
@@ -17,6 +22,7 @@ class ClientSettings(NamedTuple):
     extra_certificates: str | None  # PEM text
     insecure: bool
     keep_html: bool
+    only_folders: bool = False  # so far: a link may yet lead to a server
 
 
 class Purpose(IntEnum):
@@ -62,6 +68,11 @@ class Outcome(IntEnum):
     @property
     def may_pass(self) -> bool:
         return self is Outcome.PASSING or self is Outcome.UNREACHABLE
+
+    @property
+    def is_trouble(self) -> bool:
+        """Whether the server gave no answer of its own about the URL."""
+        return self.may_pass or self is Outcome.UNTRUSTED
 
 
 # Raise it when `Reading.facts` is to be read or packed differently.

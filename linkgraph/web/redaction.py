@@ -8,6 +8,8 @@ from linkgraph.web.headers import Headers
 
 Secrets = tuple[tuple[str, str], ...]  # each with its stand-in
 
+# What stands in for the value of a start URL's secret parameter, wherever the site repeats it.
+REDACTED = "REDACTED"
 _OTHER_SPELLINGS = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", " ": "+", "/": r"\/"}
 
 

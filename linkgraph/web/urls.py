@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
@@ -72,8 +72,9 @@ class Base:
         return [known.get(reference) or learn(reference) for reference in references]
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _resolved_in(folder: str, query_encoding: str | None) -> dict[str, str]:
+    """The same dict each time, in which `resolve_all` remembers a folder's references."""
     return {}
 
 
@@ -128,6 +129,14 @@ def folder_of(url: str) -> str:
 def without_twin(url: str) -> str:
     """`example.test/a` for a URL and for each of its http, https and `www.` twins."""
     return url.partition("://")[2].removeprefix("www.")
+
+
+def enclosing_folders(url: str) -> Iterator[str]:
+    """`x/`, `x/docs/` for `https://www.x/docs`: servers send `/docs` on to `/docs/`."""
+    address = without_twin(url).partition("?")[0] + "/"
+    end = 0
+    while end := address.find("/", end) + 1:
+        yield address[:end]
 
 
 def _respell(url: str) -> str | None:

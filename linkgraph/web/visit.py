@@ -8,7 +8,6 @@ from http import HTTPStatus
 from urllib.parse import quote
 
 import webencodings
-import zstandard
 
 from linkgraph.web import limits, page
 from linkgraph.web.headers import Headers, last, media_type, timestamp
@@ -28,29 +27,32 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _PASSING = {408, 425, 429, *range(500, 600)} - {501, 505}
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _GZIP_MAGIC = b"\x1f\x8b"
-_thread = threading.local()
 
 
 class Visitor:
-    """Makes visits. Threads may share one."""
+    """Makes a visit in two steps, `fetch` and `read`. Threads may share one."""
 
     def __init__(self, settings: ClientSettings) -> None:
         self._settings = settings
         self._http: Transport | None = None
         self._lock = threading.Lock()
+        if not settings.only_folders:
+            self._http_transport()  # while the coordinator is still getting ready
 
-    def visit(self, request: Request, on_sent: Callable[[], None]) -> Visit:
-        transport = self._transport_for(request)
+    def fetch(self, request: Request, on_sent: Callable[[], None]) -> Response | Visit:
+        """A response whose body is still to `read`, or else the finished visit."""
+        transport = FolderTransport(request.folder) if request.folder else self._http_transport()
         deadline = time.monotonic() + self._settings.timeout
         try:
             response = transport.fetch(request, _WANTED[request.purpose], deadline, on_sent)
         except VisitError as error:
             return Visit(error.outcome, error.status, str(error))
+        return self.read(request, response) if response.body is None else response
+
+    def read(self, request: Request, response: Response) -> Visit:
         return visit_of(request, response, keep_html=self._settings.keep_html)
 
-    def _transport_for(self, request: Request) -> Transport:
-        if request.folder:
-            return FolderTransport(request.folder)
+    def _http_transport(self) -> Transport:
         with self._lock:
             if self._http is None:
                 # requests is slow to import, and a folder does not need it.
@@ -113,17 +115,9 @@ def _page(url: str, status: int, headers: Headers, body: bytes, keep_html: bool)
         etag=last(headers, "etag"),
         last_modified=last(headers, "last-modified"),
         robots_tag=robots_tag,
-        zstd=_compress(body) if keep_html else None,
+        zstd=page.codec.compress(body) if keep_html else None,
     )
     return Visit(Outcome.PAGE, status, content=content)
-
-
-def _compress(body: bytes) -> bytes:
-    """A compressor is costly to make, and threads cannot share one."""
-    if not hasattr(_thread, "compressor"):
-        _thread.compressor = zstandard.ZstdCompressor(level=1)
-    compressed: bytes = _thread.compressor.compress(body)
-    return compressed
 
 
 def _robots_text(body: bytes, request: Request) -> str:

@@ -63,8 +63,9 @@ class LocalWorkers:
         return events
 
     def close(self) -> None:
-        for worker in self._workers:
-            worker.stop()
+        for end in (Process.kill, Process.stop):  # so that they all end at once
+            for worker in self._workers:
+                end(worker)
 
     def _replace(self, dead: "_Worker") -> list[Lost]:
         status = dead.stop()

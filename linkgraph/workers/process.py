@@ -53,10 +53,13 @@ class Process:
             self._child.stdin.write(data)
             self._child.stdin.flush()
 
+    def kill(self) -> None:
+        self._child.kill()
+
     def stop(self) -> int:
         """End the process at once, and return its exit status."""
         assert self._child.stdin
-        self._child.kill()
+        self.kill()
         with suppress(OSError):
             self._child.stdin.close()
         return self._child.wait()
@@ -115,6 +118,7 @@ def serve(replies: int) -> None:
     try:
         take = receive()(reply)
         gc.freeze()  # the libraries just loaded need never be scanned again
+        gc.set_threshold(10_000)  # a page makes many objects and few cycles
         while True:
             take(receive())
     except Exception as error:

@@ -112,7 +112,9 @@ def test_an_outage_does_not_burn_the_queue(scripts, serve, name, resumed):
         scripts.crawl(site.url("/docs/"), "--pages", 20)
     site.routes = with_outage(docs(), OUTAGES[name][0], 0 if resumed else 20)
     assert "not look like itself" in scripts.crawl(site.url("/docs/"), status=1).stderr
-    assert sorted(scripts.pages().values()) == ["fetched"] * 20 + ["queued"] * 31
+    states = list(scripts.pages().values())
+    assert (len(states), set(states)) == (51, {"fetched", "queued"})
+    assert states.count("fetched") <= 20  # a good answer that comes too late is dropped
     assert_consistent(scripts)
     site.routes = docs()
     scripts.crawl("--quiet")

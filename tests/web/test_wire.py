@@ -9,7 +9,7 @@ import zlib
 
 import pytest
 import urllib3
-from visiting import SETTINGS, raw
+from visiting import SETTINGS, raw, visit_with
 
 from harness import ROOT, Reply, page
 from linkgraph.web.messages import Outcome, Purpose, Request
@@ -84,7 +84,7 @@ def test_one_connection_serves_wanted_and_unwanted_bodies(serve):
     outcomes |= {"/chunked": Outcome.PAGE, "/empty": Outcome.PAGE}
     for path, outcome in [*outcomes.items()] * 2:
         request = Request(site.url(path), Purpose.PAGE, {}, False, None)
-        assert visitor.visit(request, lambda: signals.append(1)).outcome is outcome
+        assert visit_with(visitor, request, lambda: signals.append(1)).outcome is outcome
     assert (len(ports), len(signals)) == (1, 10)
 
 
@@ -94,7 +94,7 @@ def test_a_connection_with_an_unread_rest_is_not_used_again(serve):
     visitor = Visitor(SETTINGS)
     for path, status in (("/slow", 404), ("/", 200)):
         request = Request(site.url(path), Purpose.PAGE, {}, False, None)
-        assert visitor.visit(request, lambda: None).status == status
+        assert visit_with(visitor, request).status == status
 
 
 def test_a_visit_needs_only_a_response():
@@ -111,7 +111,8 @@ def test_a_folder_is_visited_without_the_http_libraries(tmp_path):
         from linkgraph.web.visit import Visitor
         folder = Folder("http://x.test/", {str(tmp_path.resolve())!r})
         request = Request(folder.base_url, Purpose.PAGE, {{}}, False, folder)
-        print(Visitor({SETTINGS!r}).visit(request, print).content.reading.title)
+        visitor = Visitor({SETTINGS._replace(only_folders=True)!r})
+        print(visitor.read(request, visitor.fetch(request, print)).content.reading.title)
         print(sorted(sys.modules.keys() & {{"requests", "urllib3", "ssl"}}))"""
     shown = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True)
     assert shown.split() == ["Here", "[]"]

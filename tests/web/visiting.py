@@ -4,7 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import Scripts, path_of
-from linkgraph.web.messages import ClientSettings, Purpose, Request
+from linkgraph.web.messages import ClientSettings, Purpose, Request, Visit
 from linkgraph.web.visit import Visitor
 
 SETTINGS = ClientSettings("linkgraph/test", 10, 1, None, False, True)
@@ -12,7 +12,12 @@ SETTINGS = ClientSettings("linkgraph/test", 10, 1, None, False, True)
 
 def visit(url, purpose=Purpose.PAGE, settings=SETTINGS, **fields):
     """One visit, as a worker makes it."""
-    return Visitor(settings).visit(Request(url, purpose, {}, False, None, **fields), lambda: None)
+    return visit_with(Visitor(settings), Request(url, purpose, {}, False, None, **fields))
+
+
+def visit_with(visitor, request, on_sent=lambda: None):
+    answer = visitor.fetch(request, on_sent)
+    return answer if isinstance(answer, Visit) else visitor.read(request, answer)
 
 
 def raw(*pieces, pause=0, close=True):

@@ -132,9 +132,9 @@ def test_a_crawl_goes_on_whatever_its_workers_print(scripts, serve, in_workers):
 def test_a_bug_that_a_page_brings_out_is_that_pages_error(scripts, serve, in_workers):
     code = """
 from linkgraph.web.visit import Visitor
-def visit(self, request, on_sent, visit=Visitor.visit):
-    return int(request.url[-3:]) if request.url.endswith("odd") else visit(self, request, on_sent)
-Visitor.visit = visit"""
+def fetch(self, request, on_sent, fetch=Visitor.fetch):
+    return int(request.url[-3:]) if request.url.endswith("odd") else fetch(self, request, on_sent)
+Visitor.fetch = fetch"""
     site = serve({"/": page("/odd", "/fine"), "/fine": page()})
     scripts.crawl(site.url(), env=in_workers(code))
     assert scripts.pages("error") == {

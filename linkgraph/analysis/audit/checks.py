@@ -14,12 +14,12 @@ from linkgraph.analysis.site import Site
 from linkgraph.store.arrays import Ints
 from linkgraph.store.reading import PageRow
 from linkgraph.store.schema import REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
+from linkgraph.web.messages import GONE
 from linkgraph.web.page import Outline
 from linkgraph.web.urls import origin_of, target_of, without_twin
 
 # A login, a rate limit or a robot filter; 999 is LinkedIn's. A person may well get the page.
 _REFUSALS = (401, 403, 407, 429, 451, 999)
-_GONE = (404, 410)
 _NAMED_REDIRECTS = 3
 # All after this is a directive to the browser, such as `:~:text=some words`.
 _DIRECTIVE = ":~:"
@@ -144,7 +144,7 @@ def failed_offsite_link(
 ) -> Problem:
     """Only a server's own word that a page is gone is a fault: others' sites are fickle."""
     is_refusal = status in _REFUSALS or (400 <= (status or 0) < 500 and status != 408)
-    if status in _GONE and state is State.ERROR:
+    if status in GONE and state is State.ERROR:
         kind, meaning = Kind.BROKEN_LINK, "gone"
     elif state is State.BLOCKED or is_refusal:
         kind, meaning = Kind.REFUSED, "refused a robot"

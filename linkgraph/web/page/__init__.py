@@ -11,7 +11,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, compress, pairwise
 from typing import NamedTuple, cast
 
 import turbohtml
@@ -43,6 +43,8 @@ _CONFIRMS = ("data-confirm", "data-turbo-confirm", "hx-confirm")
 _FIND_MARKED = ", ".join(f"a[{name}]" for name in (*_METHODS, *_UNSAFE, *_CONFIRMS, "onclick"))
 _asks_first = re.compile(r"\bconfirm\s*\(").search
 _may_vary = re.compile(r"[\d/]").search
+_words_in = re.compile(r"\w+").findall
+_QUERY = re.compile(r"\?[^\0]*")
 _ASSET_TAGS = ("img", "script", "source", "video", "audio", "track", "embed")
 _ASSET_RELATIONS = frozenset(("stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"))
 # In a `srcset`: a URL, which may hold commas, and then a comma or the image's size.
@@ -60,7 +62,7 @@ class Outline(NamedTuple):
     has_scripts: bool
     is_shell: bool  # it has no text until its scripts have run
     ids: list[str]  # every `id`, and every `name` of an `a`: all that a fragment can point at
-    references: list[str]  # of its links
+    references: list[str]  # of its links that have a fragment
     asset_references: list[str]
 
     @classmethod
@@ -122,25 +124,26 @@ def read_page(
     references = references_of(document)
     mentions = Counter(addresses_of(references))
     # A page repeats itself, so each address is resolved once.
-    resolved = dict(zip(mentions, base.resolve_all(mentions), strict=True))
-    urls = [each for each in dict.fromkeys([*resolved.values(), later]) if each and each != url]
+    targets = base.resolve_all(mentions)
+    distinct = dict.fromkeys(filter(None, [*targets, later]))
+    distinct.pop(url, None)
 
     def only_in(links: list[Element]) -> frozenset[str]:
         """The URLs that the page links to with these elements and no others."""
         if not links:
             return frozenset()
         others = mentions - Counter(addresses_of([link.attr("href") or "" for link in links]))
-        return frozenset(urls) - {later, *(resolved[address] for address in others)}
+        return frozenset(distinct) - {later, *base.resolve_all(others)}
 
     robots = robots_lines(document)
     all_nofollow = follows_nothing(robots, robots_tag)
     title = title_of(document)
     return Reading(
         title=title,
-        links=urls,
-        nofollow=frozenset(urls) if all_nofollow else only_in(nofollow_links(document)),
+        links=list(distinct),
+        nofollow=frozenset(distinct) if all_nofollow else only_in(nofollow_links(document)),
         acting=only_in(list(filter(_acts, document.select(_FIND_MARKED)))),
-        links_seen=sum(times for address, times in mentions.items() if resolved[address]),
+        links_seen=sum(compress(mentions.values(), targets)),
         has_scripts=bool(document.select("script")),
         look=_look(url, title, mentions),
         facts=pack_outline(document, references, robots) if with_facts else None,
@@ -280,10 +283,11 @@ def _look(url: str, title: str | None, addresses: Iterable[str]) -> int:
     That is the links' queries, and the title's times, ids and paths. A number that is in the
     page's own URL, as in "Issue 12", names the page, and stays.
     """
-    own_words = re.findall(r"\w+", target_of(url))
-    words = [word for word in (title or "").split() if word in own_words or not _may_vary(word)]
-    paths = [address.partition("?")[0] for address in addresses]
-    return zlib.crc32(" ".join(words + paths).encode(errors="replace"))
+    words = (title or "").split()
+    varying = set(filter(_may_vary, words)).difference(_words_in(target_of(url)))
+    paths = _QUERY.sub("", "\0".join(addresses))
+    steady = " ".join([word for word in words if word not in varying])
+    return zlib.crc32((steady + paths).encode(errors="replace"))
 
 
 def pack_outline(document: Document, references: list[str], robots: list[str]) -> bytes:
@@ -299,7 +303,7 @@ def pack_outline(document: Document, references: list[str], robots: list[str]) -
             canonical.append(href)
         elif not _ASSET_RELATIONS.isdisjoint(relations):
             assets.append(href)
-    for element in document.iter_elements(_ASSET_TAGS):
+    for element in chain.from_iterable(map(document.select, _ASSET_TAGS)):
         if source := element.attr("src"):
             assets.append(source)
         if candidates := element.attr("srcset"):
@@ -307,7 +311,8 @@ def pack_outline(document: Document, references: list[str], robots: list[str]) -
     scripts = "shell" if _is_shell(document) else "some" if document.select("script") else ""
     head = [document.encoding or "UTF-8", _base_href(document), scripts]
     linked = [asset for asset in assets if not asset.startswith("data:")]
-    return pack(head, canonical, robots, ids, references, linked)
+    with_fragments = [reference for reference in references if "#" in reference]
+    return pack(head, canonical, robots, ids, with_fragments, linked)
 
 
 def _is_shell(document: Document) -> bool:
@@ -330,17 +335,17 @@ class _Codec(threading.local):
         self.decompress = zstandard.ZstdDecompressor().decompress
 
 
-_codec = _Codec()
+codec = _Codec()
 
 
 def pack(*lists: list[str]) -> bytes:
     """Lists of a page's strings as bytes. The parser leaves no NUL in those, so NUL parts them."""
     lengths = " ".join([str(len(strings)) for strings in lists])
-    return _codec.compress("\0".join(chain([lengths], *lists)).encode())
+    return codec.compress("\0".join(chain([lengths], *lists)).encode())
 
 
 def unpack(data: bytes) -> list[list[str]]:
-    strings = _codec.decompress(data).decode().split("\0")
+    strings = codec.decompress(data).decode().split("\0")
     ends = accumulate(map(int, strings[0].split()), initial=1)
     return [strings[start:end] for start, end in pairwise(ends)]
 
