@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 
 from linkgraph.commands.bars import TerminalProgress
 from linkgraph.commands.spider_options import parser, read_budget
-from linkgraph.commands.spider_summary import summary
 from linkgraph.commands.terminal import ask, counted, note, printable
 from linkgraph.crawl.entries import Entry, read_entry, read_url
 from linkgraph.crawl.options import Budget, Options
@@ -25,6 +24,12 @@ if TYPE_CHECKING:
     from linkgraph.crawl.loop import Crawl
 
 _INTERRUPTED = 130
+_FAILED_STARTS_SHOWN = 10
+_ENDINGS = {
+    Ending.BUDGET: "Reached the number of pages asked for",
+    Ending.TIME_LIMIT: "Reached the time limit",
+    Ending.INTERRUPTED: "Interrupted",
+}
 
 
 def main(arguments: list[str]) -> int:
@@ -70,7 +75,10 @@ def _ask_for_pages(
                 stack.close()
                 crawl = stack.enter_context(open_crawl())
             report = _run(crawl, budget, options)
-            status, had_trouble = _status(report), bool(report.failed_starts or report.hosts_left)
+            status, had_trouble = (
+                _status(report),
+                bool(report.failed_starts or report.hosts_given_up),
+            )
     return status
 
 
@@ -113,7 +121,7 @@ def _run(crawl: Crawl, budget: Budget | None, options: Options) -> Report:
             f"the total to stop at. Ask for +{budget.pages or 'N'} to fetch that many more."
         )
     report = crawl.run(budget)
-    note(summary(report, options))
+    note(_summary(report, options))
     return report
 
 
@@ -122,3 +130,61 @@ def _status(report: Report) -> int:
         return _INTERRUPTED
     got_nowhere = report.failed_starts and not (report.any_start_fetched or report.stored)
     return 1 if got_nowhere or report.held_back else 0
+
+
+def _summary(report: Report, options: Options) -> str:
+    lines = [_pages(report), _links(report)]
+    if options.refresh:
+        lines.append(
+            f"Refresh: {report.changed:,} changed, {report.unchanged:,} unchanged, "
+            f"{report.stored:,} new, {report.gone:,} gone"
+            + (f", {report.kept:,} kept as they were after a fault." if report.kept else ".")
+        )
+    lines += [
+        printable(f"Could not fetch {url}: {cause}.")
+        for url, cause in list(report.failed_starts.items())[:_FAILED_STARTS_SHOWN]
+    ]
+    return "\n".join(lines + _what_is_left(report))
+
+
+def _pages(report: Report) -> str:
+    blocked = f", {report.blocked:,} blocked by robots.txt" if report.blocked else ""
+    return (
+        f"Pages: {report.fetched:,} fetched ({report.stored:,} now, in {report.seconds:.1f} s), "
+        f"{report.queued:,} queued, {report.failed:,} failed{blocked}."
+    )
+
+
+def _links(report: Report) -> str:
+    rejected = report.links_rejected
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejected.most_common())
+    return (
+        f"Links: {report.links_seen:,} seen, {report.links_distinct:,} distinct, "
+        f"{rejected.total():,} rejected" + (f" ({reasons})." if reasons else ".")
+    )
+
+
+def _what_is_left(report: Report) -> list[str]:
+    lines = []
+    if report.ending is not Ending.FINISHED:
+        queued = counted(report.queued, "page")
+        lines.append(
+            f"{_ENDINGS[report.ending]}, with {queued} still queued. Run it again to go on."
+        )
+    elif report.hosts_given_up:
+        hosts = counted(len(report.hosts_given_up), "host")
+        lines.append(f"The crawl is unfinished: {hosts} had to be left. Run the same again later.")
+    if report.too_deep:
+        lines.append(
+            f"--depth holds back {counted(report.too_deep, 'page')}; --forget depth lifts it."
+        )
+    if actions := report.links_that_act:
+        lines.append(
+            f"Not followed: {counted(actions, 'link')} that would log out, delete or the like. "
+            "--allow TEXT follows those that contain TEXT."
+        )
+    if report.stale and not report.held_back:
+        lines.append(
+            f"A refresh has {counted(report.stale, 'URL')} left; --refresh goes on with it."
+        )
+    return lines

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 _is_header_name = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+").fullmatch
 _has_control_character = re.compile(r"[\0-\x08\x0a-\x1f\x7f]").search
-# Any other header may be a login.
-_is_only_a_wish = re.compile(r"Accept.*|Cache-Control|Dnt|From|Pragma|Referer|User-Agent").fullmatch
+# Any header but these may be a login.
+_NO_LOGIN = re.compile(r"Accept.*|Cache-Control|Dnt|From|Pragma|Referer|User-Agent")
 # A shorter value could be an ordinary word, so it is hidden only behind its name.
-_TELLING_LENGTH = 8
+_UNMISTAKABLE_LENGTH = 8
 
 
 class Access:
@@ -68,7 +68,7 @@ class Access:
         for name, value in self._parameters.get(origin, {}).items():
             spelling = (spelling or url).replace(f"{name}={REDACTED}", f"{name}={value}")
             secrets.append((f"{name}={value}", f"{name}={REDACTED}"))
-            if len(value) >= _TELLING_LENGTH:
+            if len(value) >= _UNMISTAKABLE_LENGTH:
                 secrets += [(form, REDACTED) for form in (value, unquote(value))]
         guarded, folder = self._is_guarded(origin), self.folder_of(url)
         return Request(url, purpose, headers, guarded, folder, spelling, tuple(secrets))
@@ -120,13 +120,12 @@ class Access:
 
 def login_origins(entries: Iterable[UrlEntry], options: Options) -> set[str]:
     """The origins that get something which may be a login."""
-    return {
-        origin
-        for entry in entries
-        if entry.secrets
-        or not all(map(_is_only_a_wish, user_headers(options.headers, entry.auth or options.auth)))
-        for origin in _origins_for(entry)
-    }
+    origins = set()
+    for entry in entries:
+        headers = user_headers(options.headers, entry.auth or options.auth)
+        if entry.secrets or not all(map(_NO_LOGIN.fullmatch, headers)):
+            origins |= _origins_for(entry)
+    return origins
 
 
 def user_headers(headers: Mapping[str, str], auth: str | None) -> dict[str, str]:

@@ -42,7 +42,7 @@ class Found:
 class Backlog:
     def __init__(self, ledger: Ledger, frontier: Frontier, plan: Plan, options: Options) -> None:
         self._ledger, self._frontier, self._options = ledger, frontier, options
-        self._scope, self._start_pages = plan.scope, plan.webs.passing_through
+        self._scope, self._start_pages = plan.scope, plan.webs.starts_by_page
         limit = plan.rules.depth
         self._limit = UNREACHED if limit is None else min(limit, UNREACHED - 1)
         self._minds_depth = options.order == "breadth" or limit is not None
@@ -79,7 +79,7 @@ class Backlog:
             self._enter(origin, page_ids, ready)
         return ready
 
-    def take_in(self, found: Found) -> PagesByOrigin:
+    def admit(self, found: Found) -> PagesByOrigin:
         """Return the pages that may now go."""
         ready: PagesByOrigin = defaultdict(list)
         for from_id, to_ids in found.links:

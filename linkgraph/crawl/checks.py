@@ -35,7 +35,7 @@ def failures_among(
     with progress.task("Checking off-site links", len(failures)) as task:
         while scheduler.is_busy and (now := time.monotonic()) < deadline:
             scheduler.start(now)
-            for job, visit in scheduler.take_in(scheduler.wait(now), time.monotonic()):
+            for job, visit in scheduler.receive(scheduler.wait(now), time.monotonic()):
                 if visit.outcome is Outcome.FILE:
                     del failures[job.first_url]
                 elif visit is scheduler.servers[origin_of(job.url)].closed:

@@ -79,7 +79,7 @@ def read_url(typed: str) -> UrlEntry:
 
 
 def _with_scheme(text: str) -> str | None:
-    """https, but for the hosts that seldom have a certificate. One bare word is no URL."""
+    """https, or http for hosts that seldom have a certificate. One bare word is no URL."""
     url = normalise(f"http://{text}")
     if url is None:
         return None

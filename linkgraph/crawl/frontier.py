@@ -207,7 +207,7 @@ class Frontier:
         host.good_in_a_row = host.good_in_a_row + visits if visits else 0
         if visits:
             host.seconds_a_visit = max(seconds / visits, 1e-6)
-        if not host.delay:  # robots.txt may be about to give it one
+        if not host.delay:  # in case robots.txt now sets a delay
             host.last_start = now
         self._touch(host)
 

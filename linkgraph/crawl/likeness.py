@@ -24,12 +24,13 @@ from linkgraph.crawl.scope import Scope
 from linkgraph.store.ledger import Known, Ledger
 from linkgraph.store.reading import page_rows, stored_html
 from linkgraph.store.schema import State
-from linkgraph.web.messages import GONE, PERMANENT, Outcome, Visit
+from linkgraph.web.messages import GONE, PERMANENT, Outcome, Reading, Visit
 from linkgraph.web.urls import target_of
 
 _STREAK = 5  # this many of one answer in a row call for a witness
 _LONGEST_STREAK = 160  # the number doubles, up to this, each time that the witness clears them
 _WITNESSES = 5
+_FINGERPRINTS_KEPT = 2000
 _WINDOW = 20  # an answer that none of this many later pages repeats is that page's own
 
 
@@ -78,7 +79,7 @@ class _Loss:
 
     first: Answer
     since: int
-    pages: dict[int, object] | None = None  # from the second on: how each used to look
+    pages: dict[int, object] | None = None  # from the second on: each one's old fingerprint
 
 
 class Likeness:
@@ -98,6 +99,7 @@ class Likeness:
         self._has_login, self._refreshing = has_login, refreshing
         self._is_established = is_established
         self._has_given_up = False
+        self._kin: dict[int, int] = {}
 
         self._streak: list[Answer] = []  # awaiting the first test
         self._counts: Counter[Gist] = Counter()
@@ -115,11 +117,16 @@ class Likeness:
     def is_holding(self) -> bool:
         return bool(self._streak or self._losses) and not self._has_given_up
 
-    def weigh(self, job: Job, visit: Visit, now: float, ruling: Ruling) -> None:
-        """Add what follows from a page's or a witness's final answer to the ruling."""
-        if self._has_given_up:
-            return
-        gist = gist_of(job.url, visit)
+    def weigh(self, answers: list[tuple[Job, Visit]], now: float) -> Ruling:
+        """What follows from the final answers of some pages and witnesses."""
+        ruling = Ruling()
+        for job, visit in answers:
+            if not self._has_given_up:
+                self._weigh_one(job, visit, now, ruling)
+        return ruling
+
+    def _weigh_one(self, job: Job, visit: Visit, now: float, ruling: Ruling) -> None:
+        gist = self._gist_of(job.url, visit)
         if job.page is None:
             self._hear_witness(visit, gist, ruling)
             return
@@ -127,7 +134,7 @@ class Likeness:
         is_as_before = _is_as_before(page, visit)
         if gist and (page.state == State.FETCHED or visit.content):
             self._vouch(job, gist, ruling)
-        is_doubtful = bool(gist) and not is_as_before and self._has_differed
+        is_doubtful = bool(gist) and not is_as_before and self._is_known_to_vary
         is_new_page = page.state == State.QUEUED and visit.content is not None
         if is_new_page or not is_doubtful:
             self._revisited += page.state == State.FETCHED
@@ -136,7 +143,7 @@ class Likeness:
             self._streak.append(Answer(page, visit, gist, now, is_new_page))
             self._counts[gist] += 1
             is_long = self._counts[gist] >= self._patience.get(gist, _STREAK)
-            is_crowded = self._is_a_gate(gist) and len(self._streak) >= _LONGEST_STREAK
+            is_crowded = self._is_login_wall(gist) and len(self._streak) >= _LONGEST_STREAK
             if (is_long or is_crowded) and not self._doubted:
                 self._doubt(self._streak[-1], ruling)
         self._review_losses(ruling, is_final=False)
@@ -146,7 +153,11 @@ class Likeness:
         ruling = Ruling()
         while self._streak and not (self._doubted or self._has_given_up):
             last = self._streak[-1]
-            if self._refreshing or self._is_all_there_was(last.gist) or self._is_a_gate(last.gist):
+            if (
+                self._refreshing
+                or self._is_only_answer(last.gist)
+                or self._is_login_wall(last.gist)
+            ):
                 self._doubt(last, ruling)
             else:
                 self._release(last, ruling)
@@ -159,20 +170,37 @@ class Likeness:
         singles = [gist for gist, loss in self._losses.items() if loss.pages is None]
         return Ruling([self._losses.pop(gist).first[:2] for gist in singles])
 
+    def _gist_of(self, url: str, visit: Visit) -> Gist | None:
+        if visit.content:
+            return Gist(Form.PAGE, self._fingerprint(visit.content.reading))
+        return _gist_of_no_page(url, visit)
+
+    def _fingerprint(self, reading: Reading) -> int:
+        """One number for all the recent pages that share either of their fingerprints.
+
+        A holding page's link to the URL asked for may be an echo, or a fixed link that happens to.
+        """
+        if len(self._kin) > _FINGERPRINTS_KEPT:
+            self._kin.clear()
+        whole, without_self = reading.fingerprints
+        shared = self._kin.get(whole) or self._kin.get(without_self) or whole
+        self._kin[whole] = self._kin[without_self] = shared
+        return shared
+
     # The first test
 
     @property
-    def _has_differed(self) -> bool:
+    def _is_known_to_vary(self) -> bool:
         """Whether the site is known to give different answers, or has a login that can run out."""
         return self._is_established or len(self._recent) >= (1 if self._has_login else _STREAK)
 
-    def _is_a_gate(self, gist: Gist) -> bool:
+    def _is_login_wall(self, gist: Gist) -> bool:
         """A site's public pages go on working after the login has run out, so they prove little."""
         return self._has_login and gist.form in (Form.DIVERTED, Form.REFUSED)
 
-    def _is_all_there_was(self, gist: Gist) -> bool:
+    def _is_only_answer(self, gist: Gist) -> bool:
         """Whether this run has had no other answer, and this one more than by chance."""
-        least = 2 if self._is_a_gate(gist) else 3
+        least = 2 if self._is_login_wall(gist) else 3
         return self._counts[gist] >= least and self._recent.keys() <= {gist}
 
     def _vouch(self, job: Job, gist: Gist, ruling: Ruling) -> None:
@@ -183,11 +211,11 @@ class Likeness:
             del self._recent[next(iter(self._recent))]
         if self._streak and self._streak[0].arrived <= job.sent_at:
             self._clear(
-                job.sent_at, lambda held: held != gist and not self._is_a_gate(held), ruling
+                job.sent_at, lambda held: held != gist and not self._is_login_wall(held), ruling
             )
 
     def _doubt(self, last: Answer, ruling: Ruling) -> None:
-        if self._is_a_gate(last.gist) and self._is_all_there_was(last.gist):
+        if self._is_login_wall(last.gist) and self._is_only_answer(last.gist):
             self._give_up(last, self._counts[last.gist], ruling)  # the login has opened no page
         elif witnesses := self._witnesses_for(last):
             self._doubted, self._witnesses = last, witnesses
@@ -201,18 +229,22 @@ class Likeness:
             return []  # the site has always had pages like this
         others = [gist for gist in reversed(self._recent) if gist != last.gist]
         urls = [self._recent[min(others, key=self._counts.__contains__)]] if others else []
-        if self._is_a_gate(last.gist) or not urls:
+        if self._is_login_wall(last.gist) or not urls:
             held = {each.page.url for each in self._streak if each.gist == last.gist}.union(urls)
             sample = self._sample.items()
-            urls += [url for url, look in sample if url not in held and look != last.gist.detail]
+            urls += [
+                url
+                for url, fingerprint in sample
+                if url not in held and fingerprint != last.gist.detail
+            ]
         return urls
 
     def _hear_witness(self, visit: Visit, gist: Gist | None, ruling: Ruling) -> None:
-        """One different answer clears the streak. At a gate, one of the same condemns it."""
+        """One different answer clears the streak. At a login wall, one equal one confirms it."""
         last = self._doubted
         assert last
         agrees = gist == last.gist or visit.outcome.is_trouble
-        if self._witnesses and agrees != self._is_a_gate(last.gist):
+        if self._witnesses and agrees != self._is_login_wall(last.gist):
             ruling.witnesses.append(Job(Aim.WITNESS, self._witnesses.pop(0)))
             return
         self._doubted = None
@@ -246,7 +278,7 @@ class Likeness:
         pages = self._ledger.fetched_under(self._prefix, sample=2 * _WITNESSES + len(new))
         judge = self._scope.judge_anywhere
         allowed = [(id_, url) for id_, url in pages if id_ not in new and not judge(url)]
-        return {url: self._stored_look(page_id) for page_id, url in allowed[:_WITNESSES]}
+        return {url: self._stored_fingerprint(page_id) for page_id, url in allowed[:_WITNESSES]}
 
     # The second test
 
@@ -258,11 +290,11 @@ class Likeness:
         joining = [loss.first, answer] if loss.pages is None else [answer]
         loss.pages = loss.pages or {}
         for page, visit, gist, *_ in joining:
-            look = self._stored_look(page.id, visit)
-            if look == gist.detail:  # it always was like the others
+            fingerprint = self._stored_fingerprint(page.id, visit)
+            if fingerprint == gist.detail:  # it always was like the others
                 ruling.record.append((page, visit))
             else:
-                loss.pages[page.id] = look
+                loss.pages[page.id] = fingerprint
 
     def _review_losses(self, ruling: Ruling, *, is_final: bool) -> None:
         for gist, loss in list(self._losses.items()):
@@ -273,10 +305,10 @@ class Likeness:
                 most = _MOST_DIVERTED_WITH_A_LOGIN
             count = 1 if loss.pages is None else len(loss.pages)
             if gist.form is Form.PAGE:
-                are_one = len(set((loss.pages or {}).values())) > 1
+                have_collapsed = len(set((loss.pages or {}).values())) > 1
             else:  # a site of one page may move, but not vanish
-                are_one = count > 1 or (self._stored == 1 and gist.form is not Form.MOVED)
-            if are_one and count > most * self._stored:
+                have_collapsed = count > 1 or (self._stored == 1 and gist.form is not Form.MOVED)
+            if have_collapsed and count > most * self._stored:
                 self._give_up(loss.first, count, ruling)
             elif loss.pages is None:
                 ruling.record.append(self._losses.pop(gist).first[:2])
@@ -285,16 +317,16 @@ class Likeness:
                 self._asked_again.update(loss.pages)
                 ruling.ask_again += loss.pages
 
-    def _stored_look(self, page_id: int, now: Visit | None = None) -> object:
+    def _stored_fingerprint(self, page_id: int, now: Visit | None = None) -> object:
         """How a stored page looks. Without its HTML, the title has to do."""
         from linkgraph.web.page import read_page  # the coordinator seldom needs the parser
 
         for html in stored_html(self._ledger.db, [page_id]):
             reading = read_page(html.url, html.body, html.content_type)
-            return reading if isinstance(reading, str) else reading.look
+            return reading if isinstance(reading, str) else self._fingerprint(reading)
         (row,) = page_rows(self._ledger.db, [page_id])
         if now and now.content and now.content.reading.title == row.title:
-            return now.content.reading.look
+            return self._fingerprint(now.content.reading)
         return row.title, row.outgoing_links
 
     def _give_up(self, answer: Answer, count: int, ruling: Ruling) -> None:
@@ -305,10 +337,8 @@ class Likeness:
         ]
 
 
-def gist_of(url: str, visit: Visit) -> Gist | None:
-    """None for an answer that is not the site's own word on the page."""
-    if visit.content:
-        return Gist(Form.PAGE, visit.content.reading.look)
+def _gist_of_no_page(url: str, visit: Visit) -> Gist | None:
+    """None for an answer that is not the site's own word on the URL."""
     if visit.location == url:
         return Gist(Form.DIVERTED, "themselves")
     if visit.location:

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from copy import deepcopy
+from dataclasses import replace
 from random import Random
 
 from linkgraph.crawl.backlog import Backlog, Measures, PagesByOrigin
@@ -59,7 +59,6 @@ class Crawl:
         self._budget: Budget | None = None
         self._deadline = self._commit_due = math.inf
         self._transaction_seconds = _SHORTEST_TRANSACTION
-        self._committed = Report()
         self._web_changes = -1  # how many have been acted on
         self._is_loaded = self._is_revisiting = self._is_half_written = False
 
@@ -71,7 +70,7 @@ class Crawl:
         """Crawl until the budget is spent, the time is up, or there is nothing left to do."""
         started, self._budget = time.monotonic(), budget
         self._deadline = self._scheduler.set_deadline(started)
-        self._recorder.report, self._committed = Report(), Report()
+        self._recorder.begin_report()
         try:
             with self._progress.task("Crawling") as task:
                 ending = self._run(Meter(task, self._ledger.counts))
@@ -99,7 +98,7 @@ class Crawl:
             room = math.inf if self._is_revisiting else self._room()
             scheduler.start(now, room)
             if scheduler.is_busy or (room > 0 and self._frontier.pages):
-                answers = scheduler.take_in(scheduler.wait(now), time.monotonic())
+                answers = scheduler.receive(scheduler.wait(now), time.monotonic())
                 self._carry_out(self._weigh(answers))
             elif ending := self._go_further(room):
                 return ending
@@ -113,15 +112,18 @@ class Crawl:
     def _weigh(self, answers: list[tuple[Job, Visit]]) -> dict[str, Ruling]:
         """Decide, for each server, which of its answers are to be believed."""
         rulings: dict[str, Ruling] = defaultdict(Ruling)
-        now = time.monotonic()
+        to_weigh = defaultdict(list)
         for job, visit in answers:
-            origin = origin_of(job.url)
             if job.aim is Aim.SITEMAP:
                 self._read_sitemap(job, visit)
-            elif job.page and self._takes_its_word(job.page, visit):
-                rulings[origin].record.append((job.page, visit))
+            elif job.page and self._skips_likeness(job.page, visit):
+                rulings[origin_of(job.url)].record.append((job.page, visit))
             else:
-                self._likeness(origin).weigh(job, visit, now, rulings[origin])
+                to_weigh[origin_of(job.url)].append((job, visit))
+        for origin, its_answers in to_weigh.items():
+            ruling = self._likeness(origin).weigh(its_answers, time.monotonic())
+            ruling.record[:0] = rulings[origin].record
+            rulings[origin] = ruling
         return rulings
 
     def _carry_out(self, rulings: dict[str, Ruling]) -> None:
@@ -137,7 +139,7 @@ class Crawl:
                 for page, visit in ruling.record:
                     self._recorder.record(page, visit, has_room=self._room() > 0)
         if ruling.trouble:
-            self._leave(origin, ruling.trouble, ruling.take_back)
+            self._give_up_on(origin, ruling.trouble, ruling.take_back)
         if ruling.ask_again:
             self._scheduler.add_pages(origin, ruling.ask_again)
         for job in ruling.witnesses:
@@ -207,23 +209,25 @@ class Crawl:
         for start in self._plan.named:
             if start.row.folder:
                 with self._writing():
-                    self._recorder.take_in(html_urls(Folder(start.row.web, start.row.folder)))
+                    self._recorder.queue_unlinked(
+                        html_urls(Folder(start.row.web, start.row.folder))
+                    )
 
     def _read_sitemap(self, job: Job, visit: Visit) -> None:
         urls, more = self._sitemaps.read(job, visit)
         with self._writing():
-            self._recorder.take_in(urls)
+            self._recorder.queue_unlinked(urls)
         for each in more:
             self._scheduler.add(each)
 
     # A site that is not itself
 
-    def _takes_its_word(self, page: Known, visit: Visit) -> bool:
-        is_at_a_gate = visit.location is not None or visit.status in (401, 403)
+    def _skips_likeness(self, page: Known, visit: Visit) -> bool:
+        may_want_login = visit.location is not None or visit.status in (401, 403)
         return (
             self._options.force
-            or (is_at_a_gate and "login" in self._options.forget)
-            or self._plan.webs.is_new_start(page)  # it has no past, and its web waits for it
+            or (may_want_login and "login" in self._options.forget)
+            or self._plan.webs.is_new_start(page)  # there is nothing to compare it with
         )
 
     def _likeness(self, origin: str) -> Likeness:
@@ -241,12 +245,11 @@ class Crawl:
     def _holding(self) -> list[tuple[str, Likeness]]:
         return [(origin, each) for origin, each in self._likenesses.items() if each.is_holding]
 
-    def _leave(self, origin: str, seen: str, mistakes: list[int]) -> None:
+    def _give_up_on(self, origin: str, seen: str, mistakes: list[int]) -> None:
         if not self._scheduler.close(origin, Visit(Outcome.FAILED, error=seen)):
             return  # it went down, which is why no witness could answer
         with self._writing():
-            self._recorder.take_back(origin, mistakes)
-        self._recorder.report.held_back[origin] = seen
+            self._recorder.take_back(origin, seen, mistakes)
         self._progress.note(_advice(self._plan.logins.get(origin), self._options.refresh))
 
     # Transactions
@@ -260,17 +263,14 @@ class Crawl:
         self._is_half_written = True
         yield
         self._is_half_written = False
-        self._queue(self._backlog.take_in(self._recorder.take_found()))
+        self._queue(self._backlog.admit(self._recorder.take_found()))
 
     def _commit(self) -> None:
-        """Pages are named only once they are committed."""
-        started, stored = time.monotonic(), self._recorder.take_stored()
+        """Commit, and only then tell the caller which pages are stored."""
+        started = time.monotonic()
         if self._is_half_written:  # Ctrl-C came between a page and its links
-            self._ledger.db.rollback()
-            self._ledger.recount()
-            self._recorder.report, stored = self._committed, []
-        self._ledger.commit()
-        self._committed, self._commit_due = deepcopy(self._recorder.report), math.inf
+            self._recorder.roll_back()
+        stored, self._commit_due = self._recorder.commit(), math.inf
         tenfold = 10 * (time.monotonic() - started)  # slow commits are made less often
         self._transaction_seconds = min(max(tenfold, _SHORTEST_TRANSACTION), _LONGEST_TRANSACTION)
         if stored:
@@ -278,18 +278,14 @@ class Crawl:
 
     def _report(self, ending: Ending, seconds: float) -> Report:
         """Add the totals, and what became of the start URLs."""
-        report, counts, servers = (
-            self._recorder.report,
-            self._ledger.counts,
-            self._scheduler.servers,
-        )
-        report.ending, report.seconds = ending, seconds
+        report = replace(self._recorder.report, ending=ending, seconds=seconds)
+        counts, servers = self._ledger.counts, self._scheduler.servers
         report.fetched, report.queued = counts[State.FETCHED], counts[State.QUEUED]
         report.failed, report.blocked = counts[State.ERROR], counts[State.BLOCKED]
         report.too_deep = self._backlog.too_deep if ending is Ending.FINISHED else 0
         report.stale = rescope.count_stale(self._ledger.db)
         left = {origin: str(each.closed.error) for origin, each in servers.items() if each.closed}
-        report.hosts_left = left
+        report.hosts_given_up = left
         for start in self._plan.named:
             page = self._ledger.chain_from(start.row.page_id)[-1]
             origin = origin_of(page.url)

@@ -88,9 +88,9 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
     is_changed |= _queue_again(ledger, named, options) or bool(given and not earlier)
     if is_changed or read_setting(db, "rejudge"):
         if rules.nofollow and not before.nofollow:
-            rescope.reject_nofollow_links(db, NOFOLLOW, set(webs.passing_through))
+            rescope.reject_nofollow_links(db, NOFOLLOW, set(webs.starts_by_page))
         judge = scope.judge if is_changed else scope.judge_anywhere
-        rescope.reject_queued(db, judge, set(webs.passing_through))
+        rescope.reject_queued(db, judge, set(webs.starts_by_page))
         write_setting(db, "rejudge", True)
     if options.refresh and (left := rescope.begin_refresh(db, options.force)):
         progress.note(f"Going on with the last refresh: {left:,} URLs are left to revisit.")

@@ -6,6 +6,7 @@ Rejected. Each redirect hop is a page of its own, so a loop shows only in the st
 
 from collections import Counter
 from collections.abc import Iterable
+from copy import deepcopy
 
 from linkgraph.crawl.backlog import Found
 from linkgraph.crawl.prepare import Plan
@@ -29,7 +30,7 @@ class Recorder:
     def __init__(self, ledger: Ledger, plan: Plan, force: bool, progress: Progress) -> None:
         self._ledger, self._force, self._progress = ledger, force, progress
         self._scope, self._webs, self._access = plan.scope, plan.webs, plan.access
-        self.report = Report()
+        self.begin_report()
         self._stored: list[StoredPage] = []
         self._found = Found()
         self._rejected: dict[str, str] = {}  # recent verdicts of the scope
@@ -41,25 +42,34 @@ class Recorder:
         found, self._found = self._found, Found()
         return found
 
-    def take_stored(self) -> list[StoredPage]:
-        stored, self._stored = self._stored, []
+    def begin_report(self) -> None:
+        self.report, self._committed_report = Report(), Report()
+
+    def commit(self) -> list[StoredPage]:
+        """Return the pages that this transaction has stored."""
+        self._ledger.commit()
+        stored, self._stored, self._committed_report = self._stored, [], deepcopy(self.report)
         return stored
+
+    def roll_back(self) -> None:
+        self._ledger.db.rollback()
+        self._ledger.recount()
+        self.report, self._stored = self._committed_report, []
 
     # Pages
 
     def record(self, asked: Known, visit: Visit, has_room: bool) -> None:
-        # A twin, a loop or a restored slash may have changed a visited page since it was asked for.
+        # Recording other pages may have changed a visited page's row since it was asked for.
         page = asked if asked.state == State.QUEUED else self._ledger.one(asked.id)
         if visit.content and page.state != State.FETCHED and not has_room:
             self._ledger.store_other(page, State.QUEUED)  # a revisit found a new page
         elif visit.content:
             self._record_page(page, visit.status, visit.content)
-        elif (
-            visit.location and visit.location != asked.url and self._find(visit.location) == page.id
-        ):
-            self._found.again.append((page.id, visit.location))  # it has just got its slash back
-        elif visit.location:
-            self._record_redirect(page, visit.status, visit.location)
+        elif to := visit.location:
+            if to != asked.url and self._ledger.find_or_rename(to) == page.id:
+                self._found.again.append((page.id, to))  # a course file's `/docs` is now `/docs/`
+            else:
+                self._record_redirect(page, visit.status, to)
         elif visit.outcome is Outcome.UNCHANGED:
             self._leave_unchanged(page)
         elif _is_worth_keeping(page, visit):
@@ -72,30 +82,31 @@ class Recorder:
                 self._stored.append(StoredPage(page.id, page.url, visit.error))
         self._webs.visited(page.id)
 
-    def take_back(self, origin: str, page_ids: list[int]) -> None:
-        """Queue pages again that were new in this run, and forget what only they led to."""
+    def take_back(self, origin: str, seen: str, page_ids: list[int]) -> None:
+        """A site is not itself: queue these new pages again, and forget what only they led to."""
+        self.report.held_back[origin] = seen
         pages = [each for each in self._ledger.known(page_ids) if each.state == State.FETCHED]
         targets = {to_id for page in pages for to_id in self._ledger.links_from(page.id)}
         for page in pages:
             self._ledger.store_other(page, State.QUEUED)
         self.report.stored -= len(pages)
         self._stored = [page for page in self._stored if page.id not in page_ids]
-        if targets := targets.difference(self._webs.passing_through):
+        if targets := targets.difference(self._webs.starts_by_page):
             rescope.forget_unlinked(self._ledger.db, sorted(targets), f"{origin}/")
             self._ledger.recount()
 
     def _record_page(self, page: Known, status: int | None, content: Content) -> None:
-        if page.id in self._webs.passing_through:
+        if page.id in self._webs.starts_by_page:
             self._webs.arrived(page.id)
             if content.reading.has_scripts and not content.reading.links:
                 self._progress.note(
                     f"{page.url} has scripts but no links. It may need JavaScript, which "
                     "linkgraph does not run. Try --sitemap, or crawl a pre-rendered build."
                 )
-        if self._fold_twins(page, content.digest):
+        if self._fold_index_file(page, content.digest):
             return
         is_same = page.digest == content.digest
-        if is_same and page.has_html and content.zstd is None:  # --no-html takes no HTML away
+        if is_same and page.has_html and content.zstd is None:  # keep it, despite --no-html
             self._leave_unchanged(page)
             return
         self._store(page, status, content)
@@ -116,13 +127,13 @@ class Recorder:
         self.report.kept += page.state == State.FETCHED
         self._ledger.mark_current(page)
 
-    def _fold_twins(self, page: Known, digest: bytes) -> bool:
+    def _fold_index_file(self, page: Known, digest: bytes) -> bool:
         """Make `/a/index.html` an alias of an `/a/` with the same bytes; True if `page` is it."""
         folder, _, name = page.url.rpartition("/")
         if (name and name not in INDEX_FILES) or "?" in folder:
             return False
         urls = [f"{folder}/"] if name else [page.url + index for index in INDEX_FILES]
-        for twin in self._ledger.known(list(filter(None, map(self._find, urls)))):
+        for twin in self._ledger.known(list(filter(None, map(self._ledger.find_or_rename, urls)))):
             if twin.id != page.id and twin.digest == digest:
                 alias, kept = (page, twin) if name else (twin, page)
                 self._store_redirect(alias, 200, kept.id)
@@ -132,7 +143,7 @@ class Recorder:
 
     # Links
 
-    def take_in(self, urls: Iterable[str]) -> None:
+    def queue_unlinked(self, urls: Iterable[str]) -> None:
         """Queue URLs that no link has led to: a sitemap's, or a folder's files."""
         places = {url: self._place(url) for url in urls}
         if reasons := {url: place for url, place in places.items() if isinstance(place, str)}:
@@ -191,15 +202,12 @@ class Recorder:
 
     def _place(self, url: str) -> int | str:
         """The URL's page id, or the reason why it has none."""
-        if page_id := self._find(url):
+        if page_id := self._ledger.find_or_rename(url):
             return page_id
         if reason := self._scope.judge(url):
             self._recent_rejections()[url] = reason
             return reason
         return self._queue(url)
-
-    def _find(self, url: str) -> int | None:
-        return self._ledger.find(url) or self._ledger.restore_slash(url)
 
     def _queue(self, url: str) -> int:
         page_id = self._ledger.add(url)
@@ -215,8 +223,8 @@ class Recorder:
 
     def _record_redirect(self, page: Known, status: int | None, location: str) -> None:
         """A start URL is followed wherever its web goes; any other hop only within the scope."""
-        resists = self._webs.resists(page, status, location)
-        if resists and not self._force:
+        refuses_move = self._webs.refuses_move(page, status, location)
+        if refuses_move and not self._force:
             self._keep(page)
             self.report.held_back[page.url] = cause = (
                 f"it redirects to {location} for now ({status}), and a web moves only on a "
@@ -224,13 +232,13 @@ class Recorder:
             )
             self._progress.note(f"Keeping {page.url} as it was: {cause}.")
             return
-        is_new = not self._find(location)
+        is_new = not self._ledger.find_or_rename(location)
         target: int | str
         if is_new and (heads := self._heads_past_limit(page)):
             target = TOO_MANY_REDIRECTS
             for head in heads:
                 self._ledger.store_other(head, State.ERROR, head.status, _ENDLESS)
-        elif is_new and self._webs.is_led_by(page) and not resists:
+        elif is_new and self._webs.moves_a_web(page) and not refuses_move:
             target = self._scope.judge_anywhere(location) or self._queue(location)
         else:
             target = self._place(location)

@@ -51,7 +51,7 @@ class Report:
     links_seen: int = 0
     links_distinct: int = 0
     links_rejected: Counter[str] = field(default_factory=Counter)
-    hosts_left: dict[str, str] = field(default_factory=dict)  # the cause, by origin
+    hosts_given_up: dict[str, str] = field(default_factory=dict)  # the cause, by origin
     # What was not believed: the cause, by origin or, for a start URL's redirect, by URL
     held_back: dict[str, str] = field(default_factory=dict)
     failed_starts: dict[str, str] = field(default_factory=dict)  # the cause, by URL

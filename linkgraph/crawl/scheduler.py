@@ -1,7 +1,7 @@
 """Seeing jobs through to a final answer: as robots.txt allows, at each host's pace, with retries.
 
-`start` hands jobs from the frontier to the workers. `take_in` gets what comes back, and `_answered`
-is the one place that decides between another try and the end. The caller tells it the time.
+`start` hands jobs from the frontier to the workers, and `receive` takes what comes back. For every
+kind of job, `_answered` decides between another try and the end. The caller tells it the time.
 """
 
 import math
@@ -48,7 +48,7 @@ _EXTRA_PINGS = 3
 _DEATHS_BEFORE_BLAME = 4
 _FIRST_BACK_OFF, _LONGEST_BACK_OFF = 0.5, 60
 _WAIT_WORTH_A_NOTE = 5
-_HEAD_START_SECONDS = 2  # one slow start URL holds the other webs back for no longer
+_HEAD_START_SECONDS = 2  # how long other pages wait for a slow start URL
 _LONGEST_SLEEP = 0.1  # Ctrl-C and the progress bar are looked at this often
 _FINISHED_AT_ONCE = 1000  # jobs that end with no request must not keep the loop waiting
 _BLOCKED = Visit(Outcome.BLOCKED, error="forbidden by robots.txt")
@@ -108,7 +108,8 @@ class Scheduler:
             starts, others = self._backlog.split_starts(page_ids)
             self._frontier.add(self._host(origin), others)
             for job in starts:
-                self._head_start_ends = self._head_start_ends if self._waiting_starts else None
+                if not self._waiting_starts:
+                    self._head_start_ends = None  # to be set afresh
                 self._waiting_starts.add(job)
                 self.add(job)
 
@@ -198,7 +199,7 @@ class Scheduler:
         due = min(self._frontier.wakes_at(now) or math.inf, self._deadline, now + _LONGEST_SLEEP)
         return self._workers.collect(0 if self._finished else max(due - now, 0))
 
-    def take_in(self, events: list[Event], now: float) -> list[tuple[Job, Visit]]:
+    def receive(self, events: list[Event], now: float) -> list[tuple[Job, Visit]]:
         """Act on the workers' news, and return the jobs that have their final answer."""
         for event in events:
             flight = self._flights[event.key]
@@ -213,7 +214,7 @@ class Scheduler:
 
     def _landed(self, flight: _Flight, done: Done | None, now: float) -> None:
         visits = done.visits if done else []
-        if done and not any(visit.outcome.may_pass for visit in visits):
+        if done and not any(visit.outcome.is_temporary for visit in visits):
             self._frontier.end(flight.host, now, len(visits), done.seconds)
         else:
             self._frontier.end(flight.host, now)
@@ -224,12 +225,12 @@ class Scheduler:
             if done and job.page:  # the worker handed the rest of its batch back
                 self.add_pages(origin_of(job.url), [job.page.id])
             elif job.deaths + 1 < _DEATHS_BEFORE_BLAME:
-                # Each tries again at its own moment, so only the one that kills workers meets more.
+                # At random times, so that the others do not die again with the one that kills.
                 job.deaths += 1
                 self.add(job, now + _back_off(job.deaths * random.random()))
             else:
                 self._finish(
-                    job, Visit(Outcome.PASSING, error="a worker died during the visit"), now
+                    job, Visit(Outcome.TEMPORARY, error="a worker died during the visit"), now
                 )
 
     def _answered(self, job: Job, visit: Visit, now: float) -> None:
@@ -238,7 +239,7 @@ class Scheduler:
         if visit.outcome is Outcome.UNTRUSTED and job.aim not in (Aim.ROBOTS, Aim.PING):
             self._distrust(server, visit)
             self.add(job)
-        elif visit.outcome.may_pass:
+        elif visit.outcome.is_temporary:
             self._faulted(server, job, visit, now)
         elif visit.location and self._follows(job, visit.location):
             job.trail, job.url = (*job.trail, job.url), visit.location
@@ -317,8 +318,11 @@ class Scheduler:
                 self._retry(job, fault, now)
 
     def _distrust(self, server: Server, visit: Visit) -> None:
-        if server.distrust(visit):
+        """A bad certificate or address fails a new server's pages. On another it may be mended."""
+        if server.has_worked:
             self.close(server.origin, visit)
+        else:
+            server.refuse_all(visit)
 
     def _can_wait(self, server: Server, seconds: float, source: str, now: float) -> bool:
         """Whether a wait that a server asks for fits the time limit; if not, it is left."""
@@ -326,7 +330,7 @@ class Scheduler:
         if seconds > _WAIT_WORTH_A_NOTE:
             if now + seconds > self._deadline:
                 cause = f"it {asked}, which is past the --time-limit"
-                self.close(server.origin, Visit(Outcome.PASSING, error=cause))
+                self.close(server.origin, Visit(Outcome.TEMPORARY, error=cause))
                 return False
             if self._host(server.origin).held_until < now:
                 self._progress.note(f"{server.origin} {asked}.")

@@ -36,11 +36,12 @@ class Server:
     def close(self, why: Visit) -> None:
         self.closed = why
 
-    def distrust(self, visit: Visit) -> bool:
-        """A bad certificate or address fails a new server's pages. True if it is not new."""
-        if not self._good_url:
-            self.refusal = visit._replace(outcome=Outcome.FAILED)
-        return bool(self._good_url)
+    @property
+    def has_worked(self) -> bool:
+        return self._good_url is not None
+
+    def refuse_all(self, why: Visit) -> None:
+        self.refusal = why._replace(outcome=Outcome.FAILED)
 
     # robots.txt
 
@@ -73,7 +74,7 @@ class Server:
         """A page has met a passing fault. True if that may be the server's, rather than its own."""
         others_worked_meanwhile = job.faults > 1 and job.url not in self._failing
         self._failing.add(job.url)
-        if is_start and not self._good_url:  # there is nothing to ping, and no queue to burn
+        if is_start and not self.has_worked:  # there is nothing to ping, and no queue to burn
             return False
         is_spent = job.faults > self._options.retries
         return (is_spent and not others_worked_meanwhile) or self._many_fail or bool(self._suspects)
@@ -108,7 +109,7 @@ def robots_trouble(visit: Visit) -> Visit | None:
     """Why this answer for robots.txt means that nothing may be fetched, if it does."""
     status = visit.status or 0
     unreadable = visit.outcome is Outcome.FAILED and (status >= 500 or 200 <= status < 300)
-    if not (visit.outcome.may_pass or unreadable):
+    if not (visit.outcome.is_temporary or unreadable):
         return None
     cause = f"its robots.txt cannot be read ({visit.error}), so nothing may be fetched"
     advice = "; if the site is your own, use --ignore-robots" if status else ""

@@ -36,7 +36,7 @@ class Webs:
     def __init__(self, ledger: Ledger, scope: Scope, progress: Progress) -> None:
         self._ledger, self._scope, self._progress = ledger, scope, progress
         self.starts: dict[int, Start] = {}  # by page id
-        self.passing_through: dict[int, set[int]] = {}  # the starts that lead through a page
+        self.starts_by_page: dict[int, set[int]] = {}  # the starts that lead through a page
         self.changes = 0
         self._users: Counter[str] = Counter()
         self._webs = set(web_urls(ledger.db))
@@ -46,7 +46,7 @@ class Webs:
             self._track(row, is_new=False)
 
     def add_start(self, url: str, web: str, network: str | None, folder: str | None) -> Start:
-        page_id = self._ledger.find(url) or self._ledger.restore_slash(url) or self._ledger.add(url)
+        page_id = self._ledger.find_or_rename(url) or self._ledger.add(url)
         if before := self.starts.get(page_id):
             web, network = web if folder else before.row.web, network or before.row.network
         else:
@@ -72,11 +72,11 @@ class Webs:
     def is_new_start(self, page: Known) -> bool:
         return page.state == State.QUEUED and any(each.is_new for each in self._through(page.id))
 
-    def is_led_by(self, page: Known) -> bool:
+    def moves_a_web(self, page: Known) -> bool:
         """Whether a web goes where this page redirects. A folder's stays where it is."""
         return any(not start.row.folder for start in self._through(page.id))
 
-    def resists(self, page: Known, status: int | None, location: str) -> bool:
+    def refuses_move(self, page: Known, status: int | None, location: str) -> bool:
         """Whether this redirect leads a start out of a web that will not follow it."""
         return any(
             start.web and self._stays(start, start.web, page.url, status, location)
@@ -84,7 +84,7 @@ class Webs:
         )
 
     def _through(self, page_id: int) -> Iterator[Start]:
-        return map(self.starts.__getitem__, list(self.passing_through.get(page_id, ())))
+        return map(self.starts.__getitem__, list(self.starts_by_page.get(page_id, ())))
 
     def _track(self, row: StoredStart, *, is_new: bool) -> Start:
         page = self._ledger.one(row.page_id)
@@ -96,7 +96,7 @@ class Webs:
     def _follow(self, start: Start, stop_at: int | None = None) -> None:
         first, *hops = self._ledger.chain_from(start.row.page_id)
         web, start.landing, stays = start.row.web, first, bool(start.row.folder)
-        self.passing_through.setdefault(first.id, set()).add(first.id)
+        self.starts_by_page.setdefault(first.id, set()).add(first.id)
         for page in hops:
             last = start.landing
             if last.id == stop_at:
@@ -104,7 +104,7 @@ class Webs:
             stays = stays or self._stays(start, web, last.url, last.status, page.url)
             web = web if stays else web_after_redirect(web, last.url, page.url)
             start.landing = page
-            self.passing_through.setdefault(page.id, set()).add(first.id)
+            self.starts_by_page.setdefault(page.id, set()).add(first.id)
         has_arrived = start.landing.id == stop_at or start.landing.state == State.FETCHED
         is_clear = has_arrived or stays or _names_its_folder(start.landing.url)
         self._move(start, web if is_clear else None)

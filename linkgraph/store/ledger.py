@@ -92,13 +92,6 @@ class Ledger:
 
     # Reading
 
-    def find(self, url: str) -> int | None:
-        """The id of the page with this URL, if there is one."""
-        if page_id := self.cached_ids.get(url):
-            return page_id
-        row = self.db.execute("SELECT id FROM Pages WHERE url = ?", (url,)).fetchone()
-        return None if row is None else self._remember(url, row[0])
-
     def known(self, page_ids: list[int]) -> list[Known]:
         rows = self.db.execute(
             """SELECT Pages.id, url, state, status, outgoing_links, redirect_to, etag,
@@ -160,6 +153,7 @@ class Ledger:
 
     def waiting(self, *, revisits: bool) -> Iterator[tuple[str, list[int]]]:
         """Page ids by origin: the pages to revisit, or else those that are queued."""
+        # The `+` has SQLite walk the range of ids, and not all of Stale for each range.
         wanted = "+id IN (SELECT page_id FROM Stale)" if revisits else "state = 'queued'"
         query = f"""SELECT substr(url, 1, instr(substr(url, 9), '/') + 7), group_concat(id)
                     FROM Pages WHERE id >= ?1 AND id < ?1 + 100000 AND {wanted} GROUP BY 1"""
@@ -171,7 +165,7 @@ class Ledger:
     # Writing
 
     def add(self, url: str) -> int:
-        """Queue a URL that `find` did not find."""
+        """Queue a URL that is not in Pages."""
         page_id = self.db.execute("INSERT INTO Pages (url) VALUES (?)", (url,)).lastrowid
         assert page_id is not None
         self.counts[State.QUEUED] += 1
@@ -204,10 +198,10 @@ class Ledger:
                 content.zstd,
             ),
         )
-        if content.reading.facts is not None:
+        if content.reading.outline is not None:
             self.db.execute(
                 "INSERT INTO Facts (page_id, version, outline) VALUES (?, ?, ?)",
-                (page.id, FACTS_VERSION, content.reading.facts),
+                (page.id, FACTS_VERSION, content.reading.outline),
             )
         for flag, to_ids in enumerate((followed, nofollow)):
             if to_ids:
@@ -237,8 +231,15 @@ class Ledger:
                 "UPDATE Pages SET old_rank = NULL, new_rank = 1.0 WHERE id = ?", (page.id,)
             )
 
-    def restore_slash(self, url: str) -> int | None:
-        """The course's crawler stored `/docs/` as `/docs`. A link to it shows what it really is."""
+    def find_or_rename(self, url: str) -> int | None:
+        """The id of the page with this URL, if there is one.
+
+        The course's crawler stored `/docs/` as `/docs`. Such a page gets its real URL here.
+        """
+        if page_id := self.cached_ids.get(url):
+            return page_id
+        if row := self.db.execute("SELECT id FROM Pages WHERE url = ?", (url,)).fetchone():
+            return self._remember(url, row[0])
         if not (self._course_pages and url.endswith("/")):
             return None
         query = "SELECT id FROM Pages JOIN Html ON page_id = id WHERE url = ? AND Html.rowid <= ?"

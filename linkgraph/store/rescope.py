@@ -1,4 +1,4 @@
-"""Writes to many pages at once, when the rules change or a crawl is brought up to date."""
+"""Rewriting what is stored with no visit: for new rules, a refresh, or rows that a user deleted."""
 
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -170,9 +170,12 @@ def count_stale(db: sqlite3.Connection) -> int:
 
 
 def begin_refresh(db: sqlite3.Connection, force: bool) -> int:
-    """List the pages to revisit. If an interrupted refresh serves, return how many it has left."""
-    last = read_setting(db, "refresh", "plain")
-    if (left := count_stale(db)) and last in ("forced", "forced" if force else "plain"):
+    """List the pages to revisit, or go on with the last refresh and return how many it has left.
+
+    The setting says if that one was `forced`, or is `over` although pages are still stale.
+    """
+    last = read_setting(db, "refresh")
+    if (left := count_stale(db)) and (last == "forced" or (last is None and not force)):
         return left
     _mark_stale(db, "")
     write_setting(db, "refresh", "forced" if force else None)

@@ -51,7 +51,7 @@ def media_type(content_type: str) -> MediaType:
         if essence != found.essence:
             first_charset = charsets[0] if charsets else None
         charset = charsets[0] if charsets else first_charset
-        if len(parameters) == len(charsets) == bool(charset):
+        if len(parameters) == len(charsets) == (1 if charset else 0):  # nothing to take out or add
             found = MediaType(essence, parts[0])
         else:
             found = MediaType(essence, f"{essence}; charset={charset}" if charset else essence)

@@ -61,21 +61,21 @@ class Outcome(IntEnum):
     FILE = auto()
     BLOCKED = auto()  # by robots.txt, so never requested
     FAILED = auto()  # and would fail again
-    PASSING = auto()  # a fault that a later try may not meet
+    TEMPORARY = auto()  # a fault that a later try may not meet
     UNREACHABLE = auto()  # no connection could be made
     UNTRUSTED = auto()  # the host has a bad certificate or a forbidden address
 
     @property
-    def may_pass(self) -> bool:
-        return self is Outcome.PASSING or self is Outcome.UNREACHABLE
+    def is_temporary(self) -> bool:
+        return self is Outcome.TEMPORARY or self is Outcome.UNREACHABLE
 
     @property
     def is_trouble(self) -> bool:
         """Whether the server gave no answer of its own about the URL."""
-        return self.may_pass or self is Outcome.UNTRUSTED
+        return self.is_temporary or self is Outcome.UNTRUSTED
 
 
-# Raise it when `Reading.facts` is to be read or packed differently.
+# Raise it when `Reading.outline` is to be read or packed differently.
 FACTS_VERSION = 1
 
 
@@ -88,8 +88,8 @@ class Reading(NamedTuple):
     acting: frozenset[str]  # the links whose markup says that they change something
     links_seen: int  # with repeats, and links within the page
     has_scripts: bool
-    look: int  # equal for pages that are the same but for a time or a request id
-    facts: bytes | None  # packed for the Facts table
+    fingerprints: tuple[int, int]  # pages that differ only in a time or a request id share one
+    outline: bytes | None  # packed for the Facts table
 
 
 class Content(NamedTuple):

@@ -24,7 +24,7 @@ _WANTED = {
     Purpose.STATUS: Wanted((), 0),
 }
 _REDIRECTS = (301, 302, 303, 307, 308)
-_PASSING = {408, 425, 429, *range(500, 600)} - {501, 505}
+_TEMPORARY = {408, 425, 429, *range(500, 600)} - {501, 505}
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -83,7 +83,7 @@ def _understand(request: Request, response: Response, keep_html: bool) -> Visit:
     if status == 304 and request.headers.keys() & {"If-None-Match", "If-Modified-Since"}:
         return Visit(Outcome.UNCHANGED, status)
     if not 200 <= status < 300:
-        outcome = Outcome.PASSING if status in _PASSING else Outcome.FAILED
+        outcome = Outcome.TEMPORARY if status in _TEMPORARY else Outcome.FAILED
         cause = f"HTTP {status} {_PHRASES.get(status, '')}".strip()
         return Visit(outcome, status, cause, retry_after=_retry_after(headers))
     if body is None:
@@ -104,7 +104,7 @@ def _page(url: str, status: int, headers: Headers, body: bytes, keep_html: bool)
     content_type = media_type(headers.get("content-type", "")).text or "text/html"
     robots_tag = headers.get("x-robots-tag") or None
     reading = page.read_page(
-        url, body, content_type, robots_tag, last(headers, "refresh"), with_facts=keep_html
+        url, body, content_type, robots_tag, last(headers, "refresh"), with_outline=keep_html
     )
     if isinstance(reading, str):
         return Visit(Outcome.REDIRECT, status, location=reading)

@@ -142,11 +142,11 @@ class _Connection:
         try:
             with suppress(Exception):  # whatever went wrong, the worker is written off
                 future = client.submit(VisitActor, actor=True, pure=False, workers=[address])
-                actor, life = await self._start(future, address)
+                actor, instance_id = await self._start(future, address)
                 self._inbox.put((remote, []))
                 async with asyncio.TaskGroup() as both:
-                    both.create_task(self._send(remote, actor, life))
-                    both.create_task(self._receive(remote, actor, life, address))
+                    both.create_task(self._send(remote, actor, instance_id))
+                    both.create_task(self._receive(remote, actor, instance_id, address))
         finally:
             self._inbox.put((remote, None))
 
@@ -166,17 +166,17 @@ class _Connection:
         )
         self._inbox.put(LinkgraphError(message))
 
-    async def _send(self, remote: _Remote, actor: Any, life: str) -> None:
+    async def _send(self, remote: _Remote, actor: Any, instance_id: str) -> None:
         while True:
             batches = [await remote.outbox.get()]
             batches += [remote.outbox.get_nowait() for _ in range(remote.outbox.qsize())]
             async with asyncio.timeout(_SILENT_SECONDS):
-                await actor.begin(life, pickle.dumps(shifted(batches, -time.monotonic())))
+                await actor.begin(instance_id, pickle.dumps(shifted(batches, -time.monotonic())))
 
-    async def _receive(self, remote: _Remote, actor: Any, life: str, address: str) -> None:
+    async def _receive(self, remote: _Remote, actor: Any, instance_id: str, address: str) -> None:
         while True:
             async with asyncio.timeout(_SILENT_SECONDS):
-                events = pickle.loads(await actor.collect(life))
+                events = pickle.loads(await actor.collect(instance_id))
             for error in (each for each in events if isinstance(each, BaseException)):
                 return self._report_unfit(address, error)
             self._inbox.put((remote, shifted(events, time.monotonic())))
@@ -190,26 +190,26 @@ class VisitActor:
 
     def __init__(self) -> None:
         # Dask makes a lost actor again. The new one must not pass for the old.
-        self._life = uuid.uuid4().hex
+        self._instance_id = uuid.uuid4().hex
         self._events: asyncio.Queue[Any] = asyncio.Queue()
 
     async def start(self, settings: bytes, version: str) -> str:
-        """Returns this actor's life, which each later call must name."""
+        """Returns this actor's instance_id, which each later call must name."""
         if version != __version__:
             raise LinkgraphError(f"it has version {__version__}")
         call_soon: Any = asyncio.get_running_loop().call_soon_threadsafe
         tell = partial(call_soon, self._events.put_nowait)
         self._threads = VisitThreads(pickle.loads(settings), tell)
-        return self._life
+        return self._instance_id
 
-    async def begin(self, life: str, batches: bytes) -> None:
-        self._check(life)
+    async def begin(self, instance_id: str, batches: bytes) -> None:
+        self._check(instance_id)
         for batch in shifted(pickle.loads(batches), time.monotonic()):
             self._threads.begin(batch)
 
-    async def collect(self, life: str) -> bytes:
+    async def collect(self, instance_id: str) -> bytes:
         """The events so far, after a short wait if there are none."""
-        self._check(life)
+        self._check(instance_id)
         events = []
         with suppress(TimeoutError):
             async with asyncio.timeout(_POLL_SECONDS):
@@ -217,6 +217,6 @@ class VisitActor:
         events += [self._events.get_nowait() for _ in range(self._events.qsize())]
         return pickle.dumps(shifted(events, -time.monotonic()), pickle.HIGHEST_PROTOCOL)
 
-    def _check(self, life: str) -> None:
-        if life != self._life:
+    def _check(self, instance_id: str) -> None:
+        if instance_id != self._instance_id:
             raise ConnectionError("the worker has restarted")

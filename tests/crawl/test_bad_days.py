@@ -24,11 +24,12 @@ def docs(template=""):
     return routes | {"/docs/": page(*PATHS, title="Docs", body=template)}
 
 
-def holding_page(handler, status=200):
+def holding_page(handler, status=200, links_to_itself=True):
     request = uuid.uuid4()
     title = f"Back soon ({time.time()})"
     body = f"<p>{handler.path} is down. Request {request}"
-    return Reply(page("/docs/", "help", f"/status?id={request}", title=title, body=body), status)
+    links = "/docs/", "help", f"/status?id={request}", *[handler.path] * links_to_itself
+    return Reply(page(*links, title=title, body=body), status)
 
 
 def to_login(handler):
@@ -41,7 +42,7 @@ OUTAGES = {
     "permanent redirect": (lambda h: redirect(f"/down?from={h.path}", 301), "/down"),
     "redirect to itself": (lambda handler: redirect(handler.path), "themselves"),
     "holding page": (holding_page, "Back soon"),
-    "accepted": (lambda handler: holding_page(handler, 202), "Back soon"),
+    "accepted": (lambda handler: holding_page(handler, 202, False), "Back soon"),
     "gone": (Reply(status=404), "HTTP 404"),
     "forbidden": (Reply(status=403), "HTTP 403"),
     "plain text": (Reply("Back soon", headers=TEXT), "not HTML"),
@@ -155,6 +156,18 @@ def test_pages_that_were_always_alike_can_get_a_new_template(scripts, serve):
     scripts.crawl(site.url("/docs/"))
     site.routes = gallery("/docs/", "/docs/0")
     assert "50 changed" in scripts.crawl("--refresh").stderr
+
+
+def test_pages_that_differ_only_in_their_text_can_get_a_new_menu(scripts, serve):
+    def with_menu(*more):
+        words = ["".join(letters) for letters in itertools.product("abc", repeat=4)]
+        bodies = zip(docs(), words, strict=False)
+        return {path: page(*docs(), *more, body=f"<h2>{word}</h2>") for path, word in bodies}
+
+    site = serve(with_menu())
+    scripts.crawl(site.url("/docs/"))
+    site.routes = with_menu("/shop")
+    assert "51 changed" in scripts.crawl("--refresh").stderr
 
 
 def test_a_crawl_without_html_is_guarded_too(scripts, serve):

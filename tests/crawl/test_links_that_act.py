@@ -105,6 +105,7 @@ def test_a_secret_in_a_start_url_is_sent_but_never_stored_or_printed(scripts, se
         result = scripts.crawl(site.url(start), *options)
         shown += result.stdout + result.stderr
     assert sorted(scripts.pages().values()) == ["fetched"] * 3 + ["redirect"]
+    site.routes = {"*": Reply(status=401)}
     assert "--auth or --header" in scripts.crawl("--refresh", status=1).stderr
     assert "hush" not in shown + scripts.db.read_text("latin-1")
     assert "Your key is REDACTED" in scripts.run("spquery", "select", "p").stdout

@@ -18,7 +18,7 @@ from linkgraph.web.messages import Done, Lost, Outcome, Sent, Visit
 
 ORIGIN = "http://site.test"
 GOOD = Visit(Outcome.FILE, 200)
-DOWN = Visit(Outcome.PASSING, 503, "HTTP 503")
+DOWN = Visit(Outcome.TEMPORARY, 503, "HTTP 503")
 
 
 class Simulation:
@@ -36,7 +36,7 @@ class Simulation:
             self.scheduler.add(Job(aim, ORIGIN + path, aim is Aim.PAGE and "a row of Pages"))
         while self.scheduler.is_busy or frontier.pages:
             self.scheduler.start(self.now)
-            for job, visit in self.scheduler.take_in(self.scheduler.wait(self.now), self.now):
+            for job, visit in self.scheduler.receive(self.scheduler.wait(self.now), self.now):
                 self.results[path_of(job.first_url)] = visit
 
     def has_free_slot(self):

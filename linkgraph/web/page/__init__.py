@@ -112,7 +112,7 @@ def read_page(
     robots_tag: str | None = None,
     refresh_header: str | None = None,
     *,
-    with_facts: bool = False,
+    with_outline: bool = False,
 ) -> Reading | str:
     """What the crawl needs of a page or, if it refreshes to another URL at once, that URL."""
     document = parse_html(body, content_type)
@@ -145,8 +145,8 @@ def read_page(
         acting=only_in(list(filter(_acts, document.select(_FIND_MARKED)))),
         links_seen=sum(compress(mentions.values(), targets)),
         has_scripts=bool(document.select("script")),
-        look=_look(url, title, mentions),
-        facts=pack_outline(document, references, robots) if with_facts else None,
+        fingerprints=_fingerprints(document, url, title, list(mentions), targets),
+        outline=pack_outline(document, references, robots) if with_outline else None,
     )
 
 
@@ -277,17 +277,28 @@ def _acts(link: Element) -> bool:
     )
 
 
-def _look(url: str, title: str | None, addresses: Iterable[str]) -> int:
-    """A checksum of the title and the links, less what a holding page varies from URL to URL.
+def _fingerprints(
+    document: Document, url: str, title: str | None, addresses: list[str], targets: list[str | None]
+) -> tuple[int, int]:
+    """Checksums of the title, first headings and links: with any link to itself, and without.
 
-    That is the links' queries, and the title's times, ids and paths. A number that is in the
-    page's own URL, as in "Issue 12", names the page, and stays.
+    They leave out what a holding page varies: the links' queries, and words that are times, ids or
+    paths. A number that is in the page's own URL, as in "Issue 12", names the page, and stays.
     """
-    words = (title or "").split()
+    headings = [heading.text for heading in map(document.select_one, ("h1", "h2")) if heading]
+    words = " ".join([title or "", *headings])[:_TITLE_LENGTH].split()
     varying = set(filter(_may_vary, words)).difference(_words_in(target_of(url)))
-    paths = _QUERY.sub("", "\0".join(addresses))
     steady = " ".join([word for word in words if word not in varying])
-    return zlib.crc32((steady + paths).encode(errors="replace"))
+
+    def checksum(links: Iterable[str]) -> int:
+        return zlib.crc32(
+            _QUERY.sub("", "\0".join(["", *links])).encode(), zlib.crc32(steady.encode())
+        )
+
+    whole = checksum(addresses)
+    if url not in targets:
+        return whole, whole
+    return whole, checksum(each for each, to in zip(addresses, targets, strict=True) if to != url)
 
 
 def pack_outline(document: Document, references: list[str], robots: list[str]) -> bytes:

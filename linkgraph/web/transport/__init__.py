@@ -88,7 +88,7 @@ def decoded(body: bytes, codings: Sequence[str], wanted: Wanted) -> bytes:
         body, has_ended = decompress(body, coding, wanted.limit + 1)
         is_cut = is_cut or len(body) > wanted.limit
         if not (has_ended or is_cut):
-            raise VisitError(Outcome.PASSING, f"the {coding} stream was cut short")
+            raise VisitError(Outcome.TEMPORARY, f"the {coding} stream was cut short")
     if is_cut and not wanted.may_cut:
         raise _too_large(wanted)
     return body[: wanted.limit + 1]

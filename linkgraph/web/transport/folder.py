@@ -61,7 +61,7 @@ def _find(folder: Folder, url: str) -> Path | str | None:
     path = Path(folder.path, os.fsdecode(relative).lstrip("/"))
     if not (_is_inside(folder, path) and _has_its_case(folder, path)):
         return None
-    # Unlike Path's, these tests take a name that is too long for a missing file.
+    # For a name that is too long, os.path says False where Path would raise.
     if not os.path.isdir(path):  # noqa: PTH112
         return path if os.path.isfile(path) and not address.endswith("/") else None  # noqa: PTH113
     if not address.endswith("/"):

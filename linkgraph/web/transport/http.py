@@ -167,4 +167,4 @@ def _in_words(error: BaseException, request: Request, timeout: float) -> VisitEr
         case _:
             detail = type(error).__name__ if request.may_hold_secrets else f"{error!s:.200}"
             cause = f"the request failed: {detail}"
-    return VisitError(Outcome.PASSING, cause)
+    return VisitError(Outcome.TEMPORARY, cause)

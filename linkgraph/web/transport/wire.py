@@ -192,7 +192,7 @@ def _parse_head(head: str) -> tuple[int, int, Headers]:
 
 
 def _invalid(fault: str) -> VisitError:
-    return VisitError(Outcome.PASSING, f"the reply is not valid HTTP: {fault}")
+    return VisitError(Outcome.TEMPORARY, f"the reply is not valid HTTP: {fault}")
 
 
 class _DeadlineReader(io.RawIOBase):
