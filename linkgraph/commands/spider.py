@@ -171,7 +171,7 @@ def _what_is_left(report: Report) -> list[str]:
         lines.append(
             f"{_ENDINGS[report.ending]}, with {queued} still queued. Run it again to go on."
         )
-    elif report.hosts_given_up:
+    if report.hosts_given_up:
         hosts = counted(len(report.hosts_given_up), "host")
         lines.append(f"The crawl is unfinished: {hosts} had to be left. Run the same again later.")
     if report.too_deep:

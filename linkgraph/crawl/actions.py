@@ -29,7 +29,8 @@ _names_an_action = re.compile(f"(?:{_LOG_OUT}|{_CHANGE})(?:-id|-item|-token)?|{_
 _takes_a_command = re.compile("(?:.*-)?action|act|do|op|cmd|task|mode|method")
 _is_a_command = _containing(f"{_LOG_OUT}|{_CHANGE}|{_COMMAND}")
 _logs_out = _containing(_LOG_OUT)
-_changes = _containing(_CHANGE)
+_changes = _containing(f"(?:{_CHANGE})(?:user|account|post|comment|item|file|page)?")
+_EXTENSION = re.compile(r"\.\w{2,4}$")
 
 
 def acts(url: str, with_login: bool) -> bool:
@@ -44,8 +45,9 @@ def acts(url: str, with_login: bool) -> bool:
         return False
     # Some sites put the path in a parameter, as in `index.php?route=account/logout`.
     routes = "/".join([path, *(unquote(value) for _, value in parameters)]).split("/")
+    steps = path.replace("/add/", "-add/").split("/")  # as in `/cart/add/3`
     return any(_says(_logs_out, part) for part in routes) or any(
-        _says(_changes, part) for part in path.split("/") if not part.endswith((".html", ".htm"))
+        _says(_changes, part) for part in steps if not part.endswith((".html", ".htm"))
     )
 
 
@@ -57,7 +59,7 @@ def _parameter_acts(name: str, value: str) -> bool:
 
 def _says(action: re.Pattern[str], segment: str) -> bool:
     """A name of over three words, such as `how-to-log-out-safely`, is an article's."""
-    words = _words(segment.partition(".")[0])
+    words = _words(_EXTENSION.sub("", segment))
     return words.count("-") < 3 and bool(action.search(words))
 
 

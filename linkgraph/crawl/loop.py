@@ -53,7 +53,8 @@ class Crawl:
         self._scheduler = Scheduler(
             workers, self._frontier, plan.access, options, progress, self._backlog
         )
-        self._likenesses: dict[str, Likeness] = {}  # by origin
+        self._likenesses: dict[str, Likeness] = {}  # by web
+        self._witness_webs: dict[Job, str] = {}
         self._recorder = Recorder(ledger, plan, options.force, progress)
         self._sitemaps = Sitemaps(plan.access, progress)
         self._budget: Budget | None = None
@@ -105,44 +106,45 @@ class Crawl:
             if time.monotonic() >= self._commit_due:
                 self._commit()
             meter.show(self._recorder.report, self._room())
-        for origin, likeness in self._holding():
-            self._apply(origin, likeness.cut_short())
+        for web, likeness in self._holding():
+            self._apply(web, likeness.cut_short())
         return Ending.TIME_LIMIT
 
     def _weigh(self, answers: list[tuple[Job, Visit]]) -> dict[str, Ruling]:
-        """Decide, for each server, which of its answers are to be believed."""
+        """Decide, for each web, which of its answers are to be believed."""
         rulings: dict[str, Ruling] = defaultdict(Ruling)
         to_weigh = defaultdict(list)
         for job, visit in answers:
+            web = self._witness_webs.pop(job, None) or self._plan.scope.web_of(job.url)
             if job.aim is Aim.SITEMAP:
                 self._read_sitemap(job, visit)
             elif job.page and self._skips_likeness(job.page, visit):
-                rulings[origin_of(job.url)].record.append((job.page, visit))
+                rulings[web].record.append((job.page, visit))
             else:
-                to_weigh[origin_of(job.url)].append((job, visit))
-        for origin, its_answers in to_weigh.items():
-            ruling = self._likeness(origin).weigh(its_answers, time.monotonic())
-            ruling.record[:0] = rulings[origin].record
-            rulings[origin] = ruling
+                to_weigh[web].append((job, visit))
+        for web, its_answers in to_weigh.items():
+            ruling = self._likeness(web).weigh(its_answers, time.monotonic())
+            ruling.record[:0] = rulings[web].record
+            rulings[web] = ruling
         return rulings
 
     def _carry_out(self, rulings: dict[str, Ruling]) -> None:
         """Record the answers that are believed, and queue what they lead to."""
-        for origin, ruling in rulings.items():
-            self._apply(origin, ruling)
-            if origin in self._likenesses and self._scheduler.is_idle(origin):
-                self._apply(origin, self._likenesses[origin].settle(is_final=False))
+        for web, ruling in rulings.items():
+            self._apply(web, ruling)
+            if web in self._likenesses and self._scheduler.is_idle(origin_of(web)):
+                self._apply(web, self._likenesses[web].settle(time.monotonic(), is_final=False))
 
-    def _apply(self, origin: str, ruling: Ruling) -> None:
+    def _apply(self, web: str, ruling: Ruling) -> None:
         if ruling.record:
             with self._writing():
                 for page, visit in ruling.record:
                     self._recorder.record(page, visit, has_room=self._room() > 0)
         if ruling.trouble:
-            self._give_up_on(origin, ruling.trouble, ruling.take_back)
-        if ruling.ask_again:
-            self._scheduler.add_pages(origin, ruling.ask_again)
-        for job in ruling.witnesses:
+            self._give_up_on(origin_of(web), ruling.trouble, ruling.take_back)
+        self._witness_webs |= dict.fromkeys(ruling.witnesses, web)
+        again = self._backlog.jobs_for(ruling.ask_again) if ruling.ask_again else []
+        for job in again + ruling.witnesses:
             self._scheduler.add(job)
 
     def _go_further(self, room: float) -> Ending | None:
@@ -150,8 +152,8 @@ class Crawl:
         if room > 0 and (ready := self._backlog.open_next_level()):
             self._queue(ready)
         elif holding := self._holding():
-            for origin, likeness in holding:
-                self._apply(origin, likeness.settle(is_final=True))
+            for web, likeness in holding:
+                self._apply(web, likeness.settle(time.monotonic(), is_final=True))
         elif room <= 0 and self._ledger.counts[State.QUEUED]:
             return Ending.BUDGET
         elif self._web_changes != self._plan.webs.changes:
@@ -230,20 +232,21 @@ class Crawl:
             or self._plan.webs.is_new_start(page)  # there is nothing to compare it with
         )
 
-    def _likeness(self, origin: str) -> Likeness:
-        if origin not in self._likenesses:
-            self._likenesses[origin] = Likeness(
-                origin,
+    def _likeness(self, web: str) -> Likeness:
+        if web not in self._likenesses:
+            origin = origin_of(web)
+            self._likenesses[web] = Likeness(
+                web,
                 self._ledger,
                 self._plan.scope,
                 is_established=self._scheduler.servers[origin].is_established,
                 has_login=origin in self._plan.logins,
                 refreshing=self._options.refresh,
             )
-        return self._likenesses[origin]
+        return self._likenesses[web]
 
     def _holding(self) -> list[tuple[str, Likeness]]:
-        return [(origin, each) for origin, each in self._likenesses.items() if each.is_holding]
+        return [(web, each) for web, each in self._likenesses.items() if each.is_holding]
 
     def _give_up_on(self, origin: str, seen: str, mistakes: list[int]) -> None:
         if not self._scheduler.close(origin, Visit(Outcome.FAILED, error=seen)):

@@ -3,6 +3,7 @@
 import os
 import queue
 import re
+import sqlite3
 import threading
 from dataclasses import asdict, dataclass, replace
 from itertools import count
@@ -18,12 +19,12 @@ from linkgraph.progress import Progress
 from linkgraph.store import rescope
 from linkgraph.store.database import read_setting, write_setting
 from linkgraph.store.ledger import Ledger
-from linkgraph.store.reading import stored_starts
+from linkgraph.store.reading import StoredHtml, map_pages, stored_starts
 from linkgraph.store.schema import NOFOLLOW, State
 from linkgraph.web.addresses import Network, look_up_network, network_by_name
 from linkgraph.web.messages import Folder
 from linkgraph.web.transport.folder import INDEX_FILES, html_urls
-from linkgraph.web.urls import folder_of, host_of, hostname_of
+from linkgraph.web.urls import UrlPatterns, folder_of, host_of, hostname_of
 
 _LOOK_UPS_AT_ONCE = 32
 
@@ -70,7 +71,8 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
     earlier = set(() if "login" in options.forget else read_setting(db, "login_origins", ()))
     write_setting(db, "login_origins", sorted(earlier | given) or None)
 
-    scope = Scope(rules, has_login=bool(earlier | given))
+    _read_marks_again(db, rules.allow, progress)
+    scope = Scope(rules, bool(earlier | given), rescope.urls_only_acted_on(db))
     webs = Webs(ledger, scope, progress)
     named = _enrol(webs, entries, networks, options.base_url) or list(webs.starts.values())
     if not named:
@@ -99,6 +101,27 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
     return Plan(
         rules, scope, webs, named, access, {each: each in given for each in earlier | given}
     )
+
+
+def _read_marks_again(db: sqlite3.Connection, allow: list[str], progress: Progress) -> None:
+    """Find the acting links that an earlier release took, or that --allow no longer lets in."""
+    allowed_then = read_setting(db, "marks_allowed")
+    write_setting(db, "marks_allowed", allow)
+    if allowed_then is not None and set(allowed_then) <= set(allow):
+        return
+    if page_ids := rescope.ids_in_state(db, State.FETCHED):
+        with progress.task("Looking for links that act"):
+            allowed, marked = UrlPatterns(allow), map_pages(db, page_ids, _acting_links)
+            links = [(id_, url) for id_, urls in marked for url in urls if url not in allowed]
+        rescope.reject_acting_links(db, links)
+        write_setting(db, "rejudge", True)
+
+
+def _acting_links(html: StoredHtml) -> frozenset[str]:
+    from linkgraph.web.page import read_page  # the coordinator seldom needs the parser
+
+    reading = read_page(html.url, html.body, html.content_type)
+    return frozenset() if isinstance(reading, str) else reading.acting
 
 
 def _stored_entries(ledger: Ledger, options: Options) -> list[UrlEntry]:

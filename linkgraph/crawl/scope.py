@@ -1,19 +1,20 @@
 """Which URLs belong to the crawl, and why the others do not."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from linkgraph.crawl.actions import acts
 from linkgraph.crawl.options import Rules
 from linkgraph.store.schema import ACTION, EXCLUDED, NOFOLLOW, OFF_SITE, TOO_LONG, TRAP
 from linkgraph.web import limits
-from linkgraph.web.urls import UrlPatterns, enclosing_folders, without_twin
+from linkgraph.web.urls import UrlPatterns, enclosing_folders, origin_of, without_twin
 
 
 class Scope:
     """The webs, and the rules that say how far they reach."""
 
-    def __init__(self, rules: Rules, has_login: bool = False) -> None:
-        self._reach, self._has_login = rules.scope, has_login
+    def __init__(self, rules: Rules, has_login: bool = False, marked: Container[str] = ()) -> None:
+        """`marked` has the URLs in Pages that only links with acting markup lead to."""
+        self._reach, self._has_login, self._marked = rules.scope, has_login, marked
         self._obeys_nofollow = rules.nofollow
         self.version = 0  # grows with each web
         self._exclusions = UrlPatterns(rules.exclude)
@@ -56,8 +57,15 @@ class Scope:
             return ACTION
         return (self.judge(url) or NOFOLLOW) if nofollow and self._obeys_nofollow else None
 
+    def web_of(self, url: str) -> str:
+        """What the URLs of its outermost web start with. Beyond folders, each origin is one."""
+        for folder in enclosing_folders(url) if self._reach == "folder" else ():
+            if folder in self._webs:
+                return origin_of(url) + folder[folder.index("/") :]
+        return f"{origin_of(url)}/"
+
     def _acts(self, url: str) -> bool:
-        return acts(url, self._has_login) and url not in self._allowed
+        return (url in self._marked or acts(url, self._has_login)) and url not in self._allowed
 
     def _key(self, web: str) -> str:
         address = without_twin(web)

@@ -34,6 +34,7 @@ class Known(NamedTuple):
     url: str
     state: str
     status: int | None
+    title: str | None
     outgoing_links: int
     redirect_to: int | None
     etag: str | None
@@ -94,7 +95,7 @@ class Ledger:
 
     def known(self, page_ids: list[int]) -> list[Known]:
         rows = self.db.execute(
-            """SELECT Pages.id, url, state, status, outgoing_links, redirect_to, etag,
+            """SELECT Pages.id, url, state, status, title, outgoing_links, redirect_to, etag,
                       last_modified, digest, typeof(zstd) = 'blob'
                FROM json_each(?) CROSS JOIN Pages ON Pages.id = value
                LEFT JOIN Html ON page_id = Pages.id""",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from linkgraph.store.database import read_setting, write_setting
 from linkgraph.store.ledger import ROWS_OF_A_PAGE, Rejection
+from linkgraph.store.schema import ACTION
 
 Judge = Callable[[str], str | None]
 _INTO_REJECTED = "INSERT INTO Rejected (from_id, url, reason, nofollow)"
@@ -54,6 +55,29 @@ def reject_nofollow_links(db: sqlite3.Connection, reason: str, spared: set[int])
     )
     _move_links(db, "nofollow", f"'{reason}'")
     _delete_leaving(db)
+
+
+def reject_acting_links(db: sqlite3.Connection, links: list[tuple[int, str]]) -> None:
+    """Move these links, each a page's id and a URL, to Rejected."""
+    db.execute(
+        "CREATE TEMP TABLE Acting (source INTEGER, target TEXT, PRIMARY KEY (source, target))"
+    )
+    db.executemany("INSERT INTO Acting (source, target) VALUES (?, ?)", links)
+    pairs = "SELECT source, id FROM Acting JOIN Pages ON url = target"
+    _move_links(db, f"(from_id, to_id) IN ({pairs})", f"'{ACTION}'")
+    db.execute(
+        f"UPDATE Rejected SET reason = '{ACTION}' WHERE (from_id, url) IN (SELECT * FROM Acting)"
+    )
+    db.execute("DROP TABLE Acting")
+
+
+def urls_only_acted_on(db: sqlite3.Connection) -> set[str]:
+    """The pages that links lead to only as actions. They were taken in before that was known."""
+    query = "SELECT id, url FROM Rejected JOIN Pages USING (url) WHERE reason = ?"
+    urls = dict(db.execute(query, (ACTION,)))
+    query = "SELECT to_id FROM Links WHERE to_id IN (SELECT value FROM json_each(?))"
+    linked = {to_id for (to_id,) in db.execute(query, (str(list(urls)),))} if urls else set()
+    return {url for page_id, url in urls.items() if page_id not in linked}
 
 
 def forget_unlinked(db: sqlite3.Connection, page_ids: list[int], prefix: str) -> None:

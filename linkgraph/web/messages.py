@@ -79,6 +79,13 @@ class Outcome(IntEnum):
 FACTS_VERSION = 1
 
 
+class Fingerprint(NamedTuple):
+    """Checksums that are equal for pages that differ only in a time or a request id."""
+
+    words: int  # of the title and the first headings
+    links: int  # of the links to other pages
+
+
 class Reading(NamedTuple):
     """What a visit reads in a page's HTML."""
 
@@ -88,7 +95,7 @@ class Reading(NamedTuple):
     acting: frozenset[str]  # the links whose markup says that they change something
     links_seen: int  # with repeats, and links within the page
     has_scripts: bool
-    fingerprints: tuple[int, int]  # pages that differ only in a time or a request id share one
+    fingerprint: Fingerprint
     outline: bytes | None  # packed for the Facts table
 
 

@@ -41,6 +41,12 @@ OUTAGES = {
     "redirect with a query": (to_login, "/login"),
     "permanent redirect": (lambda h: redirect(f"/down?from={h.path}", 301), "/down"),
     "redirect to itself": (lambda handler: redirect(handler.path), "themselves"),
+    "redirect to itself with a query": (
+        lambda h: redirect(f"{h.path}?{uuid.uuid4()}"),
+        "themselves",
+    ),
+    "redirect out of the web": (lambda handler: redirect(f"/down{handler.path}"), "/down/"),
+    "parked": (lambda _: redirect(f"http://parked.localhost/?t={uuid.uuid4()}", 301), "parked"),
     "holding page": (holding_page, "Back soon"),
     "accepted": (lambda handler: holding_page(handler, 202, False), "Back soon"),
     "gone": (Reply(status=404), "HTTP 404"),
@@ -160,9 +166,7 @@ def test_pages_that_were_always_alike_can_get_a_new_template(scripts, serve):
 
 def test_pages_that_differ_only_in_their_text_can_get_a_new_menu(scripts, serve):
     def with_menu(*more):
-        words = ["".join(letters) for letters in itertools.product("abc", repeat=4)]
-        bodies = zip(docs(), words, strict=False)
-        return {path: page(*docs(), *more, body=f"<h2>{word}</h2>") for path, word in bodies}
+        return {path: page(*docs(), *more, body=path) for path in docs()}
 
     site = serve(with_menu())
     scripts.crawl(site.url("/docs/"))
@@ -188,6 +192,61 @@ def test_a_site_of_one_page_may_change_but_not_vanish(scripts, serve):
     assert "404" in scripts.crawl("--refresh", status=1).stderr
     site.routes = {"/": page(title="New")}
     assert "1 changed" in scripts.crawl("--refresh").stderr
+
+
+@pytest.mark.parametrize("name", ["redirect", "holding page", "gone"])
+def test_a_healthy_web_does_not_vouch_for_another_on_its_host(scripts, site, name):
+    blog = {f"/blog/{n}": page(f"/blog/{(n + 1) % 80}", title=f"Post {n}") for n in range(80)}
+    site.routes |= blog
+    scripts.crawl(site.url("/blog/0"))
+    before = stored(scripts)
+    site.routes = blog | {"*": OUTAGES[name][0]}
+    scripts.crawl("--refresh", status=1)
+    assert stored(scripts) == before
+
+
+@pytest.mark.parametrize("home", [Reply(status=403), page(title="Welcome to nginx!")])
+@pytest.mark.parametrize("size", [2, 4, 51])
+def test_an_outage_that_gives_several_answers(scripts, serve, home, size):
+    paths = PATHS[: size - 1]
+    site = serve({path: page(title=path[6:]) for path in paths} | {"/docs/": page(*paths)})
+    scripts.crawl(site.url("/docs/"))
+    before = stored(scripts)
+    site.routes = {"/docs/": home} | dict.fromkeys(paths[1::3], Reply(status=403))
+    scripts.crawl("--refresh", status=1)
+    assert stored(scripts) == before
+
+
+def test_small_budgets_do_not_store_a_holding_page(scripts, serve):
+    site = serve(docs())
+    scripts.crawl(site.url("/docs/"), "--pages", 20)
+    site.routes = {"*": holding_page}
+    scripts.crawl("--pages", "+2", status=1)
+    assert list(scripts.pages().values()).count("fetched") == 20
+
+
+def test_a_refresh_in_short_runs_records_many_deletions(scripts, site):
+    site.routes |= dict.fromkeys(PATHS[:30], Reply(status=404))
+    for _ in range(40):
+        scripts.crawl("--refresh", "--delay", 0.01, "--time-limit", 0.5)
+        if not scripts.sql("SELECT * FROM Stale"):
+            break
+    assert list(scripts.pages().values()).count("error") == 30
+
+
+def test_a_login_form_among_other_links_on_each_page(scripts, site):
+    login = ("--header", "Cookie: sid=old")
+    before = stored(scripts)
+    site.routes |= {path: page(f"/talk{path}", title="Log in") for path in PATHS[:17]}
+    assert "login may have run out" in scripts.crawl("--refresh", *login, status=1).stderr
+    assert stored(scripts) == before
+
+
+def test_a_good_login_may_be_left_with_pages_that_it_does_not_open(scripts, serve):
+    site = serve(docs() | dict.fromkeys(PATHS[-2:], Reply(status=403)))
+    login = ("--header", "Cookie: sid=good", "--order", "breadth", "--per-host", 1)
+    scripts.crawl(site.url("/docs/"), *login, "--pages", 49)
+    assert "0 queued, 2 failed" in scripts.crawl(*login).stderr
 
 
 def test_one_hosts_bad_day_does_not_hold_up_the_others(scripts, serve, site):

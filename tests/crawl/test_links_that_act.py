@@ -26,7 +26,8 @@ def actions(scripts):
             """logout guide/logout/ users/sign_out Account/LogOff log-out.php
             wiki/Special:UserLogout d%C3%A9connexion signout.html
             index.php?route=account/logout w?title=Special%3AUserLogout
-            posts/3/delete admin/delete_user.php?id=3 cart/add-to-cart/3""",
+            posts/3/delete admin/delete_user.php?id=3 cart/add-to-cart/3
+            account.logout.do auth.logout deleteuser.php?id=3 cart/add/3""",
             False,
             True,
         ),
@@ -85,7 +86,20 @@ def test_markup_and_queries_count_always_and_allow_lifts_the_rule(scripts, serve
     assert sorted(site.paths) == ["/c", "/p?action=delete"]
     site.requests.clear()
     scripts.crawl("--forget", "allow", "--refresh")
-    assert "/p?action=delete" not in site.paths
+    assert {"/p?action=delete", "/c"}.isdisjoint(site.paths)
+    assert "/post" in site.paths
+
+
+@pytest.mark.parametrize("budget", [1, 9])
+def test_marked_links_that_an_earlier_release_took_are_found(scripts, serve, budget):
+    site = serve({"/": '<a href="/archive" data-confirm="?">x</a>' + page("/a"), "*": page()})
+    scripts.crawl(site.url(), "--allow", "*", "--pages", budget)
+    scripts.sql("DELETE FROM Settings WHERE name IN ('rules', 'marks_allowed')")
+    site.requests.clear()
+    scripts.crawl("--quiet")
+    scripts.crawl("--refresh", "--force")
+    assert set(site.paths) == {"/", "/a"}
+    assert (actions(scripts), scripts.links()) == ({site.url("/archive")}, {("/", "/a")})
 
 
 @pytest.mark.parametrize("start", ["/?access_token=hush-1234", "/?a=1&api_key=hush-1234"])

@@ -9,7 +9,6 @@ import re
 import threading
 import zlib
 from collections import Counter
-from collections.abc import Iterable
 from functools import lru_cache
 from itertools import accumulate, chain, compress, pairwise
 from typing import NamedTuple, cast
@@ -19,7 +18,7 @@ import zstandard
 from turbohtml import Document, Element, Namespace, Text, XPath
 
 from linkgraph.web import PRODUCT_TOKEN, limits
-from linkgraph.web.messages import Reading
+from linkgraph.web.messages import Fingerprint, Reading
 from linkgraph.web.urls import Base, fragment_as_in_url, target_of
 
 _OUR_NAMES = ("robots", PRODUCT_TOKEN)
@@ -127,6 +126,7 @@ def read_page(
     targets = base.resolve_all(mentions)
     distinct = dict.fromkeys(filter(None, [*targets, later]))
     distinct.pop(url, None)
+    to_others = [each for each, target in zip(mentions, targets, strict=True) if target != url]
 
     def only_in(links: list[Element]) -> frozenset[str]:
         """The URLs that the page links to with these elements and no others."""
@@ -145,7 +145,7 @@ def read_page(
         acting=only_in(list(filter(_acts, document.select(_FIND_MARKED)))),
         links_seen=sum(compress(mentions.values(), targets)),
         has_scripts=bool(document.select("script")),
-        fingerprints=_fingerprints(document, url, title, list(mentions), targets),
+        fingerprint=_fingerprint(document, url, title, to_others),
         outline=pack_outline(document, references, robots) if with_outline else None,
     )
 
@@ -277,28 +277,17 @@ def _acts(link: Element) -> bool:
     )
 
 
-def _fingerprints(
-    document: Document, url: str, title: str | None, addresses: list[str], targets: list[str | None]
-) -> tuple[int, int]:
-    """Checksums of the title, first headings and links: with any link to itself, and without.
+def _fingerprint(document: Document, url: str, title: str | None, links: list[str]) -> Fingerprint:
+    """Leave out what a holding page varies: queries, and words that are times, ids or paths.
 
-    They leave out what a holding page varies: the links' queries, and words that are times, ids or
-    paths. A number that is in the page's own URL, as in "Issue 12", names the page, and stays.
+    A number that is in the page's own URL, as in "Issue 12", names the page, and stays.
     """
     headings = [heading.text for heading in map(document.select_one, ("h1", "h2")) if heading]
     words = " ".join([title or "", *headings])[:_TITLE_LENGTH].split()
     varying = set(filter(_may_vary, words)).difference(_words_in(target_of(url)))
     steady = " ".join([word for word in words if word not in varying])
-
-    def checksum(links: Iterable[str]) -> int:
-        return zlib.crc32(
-            _QUERY.sub("", "\0".join(["", *links])).encode(), zlib.crc32(steady.encode())
-        )
-
-    whole = checksum(addresses)
-    if url not in targets:
-        return whole, whole
-    return whole, checksum(each for each, to in zip(addresses, targets, strict=True) if to != url)
+    paths = _QUERY.sub("", "\0".join(links))
+    return Fingerprint(zlib.crc32(steady.encode()), zlib.crc32(paths.encode()))
 
 
 def pack_outline(document: Document, references: list[str], robots: list[str]) -> bytes:
