@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from linkgraph.store.arrays import STATES, Floats, Ints, Mask, read_links, read_pages
+from linkgraph.store.arrays import STATES, Floats, Ints, Longs, Mask, read_links, read_pages
 from linkgraph.store.database import reading
 from linkgraph.store.schema import State
 
@@ -84,8 +84,7 @@ class Graph:
     @cached_property
     def reversed(self) -> Graph:
         """With every link turned round. For many nodes, its `links_from` beats `links_to`."""
-        pairs = np.sort(self.targets.astype(np.int64) << 32 | self.sources)
-        return replace(self, sources=(pairs >> 32).astype(np.int32), targets=pairs.astype(np.int32))
+        return self._with_keys(np.sort(link_keys(self.targets, self.sources)))
 
     def links_from(self, node: int) -> Ints:
         return self.targets[self.offsets[node] : self.offsets[node + 1]]
@@ -123,12 +122,14 @@ class Graph:
         if not keep.all():
             sources, targets = sources[keep], targets[keep]
         earlier, later = sources[:-1], sources[1:]
-        if not ((later > earlier) | (later == earlier) & (targets[1:] > targets[:-1])).all():
-            # A stable sort is quick on links that are nearly in order, as stored ones are.
-            pairs = np.sort(sources.astype(np.int64) << 32 | targets, kind="stable")
-            pairs = pairs[np.diff(pairs, prepend=-1) != 0]
-            sources, targets = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
-        return replace(self, sources=sources, targets=targets)
+        if ((later > earlier) | (later == earlier) & (targets[1:] > targets[:-1])).all():
+            return replace(self, sources=sources, targets=targets)
+        # A stable sort is quick on links that are nearly in order, as stored ones are.
+        keys = np.sort(link_keys(sources, targets), kind="stable")
+        return self._with_keys(keys[np.diff(keys, prepend=-1) != 0])
+
+    def _with_keys(self, keys: Longs) -> Graph:
+        return replace(self, sources=(keys >> 32).astype(np.int32), targets=keys.astype(np.int32))
 
     def by_page_id(self, values: Floats, default: float) -> Floats:
         """Values for each node, laid out by page id."""
@@ -164,6 +165,11 @@ def follow(redirect_to: dict[int, int], page_id: int) -> list[int]:
         hops[page_id] = None
         page_id = redirect_to[page_id]
     return [*hops, page_id]
+
+
+def link_keys(sources: Ints, targets: Ints) -> Longs:
+    """Each link as one number, so that links can be sorted and compared."""
+    return sources.astype(np.int64) << 32 | targets
 
 
 def nodes_where(chosen: Mask) -> Ints:

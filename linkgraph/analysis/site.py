@@ -5,22 +5,20 @@ from __future__ import annotations
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from linkgraph.analysis.graph import NOWHERE, Graph, follow
 from linkgraph.analysis.rank import TOLERANCE, Surfer, jump_to
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
-from linkgraph.store.arrays import Floats, Ints, read_ranks
+from linkgraph.store.arrays import Floats, Ints, Longs, read_ranks
 from linkgraph.store.database import read_setting
 from linkgraph.store.ranks import DEFAULT_DAMPING, RankSettings, stored_rank_settings
-from linkgraph.store.reading import PageRow, page_rows
+from linkgraph.store.reading import PageRow, count_stale, count_without_html, page_rows
 from linkgraph.store.schema import State
 
 if TYPE_CHECKING:
@@ -88,12 +86,14 @@ class Site:
     ) -> None:
         self.db, self.graph, self.progress, self._beside = db, graph, progress, beside
         self.id_of = _PageIds(db)
+        self._weights: Floats | None = None
+        self._places: Longs | None = None
 
     # Pages
 
     def find(self, name: Page | int | str) -> int:
         """The node of the page that a user means."""
-        from linkgraph.analysis.naming import find_page
+        from linkgraph.analysis.naming import find_page  # brings in the URL parser
 
         return find_page(self.db, self.graph, name.url if isinstance(name, Page) else str(name))
 
@@ -135,8 +135,7 @@ class Site:
 
     @cached_property
     def stale(self) -> int:
-        """How many pages an interrupted --refresh has yet to revisit."""
-        return int(self.db.execute("SELECT count(*) FROM Stale").fetchone()[0])
+        return count_stale(self.db)
 
     @cached_property
     def queued(self) -> int:
@@ -160,17 +159,15 @@ class Site:
 
     def _is_alias(self, hop: PageRow) -> bool:
         """Whether this is `/docs/index.html` with the bytes of `/docs/`, and no real redirect."""
-        from linkgraph.web.transport.folder import INDEX_FILES
-
-        folder, _, name = hop.url.rpartition("/")
-        leads_to_folder = self.urls.get(hop.redirect_to or 0) == f"{folder}/"
-        return hop.status in (200, None) and leads_to_folder and name in INDEX_FILES
+        target = self.urls.get(hop.redirect_to or 0)
+        return hop.status in (200, None) and hop.url != target == without_index_file(hop.url)
 
     @cached_property
     def sources_of_redirects(self) -> dict[int, Ints]:
         """The nodes that link straight to each redirect, by its page id."""
         sources = defaultdict(list)
         if self.routes:
+            # The `+` keeps SQLite to one scan of Links, which has no index by `to_id`.
             query = """SELECT to_id, from_id FROM Links
                        WHERE +to_id IN (SELECT id FROM Pages WHERE state = 'redirect')"""
             for to_id, from_id in self.db.execute(query):
@@ -214,11 +211,23 @@ class Site:
             raise LinkgraphError(
                 "The pages named with --from have left the crawl. Run sprank.py again."
             )
-        if settings.content:
-            from linkgraph.analysis.content import content_graph
+        counted = self._content_graph if settings.content else graph
+        return Surfer(counted, settings.damping, jump_to(graph, nodes))
 
-            graph = content_graph(self)
-        return Surfer(graph, settings.damping, jump_to(graph, nodes))
+    @cached_property
+    def _content_graph(self) -> Graph:
+        from linkgraph.analysis.content import content_graph  # brings in the URL parser
+
+        if missing := count_without_html(self.db):
+            raise LinkgraphError(
+                f"Telling content from navigation needs every page's HTML, and {missing:,} had "
+                "none stored (--no-html). Run spider.py --refresh to store it, or rank without "
+                "--content."
+            )
+        fetched = self.graph.ids[self.graph.in_state(State.FETCHED)].tolist()
+        with self.progress.task("Reading the links in running text"):
+            pages = self.facts.content_links(fetched)
+            return content_graph(self.graph, self.node_urls, self.id_of, pages)
 
     def current_ranks(self, settings: RankSettings, tolerance: float) -> CurrentRanks:
         """Settled ranks. The stored ones may be missing or stale, so they are only the start."""
@@ -228,25 +237,43 @@ class Site:
         with self.progress.task("Ranking"):
             return CurrentRanks(surfer, surfer.settle(self.stored_ranks, tolerance))
 
-    def weigh_by(self, settings: RankSettings) -> Floats:
-        """Current ranks that can order any list of pages."""
+    # Weights: the current ranks by which findings and changes are ordered
+
+    def weigh_by(self, settings: RankSettings) -> None:
+        """Have `weights` and `places` follow these settings from now on."""
         # With no damping, ranks may never settle, and pages outside a cycle all tie at 0.
         if settings.damping == 1:
             settings = settings._replace(damping=DEFAULT_DAMPING)
-        return self.current_ranks(settings, TOLERANCE).ranks
+        self._weights, self._places = self.current_ranks(settings, TOLERANCE).ranks, None
 
-    @cached_property
+    @property
     def weights(self) -> Floats:
-        """By the stored settings, or plain PageRank if those no longer apply."""
-        with suppress(LinkgraphError):
-            return self.weigh_by(self.settings)
-        return self.weigh_by(RankSettings())
+        """At first by the stored settings, or plain PageRank if those no longer apply."""
+        if self._weights is None:
+            try:
+                self.weigh_by(self.settings)
+            except LinkgraphError:
+                self.weigh_by(RankSettings())
+        assert self._weights is not None
+        return self._weights
 
-    @cached_property
-    def places(self) -> NDArray[np.intp]:
+    @property
+    def places(self) -> Longs:
         """Each node's place by weight. Ties go by URL, since ids differ from crawl to crawl."""
-        by_url = np.array(sorted(range(len(self.graph)), key=self.node_urls.__getitem__), int)
-        return np.argsort(by_url[np.argsort(-self.weights[by_url].round(6), kind="stable")])
+        if self._places is None:
+            by_url = np.array(sorted(range(len(self.graph)), key=self.node_urls.__getitem__), int)
+            order = by_url[np.argsort(-self.weights[by_url].round(6), kind="stable")]
+            self._places = np.argsort(order)
+        return self._places
 
-    def best_first(self, nodes: Ints) -> Ints:
+    def by_weight(self, nodes: Ints) -> Ints:
+        """These nodes, the weightiest first."""
         return nodes if len(nodes) < 2 else nodes[np.argsort(self.places[nodes])]
+
+
+def without_index_file(url: str) -> str:
+    """`/docs/` for `/docs/index.html`."""
+    from linkgraph.web.transport.folder import INDEX_FILES  # brings in the URL parser
+
+    folder, _, name = url.rpartition("/")
+    return f"{folder}/" if name in INDEX_FILES else url

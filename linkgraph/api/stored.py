@@ -103,7 +103,7 @@ class StoredCrawl:
     def links(self) -> Iterator[Link]:
         """Every link, as a pair of URLs."""
         with self._site() as site:
-            urls = dict(self.db.execute("SELECT id, url FROM Pages"))
+            urls = site.urls
         return (Link(urls[source], urls[target]) for source, target in site.graph.links_by_id())
 
     def links_from(self, page: PageName) -> list[Page]:
@@ -318,10 +318,10 @@ class StoredCrawl:
         from linkgraph.analysis.audit.report import audit
 
         _check_counts(0, max_depth=max_depth, limit=limit)
-        wanted = choose(_listed(only), _listed(ignore), max_depth, limit)
+        choice = choose(_listed(only), _listed(ignore), max_depth, limit)
         with self._site() as site, ExitStack() as stack:
             old = None if baseline is None else stack.enter_context(self._earlier(baseline, site))
-            return audit(site, wanted, old, self._check_offsite if external else None)
+            return audit(site, choice, old, self._check_offsite if external else None)
 
     def diff(
         self, old: Location, *, moves: int = DEFAULT_MOVES, limit: int | None = None

@@ -55,6 +55,11 @@ def count_states(db: sqlite3.Connection) -> dict[str, int]:
     return {state.value: count for state, count in zip(State, counts, strict=True) if count}
 
 
+def count_stale(db: sqlite3.Connection) -> int:
+    """How many pages a --refresh has yet to revisit."""
+    return int(db.execute("SELECT count(*) FROM Stale").fetchone()[0])
+
+
 def web_urls(db: sqlite3.Connection) -> list[str]:
     """The webs, oldest first."""
     return [url for (url,) in db.execute("SELECT url FROM Webs ORDER BY rowid")]

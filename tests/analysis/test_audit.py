@@ -450,3 +450,19 @@ def test_a_missing_or_foreign_baseline_is_an_error(scripts, faulty):
     (scripts.folder / "old.sqlite").write_text("not a database, but long enough to be tried")
     done = scripts.run("spaudit", "--baseline", "old.sqlite", status=1)
     assert done.stderr.startswith("old.sqlite is not a SQLite database")
+
+
+@pytest.mark.parametrize(
+    ("path", "canonical", "is_elsewhere"),
+    [
+        ("/a/", "/a/index.html", False),
+        ("/a/", "/a/index.htm", False),
+        ("/re", "/reindex.html", True),
+    ],
+)
+def test_a_folder_and_its_index_file_are_one_canonical(
+    scripts, crawled, path, canonical, is_elsewhere
+):
+    link = f'<link rel="canonical" href="{canonical}">'
+    crawled({"/": [path], path: page("/", title="Inner", body=link)})
+    assert urls(audit(scripts)[0], "canonical-elsewhere") == [path] * is_elsewhere

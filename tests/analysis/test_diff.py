@@ -11,6 +11,10 @@ import pytest
 
 import linkgraph
 from harness import Reply, Site, page, path_of, redirect
+from linkgraph import Kind
+from linkgraph.analysis.audit import findings
+from linkgraph.analysis.site import Site as Snapshot
+from linkgraph.store.ranks import RankSettings
 
 
 def diff(scripts, *arguments):
@@ -209,3 +213,38 @@ def test_pages_behind_one_that_did_not_answer_are_not_gone(scripts, serve, faili
     rows, notes = diff(scripts)
     assert names(rows) == {"page-changed": [failing]}
     assert f"has not reached {3 if failing == '/' else 2} old pages" in notes
+
+
+def test_any_kind_that_is_made_a_fault_is_compared(scripts, serve, monkeypatch):
+    monkeypatch.setattr(findings, "FAULTS", findings.FAULTS | {Kind.DEAD_END, Kind.DUPLICATE_TITLE})
+    site = serve({"/": page("/a", "/b"), "/a": page(), "/b": page("/", title="B")})
+    scripts.crawl(site.url(), "--db", "old.sqlite")
+    site.routes |= {"/a": page("/", title="A"), "/b": page(title="B")}
+    scripts.crawl(site.url())
+    with linkgraph.open_crawl(scripts.db) as crawl:
+        changes = crawl.diff(scripts.folder / "old.sqlite").changes
+        (new,) = crawl.audit(baseline=scripts.folder / "old.sqlite").findings
+    faults = [each for each in changes if each.kind.startswith("fault")]
+    assert (new.kind, path_of(new.url)) == ("dead-end", "/b")
+    assert {(each.kind, each.detail.partition(":")[0], path_of(each.url)) for each in faults} == {
+        ("fault-new", "dead-end", "/b"),
+        ("fault-mended", "dead-end", "/a"),
+        ("fault-mended", "duplicate-title", "/"),
+    }
+
+
+def test_an_unchanged_page_can_have_a_new_fault_on_another_host(scripts, serve):
+    staging, live = serve(), serve()
+    staging.routes = live.routes = {"/": page("/a", live.url("/a#missing")), "/a": page("/")}
+    scripts.crawl(staging.url(), "--db", "old.sqlite")
+    scripts.crawl(live.url())
+    assert names(diff(scripts)[0]) == {"fault-new": ["/a#missing"]}
+
+
+def test_the_order_of_pages_follows_the_latest_weights(coffee):
+    with linkgraph.open_crawl(coffee.db) as crawl:
+        site = Snapshot(crawl.db, crawl.graph, linkgraph.Progress())
+        node = site.find("cold-brew")
+        assert site.places[node] > 0
+        site.weigh_by(RankSettings(damping=0.1, from_ids=(crawl.page("cold-brew").id,)))
+        assert site.places[node] == 0

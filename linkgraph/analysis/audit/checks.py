@@ -1,19 +1,19 @@
 """The checks. Each looks at a `Site`, and yields a `Problem` for each thing that it finds."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from urllib.parse import unquote
 
 import numpy as np
 
-from linkgraph.analysis.audit.findings import Kind, Wanted
+from linkgraph.analysis.audit.findings import Choice, Kind
 from linkgraph.analysis.graph import NOWHERE
-from linkgraph.analysis.site import Site
+from linkgraph.analysis.site import Site, without_index_file
 from linkgraph.store.arrays import Ints
 from linkgraph.store.reading import PageRow
-from linkgraph.store.schema import REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
+from linkgraph.store.schema import OFF_SITE, REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
 from linkgraph.web.messages import GONE
 from linkgraph.web.page import Outline
 from linkgraph.web.urls import origin_of, target_of, without_twin
@@ -29,14 +29,13 @@ _RANK_SLACK = 1e-6
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Problem:
-    """A finding in its compact form, before it is weighed and listed."""
+    """A finding in its compact form, before it is ordered and listed."""
 
     kind: Kind
     url: str
     detail: str
     sources: Ints  # the nodes that link there
-    # The nodes whose ranks add up to its importance: the pages that need the edit.
-    weighed: Ints
+    to_edit: Ints  # the nodes that must change to mend it. Their ranks add up to its importance
     also: tuple[str, ...] = ()  # the other URLs that it is about
     # What it has in common with its repeats on other pages, worded as the detail for them all.
     repeat: str | None = None
@@ -46,19 +45,20 @@ class Problem:
         return self.url, *self.also
 
 
-def find_problems(site: Site, wanted: Wanted) -> list[Problem]:
-    """Every check, with the kinds that it finds. One runs only if any of those is wanted."""
-    checks = {
-        failed_links(site): {Kind.BROKEN_LINK, Kind.REDIRECT_LOOP, Kind.REFUSED, Kind.UNREACHABLE},
-        redirected_links(site): {Kind.LINK_TO_REDIRECT, Kind.REDIRECT_CHAIN},
-        badly_placed(site, wanted.max_depth): {Kind.ORPHAN, Kind.CUT_OFF, Kind.DEEP_PAGE},
-        dead_ends(site): {Kind.DEAD_END},
-        broken_anchors(site): {Kind.BROKEN_ANCHOR},
-        wasted_rank(site): {Kind.NOINDEX, Kind.CANONICAL_ELSEWHERE},
-        duplicates(site): {Kind.DUPLICATE_PAGE, Kind.DUPLICATE_TITLE},
-    }
-    running = (check for check, kinds in checks.items() if kinds & wanted.kinds)
-    return [problem for check in running for problem in check if problem.kind in wanted.kinds]
+def find_problems(site: Site, choice: Choice) -> list[Problem]:
+    """Every check, with the kinds that it finds. One runs only if any of those is chosen."""
+    checks: list[tuple[Callable[[Site], Iterator[Problem]], set[Kind]]] = [
+        (failed_links, {Kind.BROKEN_LINK, Kind.REDIRECT_LOOP, Kind.REFUSED, Kind.UNREACHABLE}),
+        (redirected_links, {Kind.LINK_TO_REDIRECT, Kind.REDIRECT_CHAIN}),
+        (broken_anchors, {Kind.BROKEN_ANCHOR}),
+        (unreached_pages, {Kind.ORPHAN, Kind.CUT_OFF}),
+        (partial(deep_pages, max_depth=choice.max_depth), {Kind.DEEP_PAGE}),
+        (dead_ends, {Kind.DEAD_END}),
+        (duplicates, {Kind.DUPLICATE_PAGE, Kind.DUPLICATE_TITLE}),
+        (wasted_rank, {Kind.NOINDEX, Kind.CANONICAL_ELSEWHERE}),
+    ]
+    found = (problem for check, kinds in checks if kinds & choice.kinds for problem in check(site))
+    return [problem for problem in found if problem.kind in choice.kinds]
 
 
 def union(groups: Iterable[Ints]) -> Ints:
@@ -127,12 +127,12 @@ def offsite_links(site: Site) -> dict[str, Ints]:
     """Each off-site URL, and the nodes that link to it, straight or through a redirect."""
     from_ids = defaultdict(list)
     query = """SELECT Rejected.url, from_id FROM Rejected JOIN Pages ON id = from_id
-               WHERE reason = 'off-site' AND state = 'fetched'"""
-    for url, from_id in site.db.execute(query):
+               WHERE reason = ? AND state = 'fetched'"""
+    for url, from_id in site.db.execute(query, (OFF_SITE,)):
         from_ids[url].append(from_id)
     sources = defaultdict(list, {url: [site.graph.nodes_of(ids)] for url, ids in from_ids.items()})
-    query = "SELECT DISTINCT url FROM Rejected WHERE reason = 'off-site'"
-    offsite = {url for (url,) in site.db.execute(query)}
+    query = "SELECT DISTINCT url FROM Rejected WHERE reason = ?"
+    offsite = {url for (url,) in site.db.execute(query, (OFF_SITE,))}
     for page_id, nodes in site.sources_of_redirects.items():
         if (end := site.routes[page_id].end) in offsite:
             sources[end].append(nodes)
@@ -209,26 +209,32 @@ def _broken_anchor(site: Site, target: int, fragment: str, nodes: list[int]) -> 
 # Where pages sit in the graph, and what they tell search engines
 
 
-def badly_placed(site: Site, max_depth: int) -> Iterator[Problem]:
-    """Orphans, pages that only they lead to, and deep pages."""
-    graph = site.graph
-    fetched = graph.in_state(State.FETCHED)
-    so_far = " so far, but the crawl is unfinished" if site.queued or site.stale else ""
-    for node in np.flatnonzero(fetched & (graph.depths == NOWHERE)).tolist():
+def unreached_pages(site: Site) -> Iterator[Problem]:
+    """Orphans, and the pages that only they lead to."""
+    graph, so_far = site.graph, _so_far(site)
+    for node in np.flatnonzero(graph.in_state(State.FETCHED) & (graph.depths == NOWHERE)).tolist():
         if graph.incoming[node]:
             yield _about(site, [node], Kind.CUT_OFF, f"no path from a start URL leads here{so_far}")
         else:
             yield _about(site, [node], Kind.ORPHAN, f"no page links here{so_far}")
-    for node in np.flatnonzero(fetched & (graph.depths > max_depth)).tolist():
+
+
+def deep_pages(site: Site, max_depth: int) -> Iterator[Problem]:
+    graph, so_far = site.graph, _so_far(site)
+    for node in np.flatnonzero(graph.in_state(State.FETCHED) & (graph.depths > max_depth)).tolist():
         detail = f"{graph.depths[node]} clicks from a start URL{so_far}"
         yield _about(site, [node], Kind.DEEP_PAGE, detail)
 
 
+def _so_far(site: Site) -> str:
+    return " so far, but the crawl is unfinished" if site.queued or site.stale else ""
+
+
 def dead_ends(site: Site) -> Iterator[Problem]:
     # A link that the crawl was told to leave out is still a way on for a reader.
-    query = "SELECT DISTINCT from_id FROM Rejected WHERE reason != 'off-site' AND from_id NOTNULL"
+    query = "SELECT DISTINCT from_id FROM Rejected WHERE reason != ? AND from_id NOTNULL"
     stuck = site.graph.in_state(State.FETCHED) & (site.graph.outgoing == 0)
-    stuck[site.graph.nodes_of([page_id for (page_id,) in site.db.execute(query)])] = False
+    stuck[site.graph.nodes_of([id_ for (id_,) in site.db.execute(query, (OFF_SITE,))])] = False
     for node in np.flatnonzero(stuck).tolist():
         yield _about(site, [node], Kind.DEAD_END, "links to no other page in the webs")
 
@@ -284,7 +290,7 @@ def _canonical_elsewhere(site: Site, node: int, page: Outline) -> str | None:
 
 
 def _same_path(one: str, other: str) -> bool:
-    return len({target_of(url).removesuffix("index.html") for url in (one, other)}) == 1
+    return without_index_file(target_of(one)) == without_index_file(target_of(other))
 
 
 def _competing(site: Site, joined_ids: str, copies: set[int]) -> list[int]:
@@ -293,7 +299,7 @@ def _competing(site: Site, joined_ids: str, copies: set[int]) -> list[int]:
     outlines = site.outlines(nodes)
     aside = {node for node, page in outlines if page.noindex or _defers(site, node, page)}
     kept = [node for node in nodes if node not in aside and node not in copies]
-    return list(site.best_first(np.array(kept, dtype=np.int32)).tolist())
+    return list(site.by_weight(np.array(kept, dtype=np.int32)).tolist())
 
 
 def _defers(site: Site, node: int, page: Outline) -> bool:
@@ -309,5 +315,5 @@ def _about(
     sources_of = site.graph.reversed.links_from
     sources = union(map(sources_of, nodes)) if others else sources_of(first)
     also = tuple(site.node_urls[node] for node in others)
-    weighed = np.array(nodes, dtype=np.int32)
-    return Problem(kind, site.node_urls[first], detail, sources, weighed, also, repeat)
+    to_edit = np.array(nodes, dtype=np.int32)
+    return Problem(kind, site.node_urls[first], detail, sources, to_edit, also, repeat)

@@ -13,11 +13,11 @@ import numpy as np
 from linkgraph.analysis.audit.checks import (
     Problem,
     broken_anchors,
-    failed_links,
+    find_problems,
     landing_of,
     may_pass,
 )
-from linkgraph.analysis.audit.findings import Kind
+from linkgraph.analysis.audit.findings import Choice, Kind
 from linkgraph.analysis.graph import NOWHERE, nodes_where
 from linkgraph.analysis.site import Site
 from linkgraph.store.arrays import Ints, Mask
@@ -97,15 +97,16 @@ class Pair:
 
     def changed_faults(self, *, anchors: bool) -> tuple[list[Problem], list[Problem]]:
         """The faults that are mended, and those that are new."""
-        before, after = (
-            [problem for problem in failed_links(site) if problem.kind.is_fault]
-            for site in (self._old, self._new)
-        )
-        if anchors and self._anchors_differ():
-            before += broken_anchors(self._old)
-            after += broken_anchors(self._new)
-        remaining = {(problem.kind, problem.url) for problem in after}
-        gone = [each for each in before if (each.kind, self.renamed(each.url)) not in remaining]
+        kinds = frozenset(kind for kind in Kind if kind.is_fault)
+        if not (anchors and self._anchors_may_differ()):
+            kinds -= {Kind.BROKEN_ANCHOR}
+        before, after = (find_problems(site, Choice(kinds)) for site in (self._old, self._new))
+        remaining = {(problem.kind, url) for problem in after for url in problem.urls}
+        gone = [
+            problem
+            for problem in before
+            if not any((problem.kind, self.renamed(url)) in remaining for url in problem.urls)
+        ]
         return list(filter(self._is_mended, gone)), self.new_problems(before, after)
 
     def _is_mended(self, problem: Problem) -> bool:
@@ -113,23 +114,29 @@ class Pair:
         target = self._node_of(problem)
         if target != NOWHERE and self._new.graph.incoming[target] and not self.new.present[target]:
             return False
-        return not self.undecided[problem.sources].any()
+        return not self.undecided[problem.to_edit].any()
 
     def _node_of(self, problem: Problem) -> int:
         return self._new.node_at(self.renamed(problem.url.partition("#")[0]))
 
-    def _anchors_differ(self) -> bool:
-        """Judge only the pages that a change can touch. Most changes break and mend no anchor."""
+    def _anchors_may_differ(self) -> bool:
+        """Judge only the pages that a change can touch, since most changes leave all anchors be.
+
+        That takes the diff of a refreshed crawl from two whole audits to a fraction of one.
+        """
+        if self._origins:  # on another host, the same bytes can link to other pages
+            return True
         old, new = self.old, self.new
-        edited = old.present & ~old.of_twins(self.same), new.present & ~self.same
-        before, after = _targets(old, edited[0]), _targets(new, edited[1])
+        before = _anchor_checksums(old, old.present & ~old.of_twins(self.same))
+        after = _anchor_checksums(new, new.present & ~self.same)
         in_old = [*_suspects(old, new, before, after)]
         in_new = [*_suspects(new, old, after, before)]
         in_old, in_new = in_old + new.twin[in_new].tolist(), in_new + old.twin[in_old].tolist()
-        broken = broken_anchors(old.site, set(in_old) - {NOWHERE})
-        return {self.renamed(problem.url) for problem in broken} != {
-            problem.url for problem in broken_anchors(new.site, set(in_new) - {NOWHERE})
-        }
+        broken_before, broken_now = (
+            {problem.url for problem in broken_anchors(side.site, set(nodes) - {NOWHERE})}
+            for side, nodes in ((old, in_old), (new, in_new))
+        )
+        return broken_before != broken_now
 
     @cached_property
     def old(self) -> Side:
@@ -189,7 +196,7 @@ def _origins(site: Site) -> list[str]:
     return [origin for origin in origins if site.db.execute(query, (origin,)).fetchone()]
 
 
-def _targets(side: Side, edited: Mask) -> dict[int, int]:
+def _anchor_checksums(side: Side, edited: Mask) -> dict[int, int]:
     """For each edited node, a hash of all that decides how a fragment fares there."""
     return {
         node: hash((frozenset(page.ids), page.has_scripts, page.is_shell))
@@ -202,9 +209,9 @@ def _suspects(
 ) -> Iterator[int]:
     """The nodes that are edited, link to ids that changed, or link to a redirect that changed."""
     site = side.site
-    for node, targets in edited.items():
+    for node, checksum in edited.items():
         yield node
-        if theirs.get(side.twin[node]) != targets:
+        if theirs.get(side.twin[node]) != checksum:
             yield from site.graph.reversed.links_from(node).tolist()
     for page_id, sources in site.sources_of_redirects.items():
         here = landing_of(site, site.urls[page_id])

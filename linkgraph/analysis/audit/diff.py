@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import chain
@@ -13,7 +12,7 @@ from linkgraph.analysis.audit.checks import Problem
 from linkgraph.analysis.audit.compare import Pair, Side
 from linkgraph.analysis.audit.findings import Coverage
 from linkgraph.analysis.audit.report import coverage_of, in_order
-from linkgraph.analysis.graph import NOWHERE, Graph, nodes_where
+from linkgraph.analysis.graph import NOWHERE, link_keys, nodes_where
 from linkgraph.analysis.rank import best_first
 from linkgraph.analysis.site import Site
 from linkgraph.errors import LinkgraphError
@@ -93,14 +92,15 @@ def _rank_alike(pair: Pair) -> None:
     old, new = pair.old.site, pair.new.site
     settings = new.settings
     old_ids = pair.new.other_id.take(np.array(settings.from_ids, dtype=np.intp), mode="clip")
-    with suppress(LinkgraphError):
-        old.weights = old.weigh_by(settings._replace(from_ids=tuple(old_ids.tolist())))
-        new.weights = new.weigh_by(settings)
-        return
-    new.progress.note(
-        "The stored rank settings do not fit both crawls, so ranks are plain PageRank."
-    )
-    old.weights, new.weights = old.weigh_by(RankSettings()), new.weigh_by(RankSettings())
+    try:
+        old.weigh_by(settings._replace(from_ids=tuple(old_ids.tolist())))
+        new.weigh_by(settings)
+    except LinkgraphError:
+        new.progress.note(
+            "The stored rank settings do not fit both crawls, so ranks are plain PageRank."
+        )
+        old.weigh_by(RankSettings())
+        new.weigh_by(RankSettings())
 
 
 def _was_tried(site: Site) -> Mask:
@@ -124,12 +124,12 @@ def _changed_pages(pair: Pair) -> tuple[Ints, Ints, Ints]:
 
 
 def _best(site: Site, chosen: Mask) -> Ints:
-    return site.best_first(nodes_where(chosen))
+    return site.by_weight(nodes_where(chosen))
 
 
 def _fault(kind: ChangeKind, site: Site, problem: Problem) -> Change:
     detail = f"{problem.kind}: {problem.detail}"
-    if sources := site.best_first(problem.sources).tolist():
+    if sources := site.by_weight(problem.sources).tolist():
         others = f" and {len(sources) - 1:,} more" if len(sources) > 1 else ""
         detail += f"; linked from {site.node_urls[sources[0]]}{others}"
     return Change(kind, problem.url, detail=detail)
@@ -215,28 +215,27 @@ def _changed_links(pair: Pair) -> tuple[Longs, Longs]:
     new_number = np.arange(len(new.twin), dtype=np.int32)
     spare = np.arange(len(old.twin), dtype=np.int32) + len(new.twin)
     old_number = np.where(old.twin == NOWHERE, spare, old.twin)
-    before = _keys(old.site.graph, old_number, _as_targets(old, old_number, new, new_number))
-    after = _keys(new.site.graph, new_number, _as_targets(new, new_number, old, old_number))
+    before = _renumbered(old, old_number, new, new_number)
+    after = _renumbered(new, new_number, old, old_number)
     removed = _lacking(before, after) & ~pair.undecided[old.site.graph.sources]
     return np.flatnonzero(removed), np.flatnonzero(_lacking(after, before))
 
 
-def _as_targets(side: Side, numbers: Ints, other: Side, other_numbers: Ints) -> Ints:
-    """A URL still queued in one crawl is taken to lead where the other found that it does."""
-    queued = side.site.graph.nodes_in(State.QUEUED)
-    ends = other.site.graph.node_of[side.other_id[side.site.graph.ids[queued]]]
-    targets = numbers.copy()
-    targets[queued[ends != NOWHERE]] = other_numbers[ends[ends != NOWHERE]]
-    return targets
+def _renumbered(side: Side, numbers: Ints, other: Side, other_numbers: Ints) -> tuple[Ints, Ints]:
+    """One crawl's sources and targets, in the numbering that both share.
+
+    A URL still queued in this crawl is taken to lead where the other found that it does.
+    """
+    graph = side.site.graph
+    queued = graph.nodes_in(State.QUEUED)
+    ends = other.site.graph.node_of[side.other_id[graph.ids[queued]]]
+    as_target = numbers.copy()
+    as_target[queued[ends != NOWHERE]] = other_numbers[ends[ends != NOWHERE]]
+    return numbers[graph.sources], as_target[graph.targets]
 
 
-def _keys(graph: Graph, as_source: Ints, as_target: Ints) -> Longs:
-    return as_source[graph.sources].astype(np.int64) << 32 | as_target[graph.targets]
-
-
-def _lacking(keys: Longs, others: Longs) -> Mask:
+def _lacking(links: tuple[Ints, Ints], others: tuple[Ints, Ints]) -> Mask:
     """Which links the others lack. One that has turned out to be a self-link is no link."""
-    known = np.append(np.sort(others), -1)
-    lacking: Mask = known[np.searchsorted(known[:-1], keys)] != keys
-    lacking[keys >> 32 == keys & 0xFFFFFFFF] = False
+    keys, known = link_keys(*links), np.append(np.sort(link_keys(*others)), -1)
+    lacking: Mask = (known[np.searchsorted(known[:-1], keys)] != keys) & np.not_equal(*links)
     return lacking

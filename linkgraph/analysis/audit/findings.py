@@ -11,6 +11,8 @@ from enum import StrEnum
 from linkgraph.errors import UsageError
 from linkgraph.typed import unquoted
 
+DEFAULT_MAX_DEPTH = 4
+
 
 class Kind(StrEnum):
     """Faults come first; the rest are notes."""
@@ -53,16 +55,16 @@ _NAMED = _GROUPS | {kind.value: {kind} for kind in Kind}
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """Which findings a user wants."""
+class Choice:
+    """Which findings to look for and list."""
 
     kinds: frozenset[Kind]
-    ignored_urls: tuple[str, ...]
-    max_depth: int
-    limit: int | None  # of each kind
+    ignored_urls: tuple[str, ...] = ()
+    max_depth: int = DEFAULT_MAX_DEPTH
+    limit: int | None = None  # of each kind
 
 
-def choose(only: Sequence[str], ignore: Iterable[str], max_depth: int, limit: int | None) -> Wanted:
+def choose(only: Sequence[str], ignore: Iterable[str], max_depth: int, limit: int | None) -> Choice:
     """An entry of `ignore` is kinds if it names nothing else, and otherwise part of a URL."""
     kinds = {kind for text in only or ["all"] for kind in Kind.listed_in(text)}
     urls = []
@@ -71,7 +73,7 @@ def choose(only: Sequence[str], ignore: Iterable[str], max_depth: int, limit: in
             kinds -= Kind.listed_in(entry)
         else:
             urls.append(entry)
-    return Wanted(frozenset(map(Kind, kinds)), tuple(urls), max_depth, limit)
+    return Choice(frozenset(map(Kind, kinds)), tuple(urls), max_depth, limit)
 
 
 def _names_in(text: str) -> list[str]:

@@ -14,10 +14,10 @@ from linkgraph.analysis.audit.checks import (
     offsite_links,
     union,
 )
-from linkgraph.analysis.audit.findings import Audit, Coverage, Finding, Kind, Wanted
+from linkgraph.analysis.audit.findings import Audit, Choice, Coverage, Finding, Kind
 from linkgraph.analysis.site import Site
 from linkgraph.store.reading import count_without_html
-from linkgraph.store.schema import State
+from linkgraph.store.schema import OFF_SITE, State
 from linkgraph.web.urls import UrlPatterns, fragment_as_in_url
 
 # Requests off-site URLs, and returns the state, status and error of each one that fails.
@@ -29,9 +29,9 @@ _SOURCES_OF_A_NOTE = 1
 _MOST_TEXTS = 10
 
 
-def audit(site: Site, wanted: Wanted, baseline: Site | None, check: Checker | None) -> Audit:
-    ignored = UrlPatterns(wanted.ignored_urls)
-    found = find_problems(site, wanted)
+def audit(site: Site, choice: Choice, baseline: Site | None, check: Checker | None) -> Audit:
+    ignored = UrlPatterns(choice.ignored_urls)
+    found = find_problems(site, choice)
     urls = []
     if check:
         offsite = offsite_links(site)
@@ -39,14 +39,14 @@ def audit(site: Site, wanted: Wanted, baseline: Site | None, check: Checker | No
         seen_before = offsite_links(baseline) if baseline else {}
         urls = [url for url in offsite if url not in ignored and url not in seen_before]
         failed = (failed_offsite_link(url, offsite[url], *how) for url, how in check(urls).items())
-        found += [problem for problem in failed if problem.kind in wanted.kinds]
+        found += [problem for problem in failed if problem.kind in choice.kinds]
     new = kept = [problem for problem in found if not all(url in ignored for url in problem.urls)]
     if baseline:
-        new = compare.Pair(baseline, site).new_problems(find_problems(baseline, wanted), kept)
+        new = compare.Pair(baseline, site).new_problems(find_problems(baseline, choice), kept)
     listed = in_order(site, new)
     return Audit(
-        findings=_findings(site, _first_of_each_kind(listed, wanted.limit)),
-        kinds=wanted.kinds,
+        findings=_findings(site, _first_of_each_kind(listed, choice.limit)),
+        kinds=choice.kinds,
         counts=Counter(problem.kind for problem in listed),
         ignored=len(_fold_repeats(set(found).difference(kept))),
         known=len(_fold_repeats(set(kept).difference(new))),
@@ -57,10 +57,10 @@ def audit(site: Site, wanted: Wanted, baseline: Site | None, check: Checker | No
 
 
 def coverage_of(site: Site) -> Coverage:
-    query = """SELECT count(DISTINCT url) FILTER (WHERE reason != 'off-site'),
-                      count(DISTINCT url) FILTER (WHERE reason = 'off-site')
+    query = """SELECT count(DISTINCT url) FILTER (WHERE reason != ?1),
+                      count(DISTINCT url) FILTER (WHERE reason = ?1)
                FROM Rejected WHERE from_id NOTNULL"""
-    left_out, offsite = site.db.execute(query).fetchone()
+    left_out, offsite = site.db.execute(query, (OFF_SITE,)).fetchone()
     return Coverage(
         fetched=len(site.graph.nodes_in(State.FETCHED)),
         queued=site.queued,
@@ -100,13 +100,13 @@ def _as_one(group: list[Problem]) -> Problem:
         first,
         detail=f"{len(group):,} pages {first.repeat}",
         sources=union(problem.sources for problem in group),
-        weighed=union(problem.weighed for problem in group),
+        to_edit=union(problem.to_edit for problem in group),
         also=tuple(problem.url for problem in others),
     )
 
 
 def _importance(site: Site, problem: Problem) -> float:
-    return round(float(site.weights[problem.weighed].sum()), 6)
+    return round(float(site.weights[problem.to_edit].sum()), 6)
 
 
 def _by_importance(site: Site, problems: list[Problem]) -> list[Problem]:
@@ -133,7 +133,7 @@ def _findings(site: Site, problems: list[Problem]) -> list[Finding]:
             problem.detail,
             _importance(site, problem),
             texts,
-            tuple(site.node_urls[node] for node in site.best_first(problem.sources).tolist()),
+            tuple(site.node_urls[node] for node in site.by_weight(problem.sources).tolist()),
             problem.also,
         )
         for problem, texts in zip(problems, _anchor_texts(site, problems), strict=True)
@@ -145,7 +145,7 @@ def _anchor_texts(site: Site, problems: list[Problem]) -> list[tuple[str, ...]]:
     asked = defaultdict(list)  # by node: the problems, and the node's place among their sources
     for position, problem in enumerate(problems):
         count = _SOURCES_OF_A_FAULT if problem.kind.is_fault else _SOURCES_OF_A_NOTE
-        for place, node in enumerate(site.best_first(problem.sources)[:count].tolist()):
+        for place, node in enumerate(site.by_weight(problem.sources)[:count].tolist()):
             asked[node].append((position, place))
     named = {url.partition("#")[0] for problem in problems for url in problem.urls}
 
