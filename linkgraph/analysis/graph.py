@@ -131,7 +131,7 @@ class Graph:
     def _with_keys(self, keys: Longs) -> Graph:
         return replace(self, sources=(keys >> 32).astype(np.int32), targets=keys.astype(np.int32))
 
-    def by_page_id(self, values: Floats, default: float) -> Floats:
+    def by_page_id(self, values: Floats | Longs, default: float) -> Floats:
         """Values for each node, laid out by page id."""
         laid_out = np.full(len(self.node_of), default, dtype=np.float64)
         laid_out[self.ids] = values

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -37,18 +38,20 @@ def iterate(
     The sum is over the pages q that link to p. The rest is what no link carries: 1 − damping of
     every rank, and the whole rank of a page with no links. `jump` sums to 1, and is even if None.
     """
-    from linkgraph.analysis.flow import flow_along  # scipy is slow to import
-
-    pages = len(graph)
-    share = damping / np.maximum(graph.outgoing, 1)
-    follow_links = flow_along(graph)
+    pages, share = len(graph), share_per_link(graph, damping)
+    links_in = graph.matrix.T  # row p marks the pages that link to p
     for number in count(1):
-        new = follow_links(ranks * share)
+        new = np.asarray(links_in @ (ranks * share))
         rest = max(pages - new.sum(), 0.0)
         new += rest / pages if jump is None else rest * jump
         change = new - ranks
         yield Iteration(number, new, float(np.abs(change, out=change).mean()))
         ranks = new
+
+
+def share_per_link(graph: Graph, damping: float) -> Floats:
+    """For each node, the part of its rank that each of its links passes on."""
+    return damping / np.maximum(graph.outgoing, 1)
 
 
 def until_settled(
@@ -89,6 +92,10 @@ class Surfer:
         """For each node, the chance that a jump ends there."""
         return np.full(len(self.graph), 1 / len(self.graph)) if self.jump is None else self.jump
 
+    @cached_property
+    def share(self) -> Floats:
+        return share_per_link(self.graph, self.damping)
+
     def steps(self, ranks: Floats) -> Iterator[Iteration]:
         return iterate(self.graph, ranks, self.damping, self.jump)
 
@@ -126,7 +133,7 @@ def best_first(scores: Floats, most: int | None = None) -> Ints:
 
 
 def positions(ranks: Floats, of: Floats) -> list[int]:
-    """The place of some ranks among all, from 1. Equal ranks share a place."""
+    """The place of some ranks among all, from 1. Ranks within TOLERANCE share a place."""
     higher = len(ranks) - np.searchsorted(np.sort(ranks), of + TOLERANCE, side="right")
     return [int(count) + 1 for count in higher]
 

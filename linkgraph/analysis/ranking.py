@@ -98,9 +98,9 @@ def dump(site: Site, by_rank: bool, fetched: bool, unlinked: bool, limit: int | 
         wanted &= graph.in_state(State.FETCHED)
     scores = site.stored_ranks if by_rank else graph.incoming.astype(np.float64)
     nodes = np.flatnonzero(wanted).astype(np.int32)[best_first(scores[wanted], limit)]
-    incoming = graph.incoming[graph.node_of].data if len(graph) else []  # by page id
+    incoming = graph.by_page_id(graph.incoming, 0)
     rows = (
-        DumpRow(incoming[row.id], row.old_rank, row.new_rank, row.id, row.url)
+        DumpRow(int(incoming[row.id]), row.old_rank, row.new_rank, row.id, row.url)
         for row in site.rows(nodes)
     )
     return Dump(int(wanted.sum()), rows)

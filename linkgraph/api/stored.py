@@ -6,11 +6,9 @@ Each method imports what only it needs, so that a script loads no more than it u
 from __future__ import annotations
 
 import sqlite3
-import threading
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
 
@@ -18,7 +16,7 @@ from linkgraph.api import DEFAULT_MAX_DEPTH, DEFAULT_MOVES, DEFAULT_NODES, Locat
 from linkgraph.errors import LinkgraphError, UsageError
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store import ranks
-from linkgraph.store.database import DEFAULT_PATH, explained, open_database, revision
+from linkgraph.store.database import DEFAULT_PATH, explained, open_database, reading, revision
 from linkgraph.store.schema import State
 
 if TYPE_CHECKING:
@@ -154,10 +152,7 @@ class StoredCrawl:
         _check_counts(1, iterations=iterations, top=top)
         if not 0 <= damping <= 1:
             raise UsageError(f"damping must be from 0 to 1, not {damping}.")
-        # scipy is slow to import, and SQLite leaves Python free while it reads the graph.
-        (importing := threading.Thread(target=import_module, args=["scipy.sparse"])).start()
         with self._site() as site:
-            importing.join()
             from_ids = {int(site.graph.ids[site.find(name)]) for name in _listed(from_pages)}
             settings = ranks.RankSettings(damping, content, tuple(sorted(from_ids)))
             ranking = rank(site, settings, iterations, top, on_iteration)
@@ -269,8 +264,7 @@ class StoredCrawl:
         limit: int | None = None,
     ) -> linkgraph.Forecast:
         """Ranks and depths after the changes in a CSV file and those given. Links are pairs."""
-        from linkgraph.analysis.advice.plan import plan_of
-        from linkgraph.analysis.advice.whatif import what_if
+        from linkgraph.analysis.advice.whatif import plan_of, what_if
 
         _check_counts(0, limit=limit)
         rows = plan_of(plan, add=add, remove=remove, drop=[[page] for page in _listed(drop)])
@@ -342,7 +336,8 @@ class StoredCrawl:
         from linkgraph.export.graph_formats import export_graph
 
         with self._site() as site:
-            (nodes := _nodes(site, state, top)).sort()
+            nodes = _nodes(site, state, top)
+            nodes.sort()
             return export_graph(site, nodes, Path(path))
 
     def write_map(
@@ -360,27 +355,18 @@ class StoredCrawl:
 
         _check_counts(1, nodes=nodes, clicks=clicks)
         request = map_data.MapRequest(nodes, around, clicks, match)
-        if html is not None:
-            map_files.check_single_page_name(Path(html))
-        with self._snapshot():
-            map_data.refuse_early(self.db, request)
-            with self._site() as site:
-                data = map_data.map_data(site, request)
         single_page = None if html is None else Path(html)
+        if single_page:
+            map_files.check_single_page_name(single_page)
+        with self._site() as site:
+            data = map_data.map_data(site, request)
         return map_files.write_map(data, Path(folder), single_page, self._progress)
 
     @contextmanager
     def _snapshot(self) -> Iterator[None]:
         """Every query inside sees the same moment of a crawl that may be running."""
-        if self.db.in_transaction:
+        with self._saving_facts(), reading(self.db):
             yield
-            return
-        with self._saving_facts():
-            self.db.execute("BEGIN")
-            try:
-                yield
-            finally:
-                self.db.commit()  # only temporary tables have been written
 
     @contextmanager
     def _saving_facts(self) -> Iterator[None]:

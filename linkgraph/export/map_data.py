@@ -12,14 +12,13 @@ from urllib.parse import unquote
 import numpy as np
 
 from linkgraph.analysis.graph import NOWHERE, Graph, nodes_where
-from linkgraph.analysis.rank import Surfer, averaging_one, best_first
+from linkgraph.analysis.rank import Surfer, averaging_one, best_first, positions
 from linkgraph.analysis.site import Page, Site
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Task
 from linkgraph.store.arrays import Floats, Ints, Mask
 from linkgraph.store.ranks import stored_rank_settings
-from linkgraph.store.reading import count_states, web_urls
-from linkgraph.store.schema import State
+from linkgraph.store.reading import web_urls
 
 Json = dict[str, Any]
 
@@ -97,14 +96,6 @@ def _choose_pages(site: Site, scores: Floats, request: MapRequest) -> tuple[Ints
     _check_limit(min(request.nodes or len(candidates), len(candidates)), MOST_NODES, "pages")
     kept = np.sort(candidates[best_first(priority[candidates], request.nodes)])
     return kept[best_first(scores[kept])], len(candidates), centre
-
-
-def refuse_early(db: sqlite3.Connection, request: MapRequest) -> None:
-    """Counting the pages is much quicker than loading a graph that will prove too large."""
-    is_large = request.nodes is None or request.nodes > MOST_NODES
-    if request.around is None and request.match is None and is_large:
-        pages = sum(count for state, count in count_states(db).items() if state != State.REDIRECT)
-        _check_limit(min(request.nodes or pages, pages), MOST_NODES, "pages")
 
 
 def _check_limit(count: int, most: int, things: str) -> None:
@@ -197,14 +188,13 @@ def _explanations(
 def _standings(graph: Graph, ranks: Floats, scores: Floats, nodes: Ints) -> Iterator[Json]:
     """How each node compares with the rest. Pages that tie share a place."""
     least, spread = scores[nodes].min(), np.ptp(scores[nodes])
-    better = len(graph) - np.searchsorted(np.sort(scores), scores[nodes], side="right")
-    for node, ahead in zip(nodes.tolist(), better.tolist(), strict=True):
+    for node, place in zip(nodes.tolist(), positions(scores, scores[nodes]), strict=True):
         yield {
             "weight": int(graph.incoming[node]),
             "outgoing": int(graph.outgoing[node]),
             "rank": _TOP_RANK * (float((scores[node] - least) / spread) if spread else 1.0),
             "pagerank": float(ranks[node]),
-            "place": ahead + 1,
+            "place": place,
         }
 
 
@@ -231,7 +221,7 @@ def rank_sources(surfer: Surfer, ranks: Floats, nodes: Ints) -> dict[int, Source
     received = next(surfer.steps(ranks)).ranks
     links = np.flatnonzero(np.isin(graph.targets, nodes, kind="table"))
     sources, targets = graph.sources[links], graph.targets[links]
-    gifts = surfer.damping * ranks[sources] / graph.outgoing[sources]
+    gifts = ranks[sources] * surfer.share[sources]
     shares = np.divide(gifts, received[targets], out=np.zeros(len(gifts)), where=gifts > 0)
     by_links = np.bincount(targets, shares, minlength=len(graph))
     # Rounding drops the dust that the subtraction leaves when links give everything.

@@ -7,7 +7,8 @@ import os
 import shutil
 import sqlite3
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -15,8 +16,6 @@ import zstandard
 
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
-from linkgraph.store.database import connect, uri_of, write_setting
-from linkgraph.store.schema import create_tables
 from linkgraph.web.addresses import network_by_name
 from linkgraph.web.page import digest_of, parse_html, title_of
 from linkgraph.web.urls import folder_of, hostname_of, normalise
@@ -26,14 +25,18 @@ _ROWS_AT_ONCE = 500
 _NO_CAUSE = "not retrieved, or not HTML (the course's crawler kept no cause)"
 
 
-def upgrade_course_file(path: Path, progress: Progress) -> None:
-    """The caller holds the lock for upgrades."""
+@contextmanager
+def replacing(path: Path, progress: Progress) -> Iterator[Path]:
+    """Where to write the upgraded file, which then takes the place of the course's.
+
+    The original is kept under another name. The caller holds the lock for upgrades.
+    """
     real_path = path.resolve()
     draft = Path(f"{real_path}-upgrading")
     copy, original = Path(f"{real_path}-original"), _name_for_original(real_path)
     try:
         draft.unlink(missing_ok=True)
-        convert(real_path, draft, progress)
+        yield draft
         shutil.copyfile(real_path, copy)
         for each in (draft, copy):
             with each.open("rb+") as file:
@@ -56,27 +59,19 @@ def upgrade_course_file(path: Path, progress: Progress) -> None:
     )
 
 
-def convert(old_path: Path, new_path: Path, progress: Progress) -> None:
-    """Write the course's crawl to a new file, in the current format."""
-    with closing(connect(new_path, create=True)) as db:
-        # A draft that fails is thrown away, so it needs no journal.
-        db.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536"
-        )
-        db.execute("ATTACH ? AS old", (uri_of(old_path),))
-        db.text_factory = lambda data: data.decode(errors="replace")
-        db.execute("BEGIN")
-        create_tables(db)
-        with progress.task("Upgrading the course's file"):
-            _copy_pages(db)
-            _respell_urls(db)
-            _copy_links(db)
-            _copy_webs(db)
-        _copy_html(db, progress)
-        write_setting(db, "rejudge", True)  # the course queued every link, even `?action=delete`
-        db.commit()
-        db.execute("DETACH old")
-        db.execute("PRAGMA journal_mode = WAL")
+def copy_crawl(db: sqlite3.Connection, progress: Progress) -> dict[str, object]:
+    """Fill a new database from the one attached as `old`, and return the settings that it needs."""
+    db.text_factory = lambda data: data.decode(errors="replace")
+    with progress.task("Upgrading the course's file"):
+        _copy_pages(db)
+        odd_ids = _respell_urls(db)
+        _copy_links(db)
+        _copy_webs(db)
+    return {
+        "course_odd_ids": odd_ids or None,
+        "course_pages": _copy_html(db, progress),
+        "rejudge": True,  # the course queued every link, even `?action=delete`
+    }
 
 
 def _copy_pages(db: sqlite3.Connection) -> None:
@@ -95,8 +90,11 @@ def _copy_pages(db: sqlite3.Connection) -> None:
     )
 
 
-def _respell_urls(db: sqlite3.Connection) -> None:
-    """Give each URL its normal form. Of two spellings of one, the unfetched becomes a redirect."""
+def _respell_urls(db: sqlite3.Connection) -> list[int]:
+    """Give each URL its normal form. Of two spellings of one, the unfetched becomes a redirect.
+
+    The result is the pages that keep an odd spelling, which must never be requested.
+    """
     rows = db.execute("SELECT id, url FROM main.Pages")
     misspelt = [
         (page_id, url, normal) for page_id, url in rows if (normal := normalise(url)) != url
@@ -104,7 +102,7 @@ def _respell_urls(db: sqlite3.Connection) -> None:
     rename = "UPDATE main.Pages SET url = ? WHERE id = ?"
     change = "UPDATE main.Pages SET {} WHERE id = ? AND state != 'fetched'"
     fold = change.format("state = 'redirect', error = NULL, redirect_to = ?")
-    odd_ids = []  # these keep a URL that must never be requested
+    odd_ids = []
     for page_id, url, normal in misspelt:
         twin = db.execute("SELECT id FROM main.Pages WHERE url = ?", (normal,)).fetchone()
         if normal is None:
@@ -120,10 +118,11 @@ def _respell_urls(db: sqlite3.Connection) -> None:
             db.executemany(rename, [("\0", twin[0]), (normal, page_id), (url, twin[0])])
             page_id = twin[0]
         odd_ids.append(page_id)
-    write_setting(db, "course_odd_ids", odd_ids or None)
+    return odd_ids
 
 
 def _copy_links(db: sqlite3.Connection) -> None:
+    # A `+` hides a column from SQLite's indexes, so it scans once and does not try each pair.
     db.execute(
         """INSERT OR IGNORE INTO main.Links (from_id, to_id) SELECT from_id, to_id FROM old.Links
            WHERE from_id != to_id AND +to_id IN (SELECT id FROM main.Pages)
@@ -157,12 +156,13 @@ def _copy_webs(db: sqlite3.Connection) -> None:
         )
 
 
-def _copy_html(db: sqlite3.Connection, progress: Progress) -> None:
+def _copy_html(db: sqlite3.Connection, progress: Progress) -> int:
+    """Compress each page and read its title. Return how many there were."""
     compressor = zstandard.ZstdCompressor(level=1)
     (total,) = db.execute("SELECT count(*) FROM main.Pages WHERE state = 'fetched'").fetchone()
     rows = db.execute(
         """SELECT id, CAST(html AS BLOB), typeof(html) = 'blob' FROM old.Pages
-           WHERE html IS NOT NULL AND +id IN (SELECT id FROM main.Pages)"""
+           WHERE html IS NOT NULL AND id IN (SELECT id FROM main.Pages)"""
     )
     done = 0
     with progress.task("Upgrading the course's HTML", total) as task:
@@ -177,7 +177,7 @@ def _copy_html(db: sqlite3.Connection, progress: Progress) -> None:
                 db.execute("UPDATE main.Pages SET title = ? WHERE id = ?", (title, page_id))
             done += len(chunk)
             task.update(done)
-    write_setting(db, "course_pages", done)
+    return done
 
 
 def _replace(path: Path, draft: Path) -> None:

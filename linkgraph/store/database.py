@@ -3,7 +3,6 @@
 import json
 import os
 import sqlite3
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -58,11 +57,12 @@ def open_database(
 @contextmanager
 def _up_to_date(path: Path, progress: Progress, create: bool) -> Iterator[sqlite3.Connection]:
     if path.exists() and _is_course_file(path):
-        from linkgraph.store.course import upgrade_course_file
+        from linkgraph.store import course  # brings in the HTML parser
 
         with exclusive(path, "upgrade", _UPGRADE_PATIENCE_SECONDS):
             if _is_course_file(path):  # unless another script upgraded it while this one waited
-                upgrade_course_file(path, progress)
+                with course.replacing(path, progress) as draft:
+                    _convert(path.resolve(), draft, progress)
     with closing(connect(path, create=create)) as db:
         if create and _is_empty(db):
             db.execute("PRAGMA journal_mode = WAL")
@@ -118,10 +118,29 @@ def _working_copy(path: Path, progress: Progress) -> Iterator[Path]:
             with suppress(FileNotFoundError):
                 shutil.copyfile(_beside(path, log), _beside(copy, log))
         if _is_course_file(copy):
-            from linkgraph.store.course import convert
-
-            convert(copy, copy := Path(folder, "converted.sqlite"), progress)
+            converted = Path(folder, "converted.sqlite")
+            _convert(copy, converted, progress)
+            copy = converted
         yield copy
+
+
+def _convert(old_path: Path, new_path: Path, progress: Progress) -> None:
+    """Write the course's crawl to a new file, in the current format."""
+    from linkgraph.store import course
+
+    with closing(connect(new_path, create=True)) as db:
+        # A draft that fails is thrown away, so it needs no journal.
+        db.executescript(
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536"
+        )
+        db.execute("ATTACH ? AS old", (uri_of(old_path),))
+        db.execute("BEGIN")
+        schema.create_tables(db)
+        for name, value in course.copy_crawl(db, progress).items():
+            write_setting(db, name, value)
+        db.commit()
+        db.execute("DETACH old")
+        db.execute("PRAGMA journal_mode = WAL")
 
 
 def _remove_empty_log(path: Path) -> None:
@@ -176,7 +195,7 @@ def reading(db: sqlite3.Connection) -> Iterator[None]:
     try:
         yield
     finally:
-        db.rollback()
+        db.commit()  # a reader may have filled temporary tables
 
 
 @contextmanager
@@ -185,25 +204,6 @@ def writing(db: sqlite3.Connection) -> Iterator[None]:
     begin_writing(db)
     with db:
         yield
-
-
-@contextmanager
-def flushing_log(db: sqlite3.Connection) -> Iterator[None]:
-    """Keep the disk at work during a long write, so that its commit has less to wait for."""
-    log, ended = Path(f"{path_of(db)}-wal"), threading.Event()
-
-    def flush() -> None:
-        while not ended.wait(0.1):
-            with suppress(OSError), log.open("rb+") as file:
-                os.fsync(file.fileno())
-
-    flusher = threading.Thread(target=flush)
-    flusher.start()
-    try:
-        yield
-    finally:
-        ended.set()
-        flusher.join()
 
 
 def begin_writing(db: sqlite3.Connection) -> None:
@@ -216,7 +216,7 @@ def begin_writing(db: sqlite3.Connection) -> None:
                 db.execute("BEGIN IMMEDIATE")
                 return
             except sqlite3.OperationalError as error:
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                if code_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
             time.sleep(0.0005)
     finally:
@@ -229,7 +229,7 @@ def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        match _code(error):
+        match code_of(error):
             case sqlite3.SQLITE_INTERRUPT:
                 raise KeyboardInterrupt from None
             case sqlite3.SQLITE_NOTADB:
@@ -309,7 +309,7 @@ def _is_empty(db: sqlite3.Connection) -> bool:
     return db.execute("SELECT 1 FROM sqlite_master").fetchone() is None
 
 
-def _code(error: sqlite3.Error) -> int:
+def code_of(error: sqlite3.Error) -> int:
     """The primary result code, which is the low byte of the extended one."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
@@ -345,7 +345,7 @@ def exclusive(database: Path, job: str, patience_seconds: float = 1) -> Iterator
         while (lock := _try_lock(path, patience_seconds)) is None:
             pass
     except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+        if code_of(error) != sqlite3.SQLITE_BUSY:
             raise
         raise LinkgraphError(
             f"Another {job} is already running on {database}. "

@@ -10,13 +10,13 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 import zstandard
 
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
+from linkgraph.store.database import code_of
 from linkgraph.store.reading import StoredHtml, chunks, has_table, map_pages, writing_temporary
 from linkgraph.web import page
 from linkgraph.web.messages import FACTS_VERSION
@@ -37,6 +37,11 @@ class _Cache(NamedTuple):
     source: str  # SQL for all that a row is made from
     stamp: str
     current: str  # SQL for what `stamp` must hold
+
+    @property
+    def unsaved(self) -> str:
+        """The temporary table in which new rows wait."""
+        return f"Unsaved{self.name}"
 
 
 class _Fact(NamedTuple):
@@ -119,8 +124,8 @@ class StoredFacts:
             yield from self._read(cache, column, missing)
 
     def _stored(self, cache: _Cache, column: str, page_ids: Iterable[int]) -> Iterator[_Fact]:
-        self._db.execute(_definition(cache, "TEMP TABLE", f"Unsaved{cache.name}"))
-        tests = {f"Unsaved{cache.name}": f"made_from = {cache.source}"}
+        self._db.execute(_definition(cache, "TEMP TABLE", cache.unsaved))
+        tests = {cache.unsaved: f"made_from = {cache.source}"}
         if has_table(self._db, cache.name):
             tests[cache.name] = f"{cache.stamp} = {cache.current}"
         lookups = "".join(
@@ -149,7 +154,7 @@ class StoredFacts:
             yield from (fact._replace(data=own.data) for fact in borrowers[own.page_id])
 
     def _read(self, cache: _Cache, column: str, missing: dict[int, _Fact]) -> Iterator[_Fact]:
-        keep = f"""REPLACE INTO Unsaved{cache.name} (page_id, made_from, {", ".join(cache.columns)})
+        keep = f"""REPLACE INTO {cache.unsaved} (page_id, made_from, {", ".join(cache.columns)})
                    VALUES (?, ?{", ?" * len(cache.columns)})"""
         position, done = cache.columns.index(column), 0
         with self._progress.task("Reading pages", len(missing)) as task:
@@ -164,26 +169,35 @@ class StoredFacts:
 def save(db: sqlite3.Connection) -> None:
     """Move what has been read into the file. No answer waits or fails for the sake of a cache."""
     for cache in (_FACTS, _TEXTS):
-        unsaved = f"Unsaved{cache.name}"
+        unsaved = cache.unsaved
         if not (has_table(db, unsaved) and db.execute(f"SELECT 1 FROM {unsaved}").fetchone()):
             continue
-        columns = ", ".join(cache.columns)
         (patience,) = db.execute("PRAGMA busy_timeout").fetchone()
         db.execute(f"PRAGMA busy_timeout = {_SAVING_PATIENCE_MS}")
-        with suppress(sqlite3.OperationalError), db:
-            db.execute("BEGIN IMMEDIATE")
-            if cache is _TEXTS:
-                db.execute(_definition(cache, "TABLE", cache.name))
-                db.execute("DELETE FROM Texts WHERE page_id NOT IN (SELECT page_id FROM Html)")
-            # A crawl may have changed a page since it was read.
-            db.execute(
-                f"""REPLACE INTO {cache.name} (page_id, {cache.stamp}, {columns})
-                    SELECT page_id, {cache.current}, {columns} FROM {unsaved}
-                    CROSS JOIN Html USING (page_id) CROSS JOIN Pages ON id = page_id
-                    WHERE made_from = {cache.source}"""
-            )
-            db.execute(f"DELETE FROM {unsaved}")
-        db.execute(f"PRAGMA busy_timeout = {patience}")
+        try:
+            _move_into_file(db, cache)
+        except sqlite3.OperationalError as error:
+            if code_of(error) == sqlite3.SQLITE_INTERRUPT:  # Ctrl-C
+                raise
+        finally:
+            db.execute(f"PRAGMA busy_timeout = {patience}")
+
+
+def _move_into_file(db: sqlite3.Connection, cache: _Cache) -> None:
+    columns = ", ".join(cache.columns)
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        if cache is _TEXTS:
+            db.execute(_definition(cache, "TABLE", cache.name))
+            db.execute("DELETE FROM Texts WHERE page_id NOT IN (SELECT page_id FROM Html)")
+        # A crawl may have changed a page since it was read.
+        db.execute(
+            f"""REPLACE INTO {cache.name} (page_id, {cache.stamp}, {columns})
+                SELECT page_id, {cache.current}, {columns} FROM {cache.unsaved}
+                CROSS JOIN Html USING (page_id) CROSS JOIN Pages ON id = page_id
+                WHERE made_from = {cache.source}"""
+        )
+        db.execute(f"DELETE FROM {cache.unsaved}")
 
 
 def _definition(cache: _Cache, kind: str, name: str) -> str:

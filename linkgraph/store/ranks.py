@@ -3,7 +3,7 @@
 import sqlite3
 from typing import NamedTuple
 
-from linkgraph.store.database import flushing_log, read_setting, write_setting, writing
+from linkgraph.store.database import read_setting, write_setting, writing
 
 DEFAULT_DAMPING = 0.85
 
@@ -28,7 +28,7 @@ def write_ranks(db: sqlite3.Connection, rank_by_id: memoryview, how: RankSetting
     """Store new ranks and keep the ones before. Redirects have none; newer pages keep theirs."""
     # One statement that calls back for each row takes half the time of a statement a row.
     db.create_function("rank_of", 1, rank_by_id.__getitem__)
-    with writing(db), flushing_log(db):
+    with writing(db):
         db.execute(
             """UPDATE Pages SET old_rank = new_rank, new_rank = rank_of(id)
                WHERE id < ? AND state != 'redirect'""",

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -18,10 +19,9 @@ from linkgraph.store.schema import State
 T = TypeVar("T")
 
 _ROWS_AT_ONCE = 5000
-_PAGES_A_BATCH = 25
-# Fewer pages and bytes than these are read sooner than processes can start.
-_WORTH_PROCESSES = 500
-_WORTH_BYTES = 2_500_000
+_PAGES_PER_BATCH = 25
+# Each process takes a fifth of a second to start, so less work than this is done without them.
+_WORTH_PROCESSES_SECONDS = 1.0
 
 
 class PageRow(NamedTuple):
@@ -95,21 +95,25 @@ def stored_html(db: sqlite3.Connection, page_ids: Iterable[int]) -> list[StoredH
 def map_pages(
     db: sqlite3.Connection, page_ids: Sequence[int], read: Callable[[StoredHtml], T]
 ) -> Iterator[tuple[int, T]]:
-    """Yield the id and `read(page)` of each page that has HTML, on several cores if that pays.
+    """Yield the id and `read(page)` of each page that has HTML, in order.
 
-    `read` must be picklable. No query stays open, so the caller may write meanwhile.
+    The first pages are timed. If the rest would take long, they go to several processes, so `read`
+    must be picklable. No query stays open, so the caller may write meanwhile.
     """
-    from linkgraph.workers.parallel import map_in_processes
-
-    at_once = min(max(len(page_ids) // (8 * useful_cores()), 1), _PAGES_A_BATCH)
+    at_once = min(max(len(page_ids) // (8 * useful_cores()), 1), _PAGES_PER_BATCH)
     batches = (stored_html(db, chunk) for chunk in chunks(page_ids, at_once))
-    size = "SELECT total(length(zstd)) FROM json_each(?) CROSS JOIN Html ON page_id = value"
-    is_little = (
-        len(page_ids) < _WORTH_PROCESSES
-        and db.execute(size, (json.dumps(page_ids),)).fetchone()[0] < _WORTH_BYTES
-    )
-    for results in (map if is_little else map_in_processes)(partial(_read_batch, read), batches):
+    seconds = 0.0
+    for number, batch in enumerate(batches, start=1):
+        start = time.perf_counter()
+        results = _read_batch(read, batch)
+        seconds += time.perf_counter() - start
         yield from results
+        seconds_left = seconds * (len(page_ids) / (number * at_once) - 1)
+        if seconds > _WORTH_PROCESSES_SECONDS / 10 and seconds_left > _WORTH_PROCESSES_SECONDS:
+            from linkgraph.workers.parallel import map_in_processes
+
+            for results in map_in_processes(partial(_read_batch, read), batches):
+                yield from results
 
 
 def _read_batch(read: Callable[[StoredHtml], T], batch: list[StoredHtml]) -> list[tuple[int, T]]:

@@ -12,14 +12,14 @@ from contextlib import closing
 from pathlib import Path
 
 from linkgraph.progress import Progress
-from linkgraph.store.database import connect, path_of, reading, revision, writing
+from linkgraph.store.database import code_of, connect, path_of, reading, revision, writing
 from linkgraph.store.facts import StoredFacts
 from linkgraph.store.reading import chunks, has_table, require_html, writing_temporary
 from linkgraph.web.page.text import TEXT_VERSION
 
 _TOKENIZE = "tokenize = 'porter unicode61 remove_diacritics 2'"
 _DEFINITION = f"Search USING fts5(made_from UNINDEXED, title, heading, body, {_TOKENIZE})"
-_PAGES_A_TRANSACTION = 1000
+_PAGES_PER_TRANSACTION = 1000
 MATCH, END_MATCH = "\x17", "\x18"
 
 
@@ -36,8 +36,8 @@ def update_index(db: sqlite3.Connection, progress: Progress) -> None:
             outdated, gone = _differences(db)
         store = "REPLACE INTO Search (rowid, made_from, title, heading, body) VALUES (?,?,?,?,?)"
         texts = StoredFacts(db, progress).running_text(sorted(outdated))
-        for number, batch in enumerate(chunks(texts, _PAGES_A_TRANSACTION)):
-            task.update(number * _PAGES_A_TRANSACTION, len(outdated))
+        for number, batch in enumerate(chunks(texts, _PAGES_PER_TRANSACTION)):
+            task.update(number * _PAGES_PER_TRANSACTION, len(outdated))
             with transaction(db):
                 db.executemany(store, [(id_, outdated[id_], *parts) for id_, parts in batch])
         with transaction(db):
@@ -54,7 +54,7 @@ def _create_in_file(db: sqlite3.Connection, progress: Progress) -> bool:
                 db.execute("DELETE FROM Search WHERE rowid = 0")
             return True
         except sqlite3.OperationalError as error:
-            if not error.sqlite_errorname.startswith("SQLITE_READONLY"):
+            if code_of(error) != sqlite3.SQLITE_READONLY:
                 raise
             progress.note("The database is read-only, so its pages are indexed again on each run.")
     db.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{_DEFINITION}")

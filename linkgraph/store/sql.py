@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from linkgraph.errors import LinkgraphError, UsageError
-from linkgraph.store.database import connect, path_of
+from linkgraph.store.database import code_of, connect, path_of
 
 _READING = {
     sqlite3.SQLITE_SELECT,
@@ -50,7 +50,7 @@ def read_only_query(db: sqlite3.Connection, query: str) -> Iterator[tuple[Any, .
         except UnicodeEncodeError as error:
             raise UsageError("The query is not valid text. Type it again.") from error
         except sqlite3.Error as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_THE_QUERYS_FAULT:
+            if code_of(error) in _NOT_THE_QUERYS_FAULT:
                 raise
             raise LinkgraphError(_mistake(db, error)) from error
 
@@ -61,10 +61,8 @@ def _authorise(action: int, subject: str | None, detail: str | None, *_: str | N
         allowed = name in _DESCRIBING or (name in _SETTINGS and detail is None)
     else:
         # SQLite asks this of itself when it opens json_each or the search index.
-        allowed = action in _READING or (action, subject) == (
-            sqlite3.SQLITE_UPDATE,
-            "sqlite_master",
-        )
+        is_own_update = action == sqlite3.SQLITE_UPDATE and subject == "sqlite_master"
+        allowed = action in _READING or is_own_update
     return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
 

@@ -11,12 +11,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from linkgraph import Progress
-from linkgraph.analysis.advice import ranks_for_advice
-from linkgraph.analysis.advice.explain import explain
+from linkgraph.analysis.advice.explain import explain, ranks_for_advice
 from linkgraph.analysis.advice.gains import exact_gains, greatest_gains
-from linkgraph.analysis.advice.plan import plan_of
 from linkgraph.analysis.advice.suggest import suggest_for_page
-from linkgraph.analysis.advice.whatif import what_if
+from linkgraph.analysis.advice.whatif import plan_of, what_if
 from linkgraph.analysis.graph import load_graph
 from linkgraph.analysis.ranking import rank
 from linkgraph.analysis.site import Site

@@ -102,6 +102,17 @@ def test_an_answer_does_not_wait_for_another_writer(coffee):
         assert ask(coffee, "path", "/", "beans")[1]["anchor_text"] == "choosing beans"
 
 
+def test_ctrl_c_while_facts_are_saved_is_not_lost(coffee):
+    with linkgraph.open_crawl(coffee.db) as crawl:
+        crawl.db.set_trace_callback(
+            lambda sql: "REPLACE INTO Texts" in sql and crawl.db.interrupt()
+        )
+        with pytest.raises(KeyboardInterrupt):
+            crawl.neighbours("beans")
+        crawl.db.set_trace_callback(None)
+        assert crawl.neighbours("beans").links_in
+
+
 def test_facts_follow_a_page_that_changes_while_it_is_being_read(scripts, serve):
     site = serve({"/": '<a href="/a">Before</a><a href="/a#x"></a>', "/a": page()})
     scripts.crawl(site.url())

@@ -112,7 +112,7 @@ def test_only_search_and_suggest_need_fts5(coffee, indexed):
 
 
 def test_many_pages_are_read_on_several_cores(scripts, monkeypatch):
-    monkeypatch.setattr("linkgraph.store.reading._WORTH_PROCESSES", 200)
+    monkeypatch.setattr("linkgraph.store.reading._WORTH_PROCESSES_SECONDS", 0)
     (site := scripts.folder / "site").mkdir()
     (site / "index.html").write_text(page())
     for number in range(300):

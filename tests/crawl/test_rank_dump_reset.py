@@ -7,7 +7,6 @@ import pytest
 
 import linkgraph
 from harness import page, path_of
-from linkgraph.analysis import flow
 from linkgraph.store import arrays
 from random_sites import random_site, routes_of
 
@@ -113,11 +112,8 @@ def test_a_closed_pipe_ends_a_script_quietly(scripts, serve, script):
 
 def test_a_graph_that_is_shared_among_cores_ranks_the_same(scripts, serve, monkeypatch):
     scripts.crawl(serve(routes_of(random_site(3, 150))).url())
-    for module in (arrays, flow):
-        monkeypatch.setattr(module, "useful_cores", lambda: 3)
+    monkeypatch.setattr(arrays, "useful_cores", lambda: 3)
     monkeypatch.setattr(arrays, "_IDS_AT_ONCE", 7)
-    monkeypatch.setattr(flow, "_LINKS_WORTH_A_THREAD", 10)
-    monkeypatch.setattr(flow, "_BLOCK_BITS", 2)
     with linkgraph.open_crawl(scripts.db) as crawl:
         crawl.rank()
         ranks = {path_of(each.url): each.rank / len(crawl.graph) for each in crawl.pages()}

@@ -72,6 +72,12 @@ def test_asks_how_many_nodes(crawl, answer, count):
     assert asked.count("How many nodes? ") == (3 if "many" in answer else 1)
 
 
+def test_ranks_that_differ_only_by_rounding_share_a_place_as_in_spquery(crawl):
+    crawl.sql("UPDATE Pages SET new_rank = 9 + id * 1e-12 WHERE id <= 3")
+    assert [node["place"] for node in export(crawl, "--nodes", 4)[0]["nodes"]] == [1, 1, 1, 4]
+    assert "position 1 of" in crawl.run("spquery", "page", 1).stdout
+
+
 def test_one_node(crawl):
     data, _ = export(crawl, "--nodes", 1)
     assert ([node["rank"] for node in data["nodes"]], data["links"]) == ([19], [])

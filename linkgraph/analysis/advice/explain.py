@@ -1,10 +1,13 @@
-"""A page's rank, taken apart into the sum that makes it."""
+"""The ranks that all advice starts from, and one page's rank as the sum that makes it."""
 
 from typing import NamedTuple
 
-from linkgraph.analysis.advice import ranks_for_advice
-from linkgraph.analysis.rank import best_first, positions
-from linkgraph.analysis.site import Site
+import numpy as np
+
+from linkgraph.analysis.rank import EXACT, best_first, positions
+from linkgraph.analysis.site import CurrentRanks, Site
+from linkgraph.errors import LinkgraphError
+from linkgraph.store.ranks import DEFAULT_DAMPING
 
 
 class Share(NamedTuple):
@@ -38,7 +41,7 @@ def explain(site: Site, node: int, limit: int | None) -> Explanation:
     surfer, ranks = ranks_for_advice(site)
     graph, damping, landing = surfer.graph, surfer.damping, float(surfer.landing[node])
     sources = graph.links_to(node)
-    shares = damping * ranks[sources] / graph.outgoing[sources]
+    shares = ranks[sources] * surfer.share[sources]
     order = best_first(shares)
     shown, shares = sources[order[:limit]], shares[order]
     stranded = ranks[graph.outgoing == 0]
@@ -59,3 +62,21 @@ def explain(site: Site, node: int, limit: int | None) -> Explanation:
         damping=damping,
         personalised=surfer.jump is not None,
     )
+
+
+def ranks_for_advice(site: Site) -> CurrentRanks:
+    """Current ranks, with a note on whatever sets them apart from plain, stored ones."""
+    if not len(site.graph):
+        raise LinkgraphError("There are no pages yet. Run spider.py first.")
+    settings, note = site.settings, site.progress.note
+    current = site.current_ranks(settings, EXACT)
+    used = [f"--damping {settings.damping:g}"] * (settings.damping != DEFAULT_DAMPING)
+    used += ["--content"] * settings.content
+    used += [f"--from {url}" for url in site.urls_of(site.graph.nodes_of(settings.from_ids))]
+    if used:
+        note(f"Ranking as sprank.py last did: {' '.join(used)}")
+    if not np.allclose(site.stored_ranks, current.ranks, rtol=1e-5, atol=1e-5):
+        note("The stored ranks are not settled for this crawl, so these were computed anew.")
+    if queued := site.queued:
+        note(f"The links of {queued:,} queued page{'s' * (queued > 1)} are not known yet.")
+    return current

@@ -18,8 +18,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkgraph.analysis.advice.plan import Edits, NodePair
-from linkgraph.analysis.advice.whatif import edited_graph
+from linkgraph.analysis.advice.whatif import Edits, NodePair, edited_graph
 from linkgraph.analysis.rank import Surfer
 from linkgraph.store.arrays import Floats
 
@@ -28,7 +27,7 @@ _TOLERANCE = 1e-11
 _MOST_DAMPING = 0.99
 _NUMBERS_AT_ONCE = 12_000_000
 _MOST_COLUMNS = 64
-_MOST_STEPS = 5000
+_MOST_STEPS = 5000  # only a guard: even _MOST_DAMPING settles in about 3,000
 
 
 def greatest_gains(surfer: Surfer, ranks: Floats, target: int) -> Floats:
@@ -67,7 +66,7 @@ def _reranked(surfer: Surfer, ranks: Floats, link: NodePair) -> float:
 def _visits_from(surfer: Surfer, ranks: Floats, starts: list[int]) -> Floats:
     """visits[·, s], a column for each start."""
     graph, damping = surfer.graph, surfer.damping
-    share = _share_of_each_link(surfer)[:, np.newaxis]
+    share = surfer.share[:, np.newaxis]
     incoming, landing, dead_ends = graph.matrix.T, surfer.landing, graph.outgoing == 0
     columns = np.arange(len(starts))
 
@@ -85,7 +84,7 @@ def _visits_from(surfer: Surfer, ranks: Floats, starts: list[int]) -> Floats:
 def _visits_to(surfer: Surfer, ranks: Floats, target: int) -> Floats:
     """visits[target, ·]: the same walk, along the links backwards."""
     graph, damping = surfer.graph, surfer.damping
-    share, dead_ends = _share_of_each_link(surfer), graph.outgoing == 0
+    share, dead_ends = surfer.share, graph.outgoing == 0
     # A surfer who starts with a jump visits the target in proportion to its rank.
     after_a_jump = ranks[target] / len(ranks) / (1 - damping)
 
@@ -98,12 +97,8 @@ def _visits_to(surfer: Surfer, ranks: Floats, target: int) -> Floats:
     return _fixed_point(step, np.full(len(ranks), after_a_jump))
 
 
-def _share_of_each_link(surfer: Surfer) -> Floats:
-    return surfer.damping / np.maximum(surfer.graph.outgoing, 1)
-
-
 def _fixed_point(step: Callable[[Floats], Floats], values: Floats) -> Floats:
-    """Each step shrinks the error by the damping at least, so the last step is never reached."""
+    """Repeat a step until the values stop moving."""
     for _ in range(_MOST_STEPS):
         values, before = step(values), values
         if np.abs(values - before).max() <= _TOLERANCE:

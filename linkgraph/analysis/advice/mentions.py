@@ -13,7 +13,7 @@ from linkgraph.web.page.text import CODE, END_CODE, END_LINK, GAP, LINK, NOT_PRO
 _MATCHES_READ = 200
 _FEWEST_WORDS = 3
 _INDEX_LINKS = 100
-_INDEX_WORDS_A_LINK = 10
+_INDEX_WORDS_PER_LINK = 10
 _CONTEXT = 160  # characters of a sentence kept on either side of the words
 
 _SPACE = f"[{CODE}{END_CODE}]* [{CODE}{END_CODE}]*"
@@ -79,7 +79,7 @@ class Wording:
         return self._as_link.search(body) is not None
 
     def is_linked_in_a_sentence(self, body: str) -> bool:
-        """The same, but for links that stand alone, as in a table of contents."""
+        """The same, except that a link on its own, as in a table of contents, does not count."""
         links = islice(self._as_link.finditer(body), _MATCHES_READ)
         lines = (" ".join(_line_around(body, link)) for link in links)
         return any(_reads_as_prose(_ANY_LINK.sub("", line)) for line in lines)
@@ -171,4 +171,4 @@ def _reads_as_prose(sentence: str) -> bool:
 def is_index(body: str) -> bool:
     """Whether a page is a long list of links, whose few words are labels or copied summaries."""
     links = body.count(LINK)
-    return links > _INDEX_LINKS and body.count(" ") < _INDEX_WORDS_A_LINK * links
+    return links > _INDEX_LINKS and body.count(" ") < _INDEX_WORDS_PER_LINK * links

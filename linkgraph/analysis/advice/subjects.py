@@ -17,7 +17,7 @@ from linkgraph.web.page.text import CODE, END_CODE, Anchor, unmarked, with_gaps
 INDEX_LINKS = 500
 LABELS = ("module", "package")
 _SOURCES_READ = 60
-_LINKS_A_PAGE = 20
+_LINKS_PER_PAGE = 20
 _LINK_TEXTS = 30
 _PAGES_TO_AGREE = 3  # that one short word, as link text, names a page
 _RIVALS_READ = 300
@@ -129,7 +129,7 @@ def _link_uses(site: Site, node: int) -> list[_LinkUse]:
 
 
 def _uses_of(anchors: list[Anchor]) -> Iterator[_LinkUse]:
-    for anchor in anchors[:_LINKS_A_PAGE]:
+    for anchor in anchors[:_LINKS_PER_PAGE]:
         text, fragment = _trimmed(anchor.text), anchor.fragment.strip()
         # `close()` for `#socket.close` is short for something, and clear only where it stands.
         abbreviated = _is_short_word(text) and fragment.endswith(f".{text.removesuffix('()')}")

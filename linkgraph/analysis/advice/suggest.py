@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkgraph.analysis.advice import ranks_for_advice
+from linkgraph.analysis.advice.explain import ranks_for_advice
 from linkgraph.analysis.advice.gains import exact_gains, greatest_gains
 from linkgraph.analysis.advice.leads import (
     Audience,
@@ -35,8 +35,10 @@ _SOURCES_AT_ONCE = 16
 _RARE_WORDS_PAGES = 3
 _SMALL_SITE_PAGES = 100
 _PAGES_TO_AGREE = 2
-_TRIED_A_ROW = 10
-_COUNTED_A_ROW = 2
+# For each row of the list for the whole site: how many pages are tried at most, and how many that
+# prove to be mentioned are enough to choose from.
+_TRIED_PER_ROW = 10
+_MENTIONED_PER_ROW = 2
 _PAGES_READ = 25
 _MOST_WORDS = 4
 _SITE_TOPIC_PAGES = 100
@@ -82,11 +84,11 @@ def suggest_for_site(site: Site, limit: int | None) -> list[Suggestion]:
     """
     surfer, ranks = current = ranks_for_advice(site)
     links = surfer.graph.incoming
-    shortlist = islice(_by_promise(site, surfer.graph), limit and limit * _TRIED_A_ROW)
+    shortlist = islice(_by_promise(site, surfer.graph), limit and limit * _TRIED_PER_ROW)
     with site.progress.task("Reading mentions"):
         found = (SureCandidates(site, current, node, subjects) for node, subjects in shortlist)
         mentioned = ((count, each) for each in found if (count := _count_mentions(each)))
-        counted = list(islice(mentioned, limit and limit * _COUNTED_A_ROW))
+        counted = list(islice(mentioned, limit and limit * _MENTIONED_PER_ROW))
     if not counted:
         site.progress.note(
             "No page's title is mentioned on a page that does not link to it already."
