@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Iterable, Mapping
-from itertools import repeat
 
 import numpy as np
 
@@ -30,8 +29,8 @@ def content_graph(
     ends = [(array("i"), array("i")), (array("i"), array("i"))]
     for page_id, lists in pages:
         for (from_ids, to_ids), urls in zip(ends, lists, strict=True):
-            from_ids.extend(repeat(page_id, len(urls)))
-            to_ids.extend(map(id_of.__getitem__, urls))
+            from_ids.fromlist([page_id] * len(urls))
+            to_ids.fromlist([id_of[url] for url in urls])
     (sources, targets), bare_links = (map(graph.node_of.take, pair) for pair in ends)
     bare = graph.with_links(*bare_links)
     numbers: dict[str, int] = {}

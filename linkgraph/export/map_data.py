@@ -225,7 +225,7 @@ def rank_sources(surfer: Surfer, ranks: Floats, nodes: Ints) -> dict[int, Source
     shares = np.divide(gifts, received[targets], out=np.zeros(len(gifts)), where=gifts > 0)
     by_links = np.bincount(targets, shares, minlength=len(graph))
     # Rounding drops the dust that the subtraction leaves when links give everything.
-    by_jumps = np.where(received > 0, 1 - by_links, 0)[nodes].round(9)
+    by_jumps = np.where(received > 0, 1 - by_links, 0)[nodes].clip(0).round(9)
     found = {
         node: Sources([], base)
         for node, base in zip(nodes.tolist(), by_jumps.tolist(), strict=True)

@@ -48,8 +48,7 @@ class _Fact(NamedTuple):
     page_id: int
     url: str
     robots_tag: str | None
-    source: str | None  # known only while `data` is missing
-    data: bytes
+    data: bytes  # empty if it has yet to be read
 
 
 def _read_outline(html: StoredHtml) -> tuple[bytes]:
@@ -78,7 +77,7 @@ class StoredFacts:
         self, db: sqlite3.Connection, progress: Progress, lender: "StoredFacts | None" = None
     ) -> None:
         self._db, self._progress, self._lender = db, progress, lender
-        self._ids_by_source: dict[_Cache, dict[str, int]] = {}
+        self._lenders_ids: dict[_Cache, dict[str, int]] = {}  # by what a page is made from
 
     def outlines(self, page_ids: Iterable[int]) -> Iterator[tuple[int, Outline]]:
         return self._unpacked(
@@ -114,12 +113,12 @@ class StoredFacts:
         """What is stored, then what can be borrowed, and then what must be read."""
         missing: dict[int, _Fact] = {}
         for fact in self._stored(cache, column, page_ids):
-            if fact.source is None:
+            if fact.data:
                 yield fact
             else:
                 missing[fact.page_id] = fact
         if missing and self._lender:
-            yield from self._lender._lend(cache, column, missing)
+            yield from self._borrow(self._lender, cache, column, missing)
         if missing:
             yield from self._read(cache, column, missing)
 
@@ -132,35 +131,43 @@ class StoredFacts:
             f"(SELECT {column} FROM {table} WHERE {table}.page_id = value AND {test}), "
             for table, test in tests.items()
         )
-        query = f"""SELECT value, url, robots_tag, {cache.source}, coalesce({lookups} NULL)
+        query = f"""SELECT value, url, robots_tag, coalesce({lookups} x'')
                     FROM json_each(?) CROSS JOIN Html ON Html.page_id = value
                     CROSS JOIN Pages ON Pages.id = value WHERE typeof(zstd) = 'blob'"""
         for chunk in chunks(map(int, page_ids), _PAGES_AT_ONCE):
-            rows = self._db.execute(query, (json.dumps(chunk),)).fetchall()
-            for page_id, url, robots_tag, source, data in rows:
-                yield _Fact(page_id, url, robots_tag, None if data else source, data)
+            yield from map(_Fact._make, self._db.execute(query, (json.dumps(chunk),)).fetchall())
 
-    def _lend(self, cache: _Cache, column: str, missing: dict[int, _Fact]) -> Iterator[_Fact]:
-        """Take out of `missing` the pages that this crawl has too, and yield their facts."""
-        if cache not in self._ids_by_source:
-            query = f"""SELECT {cache.source}, page_id FROM Html JOIN Pages ON id = page_id
-                        WHERE typeof(zstd) = 'blob'"""
-            self._ids_by_source[cache] = dict(self._db.execute(query))
+    def _sources(self, cache: _Cache, page_ids: Iterable[int] | None = None) -> dict[int, str]:
+        """What the facts of some pages, or of all, are made from now."""
+        query = f"""SELECT page_id, {cache.source} FROM Html CROSS JOIN Pages ON id = page_id
+                    WHERE typeof(zstd) = 'blob'"""
+        if page_ids is None:
+            return dict(self._db.execute(query))
+        query += " AND page_id IN (SELECT value FROM json_each(?))"
+        return dict(self._db.execute(query, (json.dumps([*page_ids]),)))
+
+    def _borrow(
+        self, lender: "StoredFacts", cache: _Cache, column: str, missing: dict[int, _Fact]
+    ) -> Iterator[_Fact]:
+        """Take out of `missing` the pages that the lender has too, and yield their facts."""
+        if cache not in self._lenders_ids:
+            self._lenders_ids[cache] = {each: id_ for id_, each in lender._sources(cache).items()}
         borrowers = defaultdict(list)
-        for fact in list(missing.values()):
-            if own_id := self._ids_by_source[cache].get(fact.source or ""):
-                borrowers[own_id].append(missing.pop(fact.page_id))
-        for own in self._facts(cache, column, borrowers):
-            yield from (fact._replace(data=own.data) for fact in borrowers[own.page_id])
+        for page_id, source in self._sources(cache, missing).items():
+            if their_id := self._lenders_ids[cache].get(source):
+                borrowers[their_id].append(missing.pop(page_id))
+        for theirs in lender._facts(cache, column, borrowers):
+            yield from (fact._replace(data=theirs.data) for fact in borrowers[theirs.page_id])
 
     def _read(self, cache: _Cache, column: str, missing: dict[int, _Fact]) -> Iterator[_Fact]:
         keep = f"""REPLACE INTO {cache.unsaved} (page_id, made_from, {", ".join(cache.columns)})
                    VALUES (?, ?{", ?" * len(cache.columns)})"""
+        sources = self._sources(cache, missing)
         position, done = cache.columns.index(column), 0
         with self._progress.task("Reading pages", len(missing)) as task:
-            for batch in chunks(map_pages(self._db, sorted(missing), cache.read), 100):
+            for batch in chunks(map_pages(self._db, sorted(sources), cache.read), 100):
                 with writing_temporary(self._db):
-                    rows = [(id_, missing[id_].source, *parts) for id_, parts in batch]
+                    rows = [(id_, sources[id_], *parts) for id_, parts in batch]
                     self._db.executemany(keep, rows)
                 task.update(done := done + len(batch))
                 yield from (missing[id_]._replace(data=parts[position]) for id_, parts in batch)

@@ -147,6 +147,7 @@ def test_shares_add_up_whatever_the_stored_ranks(links, ranks, damping):
     found = rank_sources(Surfer(graph, damping, None), np.array(ranks), nodes)
     for node, sources in found.items():
         assert sources.base >= 0
+        assert not np.signbit(sources.base)
         if graph.incoming[node] or damping < 1:
             assert sources.base + sum(share for _, share in sources.givers) == pytest.approx(1)
 

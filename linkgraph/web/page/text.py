@@ -56,12 +56,15 @@ _is_navigation_name = re.compile(
 
 
 class PackedFacts(NamedTuple):
-    """A page's costly facts, in three parts so that each reader unpacks only its own."""
+    """A page's costly facts, in three parts so that each reader unpacks only its own.
 
-    anchors: bytes  # for `unpack_anchors`
+    The smallest comes first, since SQLite passes over the earlier columns to reach a later one.
+    """
+
     # The URLs that the running text links to, less nofollow links. A second list has those with
     # only bare links: no words stand beside them, on a page that marks no main content.
     content_links: bytes
+    anchors: bytes  # for `unpack_anchors`
     running_text: bytes  # one list: the title, the main heading, and the text without navigation
 
 
@@ -89,7 +92,7 @@ def read_facts(url: str, body: bytes, content_type: str, robots_tag: str | None)
     document = page.parse_html(body, content_type)
     regions = _regions_of(document)
     anchors, content_links = _read_links(document, regions, url, robots_tag)
-    return PackedFacts(anchors, content_links, _take_running_text(document, regions))
+    return PackedFacts(content_links, anchors, _take_running_text(document, regions))
 
 
 def unpack_anchors(data: bytes, wanted: Callable[[str], object]) -> list[Anchor]:
