@@ -159,8 +159,9 @@ class Site:
 
     def _is_alias(self, hop: PageRow) -> bool:
         """Whether this is `/docs/index.html` with the bytes of `/docs/`, and no real redirect."""
-        target = self.urls.get(hop.redirect_to or 0)
-        return hop.status in (200, None) and hop.url != target == without_index_file(hop.url)
+        folder = without_index_file(hop.url)
+        leads_to_folder = folder != hop.url and folder == self.urls.get(hop.redirect_to or 0)
+        return leads_to_folder and hop.status in (200, None)
 
     @cached_property
     def sources_of_redirects(self) -> dict[int, Ints]:

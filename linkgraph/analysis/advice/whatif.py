@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkgraph.analysis.advice.explain import ranks_for_advice
-from linkgraph.analysis.graph import NOWHERE, Graph
+from linkgraph.analysis.graph import NOWHERE, Graph, link_keys
 from linkgraph.analysis.naming import PageNotFoundError
 from linkgraph.analysis.rank import TOLERANCE, Surfer, best_first, positions
 from linkgraph.analysis.site import Page, Site
@@ -214,20 +214,11 @@ def edited_graph(graph: Graph, edits: Edits) -> Graph:
 
 
 def _edited_links(graph: Graph, edits: Edits) -> tuple[Ints, Ints]:
-    """New links go in at their sorted places, which saves sorting millions of links again."""
-
-    def place(source: int, target: int) -> int:
-        return int(graph.offsets[source] + np.searchsorted(graph.links_from(source), target))
-
-    stays = np.full(len(graph.targets), True)
-    stays[[place(s, t) for s, t in edits.removed if t in graph.links_from(s)]] = False
-    added = sorted(edits.added)
-    places = [place(*link) for link in added]
-    stays = np.insert(stays, places, True)
-    return (
-        np.insert(graph.sources, places, [source for source, _ in added])[stays],
-        np.insert(graph.targets, places, [target for _, target in added])[stays],
+    added, removed = (
+        np.array(links, dtype=np.int32).reshape(-1, 2).T for links in (edits.added, edits.removed)
     )
+    stays = ~np.isin(link_keys(graph.sources, graph.targets), link_keys(*removed))
+    return np.append(graph.sources[stays], added[0]), np.append(graph.targets[stays], added[1])
 
 
 # Reading a plan, as spreadsheets save it
