@@ -7,12 +7,10 @@ which revision of the crawl the table is complete. The table is safe to drop.
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 from linkgraph.progress import Progress
-from linkgraph.store.database import code_of, connect, path_of, reading, revision, writing
+from linkgraph.store.database import code_of, reading, revision, writing
 from linkgraph.store.facts import StoredFacts
 from linkgraph.store.reading import chunks, has_table, require_html, writing_temporary
 from linkgraph.web.page.text import TEXT_VERSION
@@ -90,22 +88,9 @@ def matching_ids(db: sqlite3.Connection, query: str, limit: int = -1) -> list[in
 
 
 def count_matches(db: sqlite3.Connection, queries: list[str]) -> list[int]:
-    """How many pages match each query. A second thread takes half, if it can see the index."""
-
-    def count(connection: sqlite3.Connection, share: list[str]) -> list[int]:
-        query = "SELECT (SELECT count(*) FROM Search(value)) FROM json_each(?)"
-        return [matches for (matches,) in connection.execute(query, (json.dumps(share),))]
-
-    def count_apart(path: Path, share: list[str]) -> list[int]:
-        with closing(connect(path, read_only=True)) as own:
-            return count(own, share)
-
-    if _is_temporary(db):
-        return count(db, queries)
-    half = len(queries) // 2
-    with ThreadPoolExecutor(1) as beside:
-        second = beside.submit(count_apart, path_of(db), queries[half:])
-        return count(db, queries[:half]) + second.result()
+    """How many pages match each query."""
+    query = "SELECT (SELECT count(*) FROM Search(value)) FROM json_each(?)"
+    return [matches for (matches,) in db.execute(query, (json.dumps(queries),))]
 
 
 def scored_matches(db: sqlite3.Connection, query: str) -> Iterator[tuple[int, float, float]]:
