@@ -10,13 +10,13 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 import zstandard
 
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
+from linkgraph.store.database import code_of
 from linkgraph.store.reading import StoredHtml, chunks, has_table, map_pages, writing_temporary
 from linkgraph.web import page
 from linkgraph.web.messages import FACTS_VERSION
@@ -38,13 +38,17 @@ class _Cache(NamedTuple):
     stamp: str
     current: str  # SQL for what `stamp` must hold
 
+    @property
+    def unsaved(self) -> str:
+        """The temporary table in which new rows wait."""
+        return f"Unsaved{self.name}"
+
 
 class _Fact(NamedTuple):
     page_id: int
     url: str
     robots_tag: str | None
-    source: str | None  # known only while `data` is missing
-    data: bytes
+    data: bytes  # empty if it has yet to be read
 
 
 def _read_outline(html: StoredHtml) -> tuple[bytes]:
@@ -73,7 +77,7 @@ class StoredFacts:
         self, db: sqlite3.Connection, progress: Progress, lender: "StoredFacts | None" = None
     ) -> None:
         self._db, self._progress, self._lender = db, progress, lender
-        self._ids_by_source: dict[_Cache, dict[str, int]] = {}
+        self._lenders_ids: dict[_Cache, dict[str, int]] = {}  # by what a page is made from
 
     def outlines(self, page_ids: Iterable[int]) -> Iterator[tuple[int, Outline]]:
         return self._unpacked(
@@ -109,53 +113,61 @@ class StoredFacts:
         """What is stored, then what can be borrowed, and then what must be read."""
         missing: dict[int, _Fact] = {}
         for fact in self._stored(cache, column, page_ids):
-            if fact.source is None:
+            if fact.data:
                 yield fact
             else:
                 missing[fact.page_id] = fact
         if missing and self._lender:
-            yield from self._lender._lend(cache, column, missing)
+            yield from self._borrow(self._lender, cache, column, missing)
         if missing:
             yield from self._read(cache, column, missing)
 
     def _stored(self, cache: _Cache, column: str, page_ids: Iterable[int]) -> Iterator[_Fact]:
-        self._db.execute(_definition(cache, "TEMP TABLE", f"Unsaved{cache.name}"))
-        tests = {f"Unsaved{cache.name}": f"made_from = {cache.source}"}
+        self._db.execute(_definition(cache, "TEMP TABLE", cache.unsaved))
+        tests = {cache.unsaved: f"made_from = {cache.source}"}
         if has_table(self._db, cache.name):
             tests[cache.name] = f"{cache.stamp} = {cache.current}"
         lookups = "".join(
             f"(SELECT {column} FROM {table} WHERE {table}.page_id = value AND {test}), "
             for table, test in tests.items()
         )
-        query = f"""SELECT value, url, robots_tag, {cache.source}, coalesce({lookups} NULL)
+        query = f"""SELECT value, url, robots_tag, coalesce({lookups} x'')
                     FROM json_each(?) CROSS JOIN Html ON Html.page_id = value
                     CROSS JOIN Pages ON Pages.id = value WHERE typeof(zstd) = 'blob'"""
         for chunk in chunks(map(int, page_ids), _PAGES_AT_ONCE):
-            rows = self._db.execute(query, (json.dumps(chunk),)).fetchall()
-            for page_id, url, robots_tag, source, data in rows:
-                yield _Fact(page_id, url, robots_tag, None if data else source, data)
+            yield from map(_Fact._make, self._db.execute(query, (json.dumps(chunk),)).fetchall())
 
-    def _lend(self, cache: _Cache, column: str, missing: dict[int, _Fact]) -> Iterator[_Fact]:
-        """Take out of `missing` the pages that this crawl has too, and yield their facts."""
-        if cache not in self._ids_by_source:
-            query = f"""SELECT {cache.source}, page_id FROM Html JOIN Pages ON id = page_id
-                        WHERE typeof(zstd) = 'blob'"""
-            self._ids_by_source[cache] = dict(self._db.execute(query))
+    def _sources(self, cache: _Cache, page_ids: Iterable[int] | None = None) -> dict[int, str]:
+        """What the facts of some pages, or of all, are made from now."""
+        query = f"""SELECT page_id, {cache.source} FROM Html CROSS JOIN Pages ON id = page_id
+                    WHERE typeof(zstd) = 'blob'"""
+        if page_ids is None:
+            return dict(self._db.execute(query))
+        query += " AND page_id IN (SELECT value FROM json_each(?))"
+        return dict(self._db.execute(query, (json.dumps([*page_ids]),)))
+
+    def _borrow(
+        self, lender: "StoredFacts", cache: _Cache, column: str, missing: dict[int, _Fact]
+    ) -> Iterator[_Fact]:
+        """Take out of `missing` the pages that the lender has too, and yield their facts."""
+        if cache not in self._lenders_ids:
+            self._lenders_ids[cache] = {each: id_ for id_, each in lender._sources(cache).items()}
         borrowers = defaultdict(list)
-        for fact in list(missing.values()):
-            if own_id := self._ids_by_source[cache].get(fact.source or ""):
-                borrowers[own_id].append(missing.pop(fact.page_id))
-        for own in self._facts(cache, column, borrowers):
-            yield from (fact._replace(data=own.data) for fact in borrowers[own.page_id])
+        for page_id, source in self._sources(cache, missing).items():
+            if their_id := self._lenders_ids[cache].get(source):
+                borrowers[their_id].append(missing.pop(page_id))
+        for theirs in lender._facts(cache, column, borrowers):
+            yield from (fact._replace(data=theirs.data) for fact in borrowers[theirs.page_id])
 
     def _read(self, cache: _Cache, column: str, missing: dict[int, _Fact]) -> Iterator[_Fact]:
-        keep = f"""REPLACE INTO Unsaved{cache.name} (page_id, made_from, {", ".join(cache.columns)})
+        keep = f"""REPLACE INTO {cache.unsaved} (page_id, made_from, {", ".join(cache.columns)})
                    VALUES (?, ?{", ?" * len(cache.columns)})"""
+        sources = self._sources(cache, missing)
         position, done = cache.columns.index(column), 0
         with self._progress.task("Reading pages", len(missing)) as task:
-            for batch in chunks(map_pages(self._db, sorted(missing), cache.read), 100):
+            for batch in chunks(map_pages(self._db, sorted(sources), cache.read), 100):
                 with writing_temporary(self._db):
-                    rows = [(id_, missing[id_].source, *parts) for id_, parts in batch]
+                    rows = [(id_, sources[id_], *parts) for id_, parts in batch]
                     self._db.executemany(keep, rows)
                 task.update(done := done + len(batch))
                 yield from (missing[id_]._replace(data=parts[position]) for id_, parts in batch)
@@ -164,26 +176,35 @@ class StoredFacts:
 def save(db: sqlite3.Connection) -> None:
     """Move what has been read into the file. No answer waits or fails for the sake of a cache."""
     for cache in (_FACTS, _TEXTS):
-        unsaved = f"Unsaved{cache.name}"
+        unsaved = cache.unsaved
         if not (has_table(db, unsaved) and db.execute(f"SELECT 1 FROM {unsaved}").fetchone()):
             continue
-        columns = ", ".join(cache.columns)
         (patience,) = db.execute("PRAGMA busy_timeout").fetchone()
         db.execute(f"PRAGMA busy_timeout = {_SAVING_PATIENCE_MS}")
-        with suppress(sqlite3.OperationalError), db:
-            db.execute("BEGIN IMMEDIATE")
-            if cache is _TEXTS:
-                db.execute(_definition(cache, "TABLE", cache.name))
-                db.execute("DELETE FROM Texts WHERE page_id NOT IN (SELECT page_id FROM Html)")
-            # A crawl may have changed a page since it was read.
-            db.execute(
-                f"""REPLACE INTO {cache.name} (page_id, {cache.stamp}, {columns})
-                    SELECT page_id, {cache.current}, {columns} FROM {unsaved}
-                    CROSS JOIN Html USING (page_id) CROSS JOIN Pages ON id = page_id
-                    WHERE made_from = {cache.source}"""
-            )
-            db.execute(f"DELETE FROM {unsaved}")
-        db.execute(f"PRAGMA busy_timeout = {patience}")
+        try:
+            _move_into_file(db, cache)
+        except sqlite3.OperationalError as error:
+            if code_of(error) == sqlite3.SQLITE_INTERRUPT:  # Ctrl-C
+                raise
+        finally:
+            db.execute(f"PRAGMA busy_timeout = {patience}")
+
+
+def _move_into_file(db: sqlite3.Connection, cache: _Cache) -> None:
+    columns = ", ".join(cache.columns)
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        if cache is _TEXTS:
+            db.execute(_definition(cache, "TABLE", cache.name))
+            db.execute("DELETE FROM Texts WHERE page_id NOT IN (SELECT page_id FROM Html)")
+        # A crawl may have changed a page since it was read.
+        db.execute(
+            f"""REPLACE INTO {cache.name} (page_id, {cache.stamp}, {columns})
+                SELECT page_id, {cache.current}, {columns} FROM {cache.unsaved}
+                CROSS JOIN Html USING (page_id) CROSS JOIN Pages ON id = page_id
+                WHERE made_from = {cache.source}"""
+        )
+        db.execute(f"DELETE FROM {cache.unsaved}")
 
 
 def _definition(cache: _Cache, kind: str, name: str) -> str:

@@ -7,19 +7,17 @@ which revision of the crawl the table is complete. The table is safe to drop.
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 from linkgraph.progress import Progress
-from linkgraph.store.database import connect, path_of, reading, revision, writing
+from linkgraph.store.database import code_of, reading, revision, writing
 from linkgraph.store.facts import StoredFacts
 from linkgraph.store.reading import chunks, has_table, require_html, writing_temporary
 from linkgraph.web.page.text import TEXT_VERSION
 
 _TOKENIZE = "tokenize = 'porter unicode61 remove_diacritics 2'"
 _DEFINITION = f"Search USING fts5(made_from UNINDEXED, title, heading, body, {_TOKENIZE})"
-_PAGES_A_TRANSACTION = 1000
+_PAGES_PER_TRANSACTION = 1000
 MATCH, END_MATCH = "\x17", "\x18"
 
 
@@ -36,8 +34,8 @@ def update_index(db: sqlite3.Connection, progress: Progress) -> None:
             outdated, gone = _differences(db)
         store = "REPLACE INTO Search (rowid, made_from, title, heading, body) VALUES (?,?,?,?,?)"
         texts = StoredFacts(db, progress).running_text(sorted(outdated))
-        for number, batch in enumerate(chunks(texts, _PAGES_A_TRANSACTION)):
-            task.update(number * _PAGES_A_TRANSACTION, len(outdated))
+        for number, batch in enumerate(chunks(texts, _PAGES_PER_TRANSACTION)):
+            task.update(number * _PAGES_PER_TRANSACTION, len(outdated))
             with transaction(db):
                 db.executemany(store, [(id_, outdated[id_], *parts) for id_, parts in batch])
         with transaction(db):
@@ -54,7 +52,7 @@ def _create_in_file(db: sqlite3.Connection, progress: Progress) -> bool:
                 db.execute("DELETE FROM Search WHERE rowid = 0")
             return True
         except sqlite3.OperationalError as error:
-            if not error.sqlite_errorname.startswith("SQLITE_READONLY"):
+            if code_of(error) != sqlite3.SQLITE_READONLY:
                 raise
             progress.note("The database is read-only, so its pages are indexed again on each run.")
     db.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{_DEFINITION}")
@@ -90,22 +88,9 @@ def matching_ids(db: sqlite3.Connection, query: str, limit: int = -1) -> list[in
 
 
 def count_matches(db: sqlite3.Connection, queries: list[str]) -> list[int]:
-    """How many pages match each query. A second thread takes half, if it can see the index."""
-
-    def count(connection: sqlite3.Connection, share: list[str]) -> list[int]:
-        query = "SELECT (SELECT count(*) FROM Search(value)) FROM json_each(?)"
-        return [matches for (matches,) in connection.execute(query, (json.dumps(share),))]
-
-    def count_apart(path: Path, share: list[str]) -> list[int]:
-        with closing(connect(path, read_only=True)) as own:
-            return count(own, share)
-
-    if _is_temporary(db):
-        return count(db, queries)
-    half = len(queries) // 2
-    with ThreadPoolExecutor(1) as beside:
-        second = beside.submit(count_apart, path_of(db), queries[half:])
-        return count(db, queries[:half]) + second.result()
+    """How many pages match each query."""
+    query = "SELECT (SELECT count(*) FROM Search(value)) FROM json_each(?)"
+    return [matches for (matches,) in db.execute(query, (json.dumps(queries),))]
 
 
 def scored_matches(db: sqlite3.Connection, query: str) -> Iterator[tuple[int, float, float]]:
