@@ -20,6 +20,7 @@ from linkgraph.store.database import read_setting
 from linkgraph.store.ranks import DEFAULT_DAMPING, RankSettings, stored_rank_settings
 from linkgraph.store.reading import PageRow, count_stale, count_without_html, page_rows
 from linkgraph.store.schema import State
+from linkgraph.web.urls import without_index_file
 
 if TYPE_CHECKING:
     from linkgraph.store.facts import StoredFacts
@@ -270,11 +271,3 @@ class Site:
     def by_weight(self, nodes: Ints) -> Ints:
         """These nodes, the weightiest first."""
         return nodes if len(nodes) < 2 else nodes[np.argsort(self.places[nodes])]
-
-
-def without_index_file(url: str) -> str:
-    """`/docs/` for `/docs/index.html`."""
-    from linkgraph.web.transport.folder import INDEX_FILES  # brings in the URL parser
-
-    folder, _, name = url.rpartition("/")
-    return f"{folder}/" if name in INDEX_FILES else url

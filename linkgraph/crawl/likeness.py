@@ -26,6 +26,7 @@ from linkgraph.crawl.scope import Scope
 from linkgraph.store.ledger import Known, Ledger
 from linkgraph.store.schema import State
 from linkgraph.web.messages import Outcome, Visit
+from linkgraph.web.urls import without_index_file
 
 _STREAK = 5  # this many doubtful answers in a row call for a witness
 _LONGEST_STREAK = 160  # for new URLs the number doubles, up to this, whenever a witness is good
@@ -114,8 +115,8 @@ class Likeness:
                 self._sort(job, job.page, visit, now, ruling)
             else:
                 self._hear_witness(visit, ruling)
-            if len(self._streak) >= _STREAK and self._doubted_at is None and self._is_long():
-                self._call_witness(now, ruling)
+        if self._doubted_at is None and not self._has_given_up and self._is_long():
+            self._call_witness(now, ruling)
         self._review_losses(ruling, is_final=False)
         return ruling
 
@@ -259,9 +260,12 @@ class Likeness:
         """A page that was good a moment ago, and then some that were good in the past."""
         doubted = [*self._streak, *filter(None, [self._last_change])]
         gists, ids = {each.gist for each in doubted}, {each.page.id for each in doubted}
-        alike = Counter(self._sample.values())
-        if all(each.is_new_page and alike[each.gist] > 1 for each in doubted):
-            return []  # the site has always had pages like these
+        # Some sites have always had pages like these. Copies of the home page are another matter.
+        usual = [
+            g for page, g in self._sample.items() if without_index_file(page.url) != self._prefix
+        ]
+        if all(each.is_new_page and each.gist in usual for each in doubted):
+            return []
         recent = [self._last_as_before, *(each.page for each in self._own.values())]
         fresh = [page for page in recent if page and page.id not in ids][: 1 if at_a_wall else 2]
         older = [page for page, gist in self._sample.items() if gist not in gists]

@@ -21,6 +21,7 @@ from linkgraph.progress import Progress
 from linkgraph.store import rescope
 from linkgraph.store.database import read_setting
 from linkgraph.store.ledger import Known, Ledger
+from linkgraph.store.reading import count_stale
 from linkgraph.store.schema import State
 from linkgraph.web.messages import Folder, Outcome, Visit
 from linkgraph.web.transport.folder import html_urls
@@ -286,7 +287,7 @@ class Crawl:
         report.fetched, report.queued = counts[State.FETCHED], counts[State.QUEUED]
         report.failed, report.blocked = counts[State.ERROR], counts[State.BLOCKED]
         report.too_deep = self._backlog.too_deep if ending is Ending.FINISHED else 0
-        report.stale = rescope.count_stale(self._ledger.db)
+        report.stale = count_stale(self._ledger.db)
         left = {origin: str(each.closed.error) for origin, each in servers.items() if each.closed}
         report.hosts_given_up = left
         for start in self._plan.named:

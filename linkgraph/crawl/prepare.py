@@ -23,8 +23,8 @@ from linkgraph.store.reading import StoredHtml, map_pages, stored_starts
 from linkgraph.store.schema import NOFOLLOW, State
 from linkgraph.web.addresses import Network, look_up_network, network_by_name
 from linkgraph.web.messages import Folder
-from linkgraph.web.transport.folder import INDEX_FILES, html_urls
-from linkgraph.web.urls import UrlPatterns, folder_of, host_of, hostname_of
+from linkgraph.web.transport.folder import html_urls
+from linkgraph.web.urls import INDEX_FILES, UrlPatterns, folder_of, host_of, hostname_of
 
 _LOOK_UPS_AT_ONCE = 32
 

@@ -18,7 +18,7 @@ from linkgraph.store.ledger import Known, Ledger, Rejection
 from linkgraph.store.schema import ACTION, REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
 from linkgraph.web import limits
 from linkgraph.web.messages import GONE, LOOP_ROUNDS, Content, Outcome, Visit
-from linkgraph.web.transport.folder import INDEX_FILES
+from linkgraph.web.urls import INDEX_FILES
 
 _CACHED_REJECTIONS = 50_000
 _ENDLESS = f"{TOO_MANY_REDIRECTS}: more than {limits.REDIRECT_HOPS} in a row"

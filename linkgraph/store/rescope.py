@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from linkgraph.store.database import read_setting, write_setting
 from linkgraph.store.ledger import ROWS_OF_A_PAGE, Rejection
+from linkgraph.store.reading import count_stale
 from linkgraph.store.schema import ACTION
 
 Judge = Callable[[str], str | None]
@@ -187,10 +188,6 @@ def queue_again(db: sqlite3.Connection, page_ids: list[int]) -> None:
 def ids_in_state(db: sqlite3.Connection, state: str) -> list[int]:
     query = f"SELECT id FROM Pages WHERE state = ? AND {_CAN_BE_REQUESTED}"
     return [page_id for (page_id,) in db.execute(query, (state,))]
-
-
-def count_stale(db: sqlite3.Connection) -> int:
-    return int(db.execute("SELECT count(*) FROM Stale").fetchone()[0])
 
 
 def begin_refresh(db: sqlite3.Connection, force: bool) -> int:

@@ -10,6 +10,8 @@ import can_ada
 
 from linkgraph.web import limits
 
+INDEX_FILES = ("index.html", "index.htm")
+
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 # Most URLs are normal as ada leaves them: no password, escape or parameter.
 _is_plain = re.compile(r"https?://[^/@]+/[A-Za-z0-9._~/!$&'()*+,=:@-]*").fullmatch
@@ -124,6 +126,12 @@ def target_of(url: str) -> str:
 def folder_of(url: str) -> str:
     """A URL in normal form, up to the last slash of its path."""
     return url[: url.partition("?")[0].rindex("/") + 1]
+
+
+def without_index_file(url: str) -> str:
+    """`/docs/` for `/docs/index.html`."""
+    folder, _, name = url.rpartition("/")
+    return f"{folder}/" if name in INDEX_FILES else url
 
 
 def without_twin(url: str) -> str:

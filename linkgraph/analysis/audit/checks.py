@@ -10,13 +10,13 @@ import numpy as np
 
 from linkgraph.analysis.audit.findings import Choice, Kind
 from linkgraph.analysis.graph import NOWHERE
-from linkgraph.analysis.site import Site, without_index_file
+from linkgraph.analysis.site import Site
 from linkgraph.store.arrays import Ints
 from linkgraph.store.reading import PageRow
 from linkgraph.store.schema import OFF_SITE, REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
 from linkgraph.web.messages import GONE
 from linkgraph.web.page import Outline
-from linkgraph.web.urls import origin_of, target_of, without_twin
+from linkgraph.web.urls import origin_of, target_of, without_index_file, without_twin
 
 # A login, a rate limit or a robot filter; 999 is LinkedIn's. A person may well get the page.
 _REFUSALS = (401, 403, 407, 429, 451, 999)

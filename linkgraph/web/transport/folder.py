@@ -10,9 +10,8 @@ from urllib.parse import quote, unquote_to_bytes
 
 from linkgraph.web.messages import Folder, Outcome, Request
 from linkgraph.web.transport import CHUNK_BYTES, Response, VisitError, Wanted, read_response
-from linkgraph.web.urls import normalise, origin_of, target_of
+from linkgraph.web.urls import INDEX_FILES, normalise, origin_of, target_of
 
-INDEX_FILES = ("index.html", "index.htm")
 _HTML_TYPES = {".html": "text/html", ".htm": "text/html", ".xhtml": "application/xhtml+xml"}
 
 
