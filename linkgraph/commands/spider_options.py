@@ -1,7 +1,8 @@
 """spider.py's command line."""
 
 import argparse
-from typing import get_args
+from collections.abc import Callable
+from typing import Any, get_args
 
 from linkgraph.commands.options import checked, count, new_parser, number
 from linkgraph.crawl.options import DEFAULT_DELAY, Budget, Options, Order, Reach, Remembered
@@ -23,156 +24,84 @@ def read_budget(text: str) -> Budget:
 def parser() -> argparse.ArgumentParser:
     parser = new_parser("Crawl sites into a database. With no arguments, ask what to crawl.")
     parser.usage = "%(prog)s [URL or FOLDER ...] [options]"
-    for add_group in (_start, _limits, _pace, _upkeep, _requests, _running):
-        add_group(parser)
+    _what_to_crawl(parser)
+    _how_to_crawl(parser)
     defaults = vars(Options())
     parser.set_defaults(**{name: value for name, value in defaults.items() if value != ()})
     return parser
 
 
-def _start(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("where to start").add_argument
-    add("url", nargs="*", metavar="URL or FOLDER", help="none goes on with the stored webs")
-    add(
-        "--urls",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="a file of start URLs, one a line",
-    )
-    add("--base-url", metavar="URL", help="the address that a folder's pages will have")
-    add("--sitemap", action="store_true", help="also queue the URLs in the site's sitemaps")
+class _Group:
+    """Options under one heading of --help, each written as it shows there: `--depth N`."""
+
+    def __init__(self, parser: argparse.ArgumentParser, heading: str) -> None:
+        self.add = parser.add_argument_group(heading).add_argument
+
+    def flag(self, name: str, help: str) -> None:
+        self.add(name, action="store_true", help=help)
+
+    def one(self, usage: str, read: Callable[[str], object], help: str, **more: Any) -> None:
+        name, _, metavar = usage.partition(" ")
+        self.add(name, metavar=metavar or None, type=read, help=help, **more)
+
+    def many(self, usage: str, read: Callable[[str], object], help: str, **more: Any) -> None:
+        self.one(usage, read, help, action="append", default=[], **more)
 
 
-def _limits(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("what to fetch (* is remembered by the database)").add_argument
-    add(
-        "--pages",
-        type=checked(read_budget),
-        metavar="N",
-        help="stop at N pages in total; +N fetches N more",
+def _what_to_crawl(parser: argparse.ArgumentParser) -> None:
+    group = _Group(parser, "where to start")
+    group.add("url", nargs="*", metavar="URL or FOLDER", help="none goes on with the stored webs")
+    group.many("--urls FILE", str, "a file of start URLs, one a line")
+    group.one("--base-url URL", str, "the address that a folder's pages will have")
+    group.flag("--sitemap", "also queue the URLs in the site's sitemaps")
+
+    group = _Group(parser, "what to fetch (* is remembered by the database)")
+    text = checked(_url_part)
+    group.one("--pages N", checked(read_budget), "stop at N pages in total; +N fetches N more")
+    group.one("--depth N", count(), "* go at most N clicks from a start URL")
+    group.one("--order", str.lower, "which page is next (default random)", choices=get_args(Order))
+    group.one("--seed N", int, "repeat a random order (with --per-host 1)")
+    group.one(
+        "--scope", str.lower, "* how far a web reaches (default folder)", choices=get_args(Reach)
     )
-    add("--depth", type=count(), metavar="N", help="* go at most N clicks from a start URL")
-    add(
-        "--order",
-        type=str.lower,
-        choices=get_args(Order),
-        help="which page is next (default random)",
+    group.many("--exclude TEXT", text, "* reject URLs that contain TEXT, where * is a wildcard")
+    group.many("--exclude-file FILE", str, "* exclusions, one a line")
+    group.many(
+        "--allow TEXT",
+        text,
+        "* follow links that seem to act, such as ?action=delete, if they contain TEXT",
     )
-    add("--seed", type=int, metavar="N", help="repeat a random order (with --per-host 1)")
-    add(
-        "--scope",
-        type=str.lower,
-        choices=get_args(Reach),
-        help="* how far a web reaches (default folder)",
-    )
-    add(
-        "--exclude",
-        type=checked(_url_part),
-        action="append",
-        default=[],
-        metavar="TEXT",
-        help="* reject URLs that contain TEXT, where * is a wildcard",
-    )
-    add(
-        "--exclude-file",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="* exclusions, one a line",
-    )
-    add(
-        "--allow",
-        type=checked(_url_part),
-        action="append",
-        default=[],
-        metavar="TEXT",
-        help="* follow links that seem to act, such as ?action=delete, if they contain TEXT",
-    )
-    add("--obey-nofollow", action="store_true", help="* reject links marked nofollow")
-    add(
-        "--forget",
-        type=str.lower,
-        choices=get_args(Remembered),
-        action="append",
-        default=[],
-        help="clear a remembered rule",
-    )
-    add("--ignore-robots", action="store_true", help="do not obey robots.txt: for your own site")
+    group.flag("--obey-nofollow", "* reject links marked nofollow")
+    group.many("--forget", str.lower, "clear a remembered rule", choices=get_args(Remembered))
+    group.flag("--ignore-robots", "do not obey robots.txt: for your own site")
 
 
-def _pace(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("pace").add_argument
-    add(
-        "--delay",
-        type=number(0),
-        metavar="S",
-        help=f"* seconds between requests to a host (default {DEFAULT_DELAY}; 0 for this machine)",
-    )
-    add(
-        "--per-host",
-        type=checked(_per_host),
-        metavar="N",
-        help="requests in flight to a host (default %(default)s)",
-    )
-    add(
-        "--time-limit",
-        type=number(0),
-        metavar="S",
-        help="stop after S seconds; 0 is never (default %(default)s)",
-    )
-    add(
-        "--timeout",
-        type=number(0.001, 86400),
-        metavar="S",
-        help="deadline for one whole request (default %(default)s)",
-    )
-    add(
-        "--retries",
-        type=count(),
-        metavar="N",
-        help="further tries after a passing fault (default %(default)s)",
-    )
+def _how_to_crawl(parser: argparse.ArgumentParser) -> None:
+    group, default = _Group(parser, "pace"), "(default %(default)s)"
+    delays = f"(default {DEFAULT_DELAY}; 0 for this machine)"
+    group.one("--delay S", number(0), f"* seconds between requests to a host {delays}")
+    group.one("--per-host N", checked(_per_host), f"requests in flight to a host {default}")
+    group.one("--time-limit S", number(0), f"stop after S seconds; 0 is never {default}")
+    group.one("--timeout S", number(0.001, 86400), f"deadline for one whole request {default}")
+    group.one("--retries N", count(), f"further tries after a passing fault {default}")
 
+    group = _Group(parser, "keeping a crawl current")
+    group.flag("--refresh", "revisit what is stored, and find what changed")
+    group.flag("--force", "accept whatever the site answers, and send no validators")
+    group.flag("--retry-errors", "queue the failed pages again")
+    group.add("--no-html", dest="keep_html", action="store_false", help="keep only the graph")
 
-def _upkeep(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("keeping a crawl current").add_argument
-    add("--refresh", action="store_true", help="revisit what is stored, and find what changed")
-    add(
-        "--force",
-        action="store_true",
-        help="accept whatever the site answers, and send no validators",
-    )
-    add("--retry-errors", action="store_true", help="queue the failed pages again")
-    add("--no-html", dest="keep_html", action="store_false", help="keep only the graph")
+    group = _Group(parser, "requests")
+    group.many("--header 'NAME: VALUE'", checked(_header), "send a header to the start URLs' hosts")
+    group.one("--auth USER:PASSWORD", str, "log in to the start URLs' hosts (HTTP Basic)")
+    group.one("--user-agent TEXT", str, "the name to crawl under")
+    group.one("--ca-file FILE", str, "also trust the certificates in this PEM file")
+    group.flag("--insecure", "do not verify TLS certificates")
 
-
-def _requests(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("requests").add_argument
-    add(
-        "--header",
-        type=checked(_header),
-        action="append",
-        default=[],
-        metavar="'NAME: VALUE'",
-        help="send a header to the start URLs' hosts",
-    )
-    add("--auth", metavar="USER:PASSWORD", help="log in to the start URLs' hosts (HTTP Basic)")
-    add("--user-agent", metavar="TEXT", help="the name to crawl under")
-    add("--ca-file", metavar="FILE", help="also trust the certificates in this PEM file")
-    add("--insecure", action="store_true", help="do not verify TLS certificates")
-
-
-def _running(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("running").add_argument
-    add("--quiet", action="store_true", help="print no line for each page")
-    add(
-        "--processes",
-        type=count(1),
-        metavar="N",
-        help="the most worker processes (default: one a core, up to 8)",
-    )
-    add("--cluster", metavar="ADDRESS", help="visit pages on the Dask cluster with this scheduler")
+    group = _Group(parser, "running")
+    group.flag("--quiet", "print no line for each page")
+    group.one("--processes N", count(1), "the most worker processes (default: one a core, up to 8)")
+    group.one("--cluster ADDRESS", str, "visit pages on the Dask cluster with this scheduler")
 
 
 def _url_part(text: str) -> str:
