@@ -19,7 +19,7 @@ from linkgraph.progress import Progress
 from linkgraph.store import rescope
 from linkgraph.store.database import read_setting, write_setting
 from linkgraph.store.ledger import Ledger
-from linkgraph.store.reading import StoredHtml, map_pages, stored_starts
+from linkgraph.store.reading import StoredHtml, count_without_html, map_pages, stored_starts
 from linkgraph.store.schema import NOFOLLOW, State
 from linkgraph.web.addresses import Network, look_up_network, network_by_name
 from linkgraph.web.messages import Folder
@@ -71,7 +71,7 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
     earlier = set(() if "login" in options.forget else read_setting(db, "login_origins", ()))
     write_setting(db, "login_origins", sorted(earlier | given) or None)
 
-    _read_marks_again(db, rules.allow, progress)
+    _reject_stored_actions(db, rules.allow, progress)
     scope = Scope(rules, bool(earlier | given), rescope.urls_only_acted_on(db))
     webs = Webs(ledger, scope, progress)
     named = _enrol(webs, entries, networks, options.base_url) or list(webs.starts.values())
@@ -103,16 +103,24 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
     )
 
 
-def _read_marks_again(db: sqlite3.Connection, allow: list[str], progress: Progress) -> None:
-    """Find the acting links that an earlier release took, or that --allow no longer lets in."""
-    allowed_then = read_setting(db, "marks_allowed")
-    write_setting(db, "marks_allowed", allow)
+def _reject_stored_actions(db: sqlite3.Connection, allow: list[str], progress: Progress) -> None:
+    """Find the stored links whose markup says that they act, such as `data-confirm`.
+
+    An earlier release took them, and so does --allow. The setting has the --allow of the last run.
+    """
+    allowed_then = read_setting(db, "actions_allowed")
+    write_setting(db, "actions_allowed", allow)
     if allowed_then is not None and set(allowed_then) <= set(allow):
         return
     if page_ids := rescope.ids_in_state(db, State.FETCHED):
         with progress.task("Looking for links that act"):
             allowed, marked = UrlPatterns(allow), map_pages(db, page_ids, _acting_links)
             links = [(id_, url) for id_, urls in marked for url in urls if url not in allowed]
+        if missing := count_without_html(db):
+            progress.note(
+                f"{missing:,} pages were stored with --no-html, so their links cannot be checked "
+                "for markup such as data-confirm. If the site has any, crawl it into a new file."
+            )
         rescope.reject_acting_links(db, links)
         write_setting(db, "rejudge", True)
 

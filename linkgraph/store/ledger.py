@@ -125,6 +125,13 @@ class Ledger:
     def is_stale(self, page_id: int) -> bool:
         return bool(self.db.execute("SELECT 1 FROM Stale WHERE page_id = ?", (page_id,)).fetchone())
 
+    def redirect_target(self, page: Known) -> str | None:
+        """The URL that a page redirects to, in Pages or in Rejected."""
+        query = """SELECT url FROM Pages WHERE id = ?
+                   UNION ALL SELECT url FROM Rejected WHERE from_id = ?"""
+        row = self.db.execute(query, (page.redirect_to, page.id)).fetchone()
+        return row[0] if row and page.state == State.REDIRECT else None
+
     def why_unfetched(self, page: Known) -> str | None:
         """Why a page that has been visited is not stored."""
         query = """SELECT coalesce(error, (SELECT 'it redirects to ' || url || ' (' || reason || ')'

@@ -83,7 +83,8 @@ class Fingerprint(NamedTuple):
     """Checksums that are equal for pages that differ only in a time or a request id."""
 
     words: int  # of the title and the first headings
-    links: int  # of the links to other pages
+    links: int  # of those and the links
+    other_links: int  # the same, less any link to the page itself
 
 
 class Reading(NamedTuple):

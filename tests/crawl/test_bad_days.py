@@ -49,6 +49,7 @@ OUTAGES = {
     "parked": (lambda _: redirect(f"http://parked.localhost/?t={uuid.uuid4()}", 301), "parked"),
     "holding page": (holding_page, "Back soon"),
     "accepted": (lambda handler: holding_page(handler, 202, False), "Back soon"),
+    "holding page with a menu": (page(*PATHS, title="Back soon"), "Back soon"),
     "gone": (Reply(status=404), "HTTP 404"),
     "forbidden": (Reply(status=403), "HTTP 403"),
     "plain text": (Reply("Back soon", headers=TEXT), "not HTML"),
@@ -174,6 +175,78 @@ def test_pages_that_differ_only_in_their_text_can_get_a_new_menu(scripts, serve)
     assert "51 changed" in scripts.crawl("--refresh").stderr
 
 
+@pytest.mark.parametrize("login", [[], ["--header", "Cookie: sid=good"]])
+def test_a_site_with_one_title_and_twin_urls_can_be_renamed(scripts, serve, login):
+    def named(title):
+        twins = [f"{path}?ref=nav" for path in PATHS]
+        routes = {path: page(PATHS[n - 1], title=title) for n, path in enumerate(PATHS)}
+        routes |= dict(zip(twins, routes.values(), strict=True))
+        return routes | {"/docs/": page(*PATHS, *twins, title=title)}
+
+    site = serve(named("Old name"))
+    scripts.crawl(site.url("/docs/"), *login)
+    site.routes = named("New name")
+    assert "101 changed" in scripts.crawl("--refresh", *login).stderr
+
+
+def test_a_folder_of_index_files_can_be_renamed(scripts):
+    def build(name):
+        for n in range(12):
+            (folder := scripts.folder / "site" / "abcdefghijkl"[n]).mkdir(
+                parents=True, exist_ok=True
+            )
+            (folder / "index.html").write_text(
+                page("../a/", "../b/", "../c/", title=f"{folder.name} {name}")
+            )
+        (scripts.folder / "site/index.html").write_text(
+            page(*(f"{c}/" for c in "abcdefghijkl"), title=name)
+        )
+
+    build("Old")
+    scripts.crawl("./site")
+    build("New")
+    scripts.crawl("--refresh")
+    assert scripts.sql("SELECT count(*) FROM Pages WHERE title LIKE '%New'") == [(13,)]
+
+
+@pytest.mark.parametrize("size", [3, 70])
+def test_a_holding_page_may_have_the_one_title_of_a_site(scripts, serve, size):
+    paths = ["/", *(f"/{n}" for n in range(size))]
+    site = serve({path: page(*paths, body=path) for path in paths})
+    scripts.crawl(site.url())
+    before = stored(scripts)
+    site.routes = {"*": page(body="Back soon")}
+    scripts.crawl("--refresh", status=1)
+    assert stored(scripts) == before
+
+
+def test_a_holding_page_may_look_like_the_dead_ends(scripts, serve):
+    leaves = {path: page("/docs/", body=path) for path in PATHS[10:]}
+    site = serve(
+        leaves
+        | {path: page(path + "0") for path in PATHS[1:5]}
+        | {"/docs/": page(*PATHS[1:5], *leaves)}
+    )
+    scripts.crawl(site.url("/docs/"))
+    before = stored(scripts)
+    site.routes = {"*": page("/docs/", body="Back soon")}
+    scripts.crawl("--refresh", status=1)
+    assert stored(scripts) == before
+
+
+def test_excluded_pages_do_not_count_as_survivors(scripts, site):
+    site.routes = {"/docs/": docs()["/docs/"]}
+    scripts.crawl("--refresh", "--exclude", "/docs/1", "--exclude", "/docs/2", status=1)
+    assert set(scripts.pages().values()) == {"fetched"}
+
+
+def test_a_good_login_may_be_left_with_downloads(scripts, serve):
+    downloads = {path: redirect(f"http://cdn.localhost{path}") for path in PATHS}
+    site, login = serve(docs() | downloads), ("--header", "Cookie: sid=good")
+    scripts.crawl(site.url("/docs/"), *login, "--pages", 1)
+    assert "0 queued" in scripts.crawl(*login).stderr
+
+
 def test_a_crawl_without_html_is_guarded_too(scripts, serve):
     site = serve(docs())
     scripts.crawl(site.url("/docs/"), "--no-html")
@@ -192,6 +265,15 @@ def test_a_site_of_one_page_may_change_but_not_vanish(scripts, serve):
     assert "404" in scripts.crawl("--refresh", status=1).stderr
     site.routes = {"/": page(title="New")}
     assert "1 changed" in scripts.crawl("--refresh").stderr
+
+
+def test_a_crawl_that_has_stored_only_its_start_page(scripts, serve):
+    site = serve(docs())
+    scripts.crawl(site.url("/docs/"), "--pages", 1)
+    before = stored(scripts)
+    site.routes = {"*": holding_page}
+    scripts.crawl("--refresh", status=1)
+    assert stored(scripts) == before
 
 
 @pytest.mark.parametrize("name", ["redirect", "holding page", "gone"])

@@ -94,7 +94,7 @@ def test_markup_and_queries_count_always_and_allow_lifts_the_rule(scripts, serve
 def test_marked_links_that_an_earlier_release_took_are_found(scripts, serve, budget):
     site = serve({"/": '<a href="/archive" data-confirm="?">x</a>' + page("/a"), "*": page()})
     scripts.crawl(site.url(), "--allow", "*", "--pages", budget)
-    scripts.sql("DELETE FROM Settings WHERE name IN ('rules', 'marks_allowed')")
+    scripts.sql("DELETE FROM Settings WHERE name IN ('rules', 'actions_allowed')")
     site.requests.clear()
     scripts.crawl("--quiet")
     scripts.crawl("--refresh", "--force")

@@ -126,7 +126,6 @@ def read_page(
     targets = base.resolve_all(mentions)
     distinct = dict.fromkeys(filter(None, [*targets, later]))
     distinct.pop(url, None)
-    to_others = [each for each, target in zip(mentions, targets, strict=True) if target != url]
 
     def only_in(links: list[Element]) -> frozenset[str]:
         """The URLs that the page links to with these elements and no others."""
@@ -145,7 +144,7 @@ def read_page(
         acting=only_in(list(filter(_acts, document.select(_FIND_MARKED)))),
         links_seen=sum(compress(mentions.values(), targets)),
         has_scripts=bool(document.select("script")),
-        fingerprint=_fingerprint(document, url, title, to_others),
+        fingerprint=_fingerprint(document, url, title, list(mentions), targets),
         outline=pack_outline(document, references, robots) if with_outline else None,
     )
 
@@ -277,7 +276,9 @@ def _acts(link: Element) -> bool:
     )
 
 
-def _fingerprint(document: Document, url: str, title: str | None, links: list[str]) -> Fingerprint:
+def _fingerprint(
+    document: Document, url: str, title: str | None, links: list[str], targets: list[str | None]
+) -> Fingerprint:
     """Leave out what a holding page varies: queries, and words that are times, ids or paths.
 
     A number that is in the page's own URL, as in "Issue 12", names the page, and stays.
@@ -285,9 +286,15 @@ def _fingerprint(document: Document, url: str, title: str | None, links: list[st
     headings = [heading.text for heading in map(document.select_one, ("h1", "h2")) if heading]
     words = " ".join([title or "", *headings])[:_TITLE_LENGTH].split()
     varying = set(filter(_may_vary, words)).difference(_words_in(target_of(url)))
-    steady = " ".join([word for word in words if word not in varying])
-    paths = _QUERY.sub("", "\0".join(links))
-    return Fingerprint(zlib.crc32(steady.encode()), zlib.crc32(paths.encode()))
+    of_words = zlib.crc32(" ".join([word for word in words if word not in varying]).encode())
+
+    def checksum(links: list[str]) -> int:
+        return zlib.crc32(_QUERY.sub("", "\0".join(links)).encode(), of_words)
+
+    of_links = of_others = checksum(links)
+    if url in targets:
+        of_others = checksum([each for each, to in zip(links, targets, strict=True) if to != url])
+    return Fingerprint(of_words, of_links, of_others)
 
 
 def pack_outline(document: Document, references: list[str], robots: list[str]) -> bytes:
