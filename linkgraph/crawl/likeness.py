@@ -162,7 +162,8 @@ class Likeness:
             return
         if not self._own.has(gist):  # a copy of a page vouches for nothing more
             self._pass_first_test(job.sent_at, ruling, walls_too=False)
-        self._last_change = self._last_change if answer.is_new_page else answer
+        if self._stored or not answer.is_new_page:  # a refresh does not end on trust
+            self._last_change = answer
         self._believe_own(self._own.add(answer), ruling)
 
     def _may_be_own(self, answer: Answer) -> bool:
@@ -201,7 +202,7 @@ class Likeness:
 
     def _streak_needs_a_witness(self) -> bool:
         """As it ends. If the run has had no good answer, fewer repeats will do."""
-        if any(each.page.state != State.QUEUED for each in self._streak) or self._turned_away():
+        if (self._stored and self._streak) or self._turned_away():
             return True
         if self._good_so_far:
             return self._repeats() >= _STREAK
@@ -242,7 +243,9 @@ class Likeness:
         last = self._last_as_before
         fresh = [last.id] if last and self._gists.stored(last) not in gists else []
         fresh = [*fresh, *own.values()][:2]
-        if not self._streak:  # pages that were like the changed one may well have changed like it
+        if (
+            not self._streak and doubted[0].is_for_stored_page
+        ):  # pages that were like the changed one may well have changed like it
             gists.add(self._gists.stored(doubted[0].page))
         older = [page.id for page, gist in sample if gist not in gists]
         return self._ledger.known([id_ for id_ in dict.fromkeys(fresh + older) if id_ not in ids])
@@ -365,4 +368,5 @@ class Likeness:
         example = next(each for each in answers if each.gist.family == family)
         pages = f"{count:,} pages" if count > 1 else example.page.url
         ruling.trouble = f"it does not look like itself: {pages} answered with {in_words(example)}"
-        ruling.take_back += [each.page.id for each in self._streak if each.is_new_page]
+        alike = [each for each in self._own.answers if each.gist.family == family]
+        ruling.take_back += [each.page.id for each in self._streak + alike if each.is_new_page]
