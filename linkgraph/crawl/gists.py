@@ -42,9 +42,9 @@ class Gist(NamedTuple):
     variant: object = None  # for a page, its links
 
     @property
-    def family(self) -> "Gist":
+    def family(self) -> object:
         """What it has in common with the pages that differ from it only in their links."""
-        return Gist(self.form, self.detail)
+        return self[:2]
 
 
 _TO_ITSELF = Gist(Form.DIVERTED)
@@ -170,8 +170,8 @@ class OwnAnswers:
     def __init__(self, gists: Gists, has_login: bool) -> None:
         self._gists, self._has_login = gists, has_login
         self._answers: dict[int, Answer] = {}  # by page id, oldest first
-        self._by_detail: dict[object, list[Answer]] = {}
-        self._shared: set[Gist] = set()  # gists, and whole families
+        self._by_family: dict[object, list[Answer]] = {}
+        self._shared: set[object] = set()  # gists, and whole families
 
     @property
     def answers(self) -> Collection[Answer]:
@@ -182,43 +182,40 @@ class OwnAnswers:
         return [answer for answer in self.answers if not answer.is_new_page]
 
     def has(self, gist: Gist) -> bool:
-        return any(each.gist == gist for each in self._by_detail.get(gist.detail, ()))
+        kin = self._by_family.get(gist.family)
+        return kin is not None and any(each.gist == gist for each in kin)
 
     def is_shared(self, gist: Gist) -> bool:
-        return bool(self._shared) and (gist in self._shared or gist.family in self._shared)
+        return gist in self._shared or gist.family in self._shared
 
     def add(self, answer: Answer) -> list[Answer]:
         """Return the oldest, if it has waited long enough."""
-        self.remove([self._answers[answer.page.id]] if answer.page.id in self._answers else [])
+        if answer.page.id in self._answers:
+            self.remove([self._answers[answer.page.id]])
         self._answers[answer.page.id] = answer
-        self._by_detail.setdefault(answer.gist.detail, []).append(answer)
+        self._by_family.setdefault(answer.gist.family, []).append(answer)
         return [next(iter(self.answers))] if len(self._answers) > _WINDOW else []
 
     def remove(self, answers: list[Answer]) -> None:
         for answer in answers:
             del self._answers[answer.page.id]
-            detail = answer.gist.detail
-            if others := [each for each in self._by_detail.pop(detail) if each is not answer]:
-                self._by_detail[detail] = others
+            if len(kin := self._by_family.pop(family := answer.gist.family)) > 1:
+                self._by_family[family] = [each for each in kin if each is not answer]
 
     def shared_with(self, answer: Answer) -> list[Answer]:
         """If pages that used to differ now give this answer: take those out, and add it to them."""
-        kin = [
-            each
-            for each in self._by_detail.get(answer.gist.detail, ())
-            if each.gist.form is answer.gist.form
-        ]
+        kin = self._by_family.get(answer.gist.family, [])
         if kin and (shared := self._what_is_shared(answer, kin)):
             if len(self._shared) > _SHARED_KEPT:
                 self._shared.clear()
             self._shared.add(shared)
-        if not self.is_shared(answer.gist):
+        if not (self._shared and self.is_shared(answer.gist)):
             return []
         earlier = [each for each in kin if self.is_shared(each.gist) or each.is_new_page]
         self.remove(earlier)
         return [*earlier, answer]
 
-    def _what_is_shared(self, answer: Answer, kin: list[Answer]) -> Gist | None:
+    def _what_is_shared(self, answer: Answer, kin: list[Answer]) -> object:
         gist, stored, url = answer.gist, self._gists.stored, without_index_file(answer.page.url)
         kin = [each for each in kin if without_index_file(each.page.url) != url]
         same = [each for each in kin if each.gist == gist]

@@ -160,7 +160,8 @@ class Likeness:
                 for each in doubted:
                     ruling.believe(each)
             return
-        if not self._own.has(gist):  # a copy of a page vouches for nothing more
+        is_awaited = self._streak or self._last_change
+        if is_awaited and not self._own.has(gist):  # a copy of a page vouches for nothing more
             self._pass_first_test(job.sent_at, ruling, walls_too=False)
         if self._stored or not answer.is_new_page:  # a refresh does not end on trust
             self._last_change = answer

@@ -40,7 +40,7 @@ class VisitThreads:
         _allow_many_sockets()
         self._visitor, self._tell = Visitor(settings), tell
         self._pool = ThreadPoolExecutor(THREADS_PER_WORKER)
-        self._turns = threading.Semaphore(1)
+        self._turns = threading.Lock()
         self._faults = 0
         self._sample = time.monotonic(), time.process_time(), 0.0
 

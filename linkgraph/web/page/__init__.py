@@ -9,8 +9,10 @@ import re
 import threading
 import zlib
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
-from itertools import accumulate, chain, compress, pairwise
+from itertools import accumulate, chain, compress, pairwise, repeat
+from operator import ne
 from typing import NamedTuple, cast
 
 import turbohtml
@@ -131,8 +133,12 @@ def read_page(
         """The URLs that the page links to with these elements and no others."""
         if not links:
             return frozenset()
-        others = mentions - Counter(addresses_of([link.attr("href") or "" for link in links]))
-        return frozenset(distinct) - {later, *base.resolve_all(others)}
+        marked = Counter(addresses_of([link.attr("href") or "" for link in links]))
+        always = [address for address, times in marked.items() if times >= mentions[address]]
+        spellings, all_spellings = Counter(base.resolve_all(always)), Counter([*targets, later])
+        return frozenset(
+            to for to, count in spellings.items() if to and to != url and count == all_spellings[to]
+        )
 
     robots = robots_lines(document)
     all_nofollow = follows_nothing(robots, robots_tag)
@@ -144,7 +150,7 @@ def read_page(
         acting=only_in(list(filter(_acts, document.select(_FIND_MARKED)))),
         links_seen=sum(compress(mentions.values(), targets)),
         has_scripts=bool(document.select("script")),
-        fingerprint=_fingerprint(document, url, title, list(mentions), targets),
+        fingerprint=_fingerprint(document, url, title, mentions, targets),
         outline=pack_outline(document, references, robots) if with_outline else None,
     )
 
@@ -203,7 +209,7 @@ def references_of(document: Document) -> list[str]:
 
 def addresses_of(references: list[str]) -> list[str]:
     """References without their fragments. Where there is a space, the `#` after it must stay."""
-    addresses = [reference.partition("#")[0] for reference in references]
+    addresses = [each.partition("#")[0] if "#" in each else each for each in references]
     if " " in "".join(addresses):
         return [reference[: reference.find("#") + 1] or reference for reference in references]
     return addresses
@@ -277,7 +283,7 @@ def _acts(link: Element) -> bool:
 
 
 def _fingerprint(
-    document: Document, url: str, title: str | None, links: list[str], targets: list[str | None]
+    document: Document, url: str, title: str | None, links: Iterable[str], targets: list[str | None]
 ) -> Fingerprint:
     """Leave out what a holding page varies: queries, and words that are times, ids or paths.
 
@@ -288,12 +294,13 @@ def _fingerprint(
     varying = set(filter(_may_vary, words)).difference(_words_in(target_of(url)))
     of_words = zlib.crc32(" ".join([word for word in words if word not in varying]).encode())
 
-    def checksum(links: list[str]) -> int:
-        return zlib.crc32(_QUERY.sub("", "\0".join(links)).encode(), of_words)
+    def checksum(links: Iterable[str]) -> int:
+        text = "\0".join(links)
+        return zlib.crc32((_QUERY.sub("", text) if "?" in text else text).encode(), of_words)
 
     of_links = of_others = checksum(links)
     if url in targets:
-        of_others = checksum([each for each, to in zip(links, targets, strict=True) if to != url])
+        of_others = checksum(compress(links, map(ne, targets, repeat(url))))
     return Fingerprint(of_words, of_links, of_others)
 
 
