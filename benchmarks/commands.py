@@ -42,7 +42,6 @@ _COMMANDS = [
     "api crawl.soup('{page}')",
     "api crawl.to_networkx()",
     "sprank --from {page}",
-    "sprank --content (first)",
     "sprank --content",
 ]
 
