@@ -26,6 +26,11 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["PYTHONWARNINGS"] = "default"
 
 
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a delay or a retry, so one more worker than cores is quickest."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture
 def scripts(tmp_path):
     """The scripts, run in an empty folder."""

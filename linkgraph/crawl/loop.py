@@ -177,8 +177,6 @@ class Crawl:
         self._load(revisits=True)
         ending = self._visit_all(meter)
         if ending is Ending.FINISHED:
-            with self._writing():
-                self._recorder.forget_leftovers()
             left = [server for server in self._scheduler.servers.values() if server.closed]
             unlike = [
                 each.origin for each in left if each.origin in self._recorder.report.held_back

@@ -36,8 +36,6 @@ class Recorder:
         self._rejected: dict[str, str] = {}  # recent verdicts of the scope
         self._scope_version = plan.scope.version
         self._unlinked: set[str] = set()  # the rejected URLs that no page links to
-        self._left_behind: set[int] = set()  # where answers led that have since been replaced
-        self._gone: set[int] = set()
         self._loop_rounds: Counter[int] = Counter()
 
     def take_found(self) -> Found:
@@ -63,14 +61,6 @@ class Recorder:
     def record(self, asked: Known, visit: Visit, has_room: bool) -> None:
         # Recording other pages may have changed a visited page's row since it was asked for.
         page = asked if asked.state == State.QUEUED else self._ledger.one(asked.id)
-        if page.redirect_to:
-            self._left_behind.add(page.redirect_to)
-        elif (
-            page.state == State.FETCHED
-            and visit.content
-            and visit.content.reading.title != page.title
-        ):
-            self._left_behind.update(self._ledger.links_from(page.id))
         if visit.content and page.state != State.FETCHED and not has_room:
             self._ledger.store_other(page, State.QUEUED)  # a revisit found a new page
         elif visit.content:
@@ -86,9 +76,7 @@ class Recorder:
             self._keep(page)
         else:
             state = state_of(visit)
-            if page.state == State.FETCHED:
-                self.report.gone += 1
-                self._gone.add(page.id)
+            self.report.gone += page.state == State.FETCHED
             self._ledger.store_other(page, state, visit.status, visit.error)
             if state is State.ERROR:
                 self._stored.append(StoredPage(page.id, page.url, visit.error))
@@ -98,20 +86,13 @@ class Recorder:
         """A site is not itself: queue these new pages again, and forget what only they led to."""
         self.report.held_back[origin] = seen
         pages = [each for each in self._ledger.known(page_ids) if each.state == State.FETCHED]
+        targets = {to_id for page in pages for to_id in self._ledger.links_from(page.id)}
         for page in pages:
-            self._left_behind.update(self._ledger.links_from(page.id))
             self._ledger.store_other(page, State.QUEUED)
         self.report.stored -= len(pages)
         self._stored = [page for page in self._stored if page.id not in page_ids]
-        self.forget_leftovers(f"{origin}/")
-
-    def forget_leftovers(self, prefix: str = "http") -> None:
-        """Forget the URLs that only a replaced answer, such as a holding page, has led to.
-
-        No page under `prefix` may be on its way. Those that have HTML, or have just lost it, stay.
-        """
-        if ids := sorted(self._left_behind.difference(self._webs.starts_by_page, self._gone)):
-            rescope.forget_unlinked(self._ledger.db, ids, prefix)
+        if targets := targets.difference(self._webs.starts_by_page):
+            rescope.forget_unlinked(self._ledger.db, sorted(targets), f"{origin}/")
             self._ledger.recount()
 
     def _record_page(self, page: Known, status: int | None, content: Content) -> None:

@@ -82,11 +82,10 @@ def urls_only_acted_on(db: sqlite3.Connection) -> set[str]:
 
 
 def forget_unlinked(db: sqlite3.Connection, page_ids: list[int], prefix: str) -> None:
-    """Forget the queued pages and errors among these, under `prefix`, that nothing leads to."""
+    """Forget those of these pages that are queued under `prefix`, if nothing leads to them."""
     db.execute(
         """CREATE TEMP TABLE Leaving AS SELECT id FROM Pages
-           WHERE id IN (SELECT value FROM json_each(?1)) AND instr(url, ?2) = 1
-           AND state IN ('queued', 'error')
+           WHERE id IN (SELECT value FROM json_each(?1)) AND state = 'queued' AND instr(url, ?2) = 1
            EXCEPT SELECT to_id FROM Links WHERE to_id IN (SELECT value FROM json_each(?1))
            EXCEPT SELECT redirect_to FROM Pages WHERE redirect_to IS NOT NULL""",
         (str(page_ids), prefix),
@@ -127,7 +126,6 @@ def mend_deletions(db: sqlite3.Connection) -> list[str]:
 
 def _delete_leaving(db: sqlite3.Connection) -> None:
     db.execute("DELETE FROM Links WHERE from_id IN (SELECT id FROM Leaving)")
-    db.execute("DELETE FROM Stale WHERE page_id IN (SELECT id FROM Leaving)")
     db.execute("DELETE FROM Pages WHERE id IN (SELECT id FROM Leaving)")
     db.execute("DROP TABLE Leaving")
 
