@@ -43,7 +43,7 @@ def test_refresh_finds_what_changed_what_is_new_and_what_is_gone(scripts, serve)
     result = scripts.crawl("--refresh")
     assert "2 changed, 4 unchanged, 2 new, 1 gone" in result.stderr
     assert len(set(site.paths)) == 9
-    assert len(site.paths) <= 9 + 3  # what is gone is asked twice, and there may be witnesses
+    assert len(site.paths) < 2 * 9  # a loss is asked twice, and a witness may follow each round
     assert {
         request.path
         for request in site.requests

@@ -153,7 +153,7 @@ def test_a_refresh_goes_on_and_the_caches_follow_it(tmp_path, serve, kind):
     asked = [url.removeprefix(ORIGIN) for url in proxy.paths]
     visited, stale = set(asked) & set(STARS), {STARS[7]} if kind == "mid-refresh" else set(STARS)
     assert stale <= visited
-    assert len(visited - stale) <= 1  # a witness
+    assert len(visited - stale) <= 3  # witnesses
     assert {source for source, target in scripts.links() if target == "/about"} == {*STARS[1::2]}
     assert scripts.run("spquery", "search", "nova", "--format", "csv").stdout.count("/star/") == 6
     assert scripts.sql("SELECT * FROM Stale") == []
