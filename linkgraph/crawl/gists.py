@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from linkgraph.crawl.scope import Scope
 from linkgraph.store.ledger import Known, Ledger
-from linkgraph.store.reading import stored_html
+from linkgraph.store.reading import StoredHtml, stored_html
 from linkgraph.store.schema import OFF_SITE, State
 from linkgraph.web.messages import GONE, PERMANENT, Outcome, Reading, Visit
 from linkgraph.web.urls import origin_of, target_of, without_index_file
@@ -156,12 +156,7 @@ class Gists:
         return Gist(Form.MOVED, address if is_quoted or is_parked else location)
 
     def _read_stored(self, page: Known) -> Reading | None:
-        from linkgraph.web.page import read_page  # the coordinator seldom needs the parser
-
-        for html in stored_html(self._ledger.db, [page.id]):
-            reading = read_page(html.url, html.body, html.content_type)
-            return None if isinstance(reading, str) else reading
-        return None
+        return next(map(reading_of, stored_html(self._ledger.db, [page.id])), None)
 
 
 class OwnAnswers:
@@ -240,6 +235,14 @@ class OwnAnswers:
             for each in self.changes()
             if self._gists.is_recognisable(each.page, each.visit, is_alone=times[each.gist] == 1)
         ]
+
+
+def reading_of(html: StoredHtml) -> Reading | None:
+    """What a visit would read in a stored page, unless that is a redirect."""
+    from linkgraph.web.page import read_page  # the coordinator seldom needs the parser
+
+    reading = read_page(html.url, html.body, html.content_type)
+    return None if isinstance(reading, str) else reading
 
 
 def _keeps_links(before: Reading, now: Reading) -> bool:

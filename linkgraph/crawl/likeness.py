@@ -244,9 +244,8 @@ class Likeness:
         last = self._last_as_before
         fresh = [last.id] if last and self._gists.stored(last) not in gists else []
         fresh = [*fresh, *own.values()][:2]
-        if (
-            not self._streak and doubted[0].is_for_stored_page
-        ):  # pages that were like the changed one may well have changed like it
+        # Pages that were like the changed one may well have changed like it.
+        if not self._streak and doubted[0].is_for_stored_page:
             gists.add(self._gists.stored(doubted[0].page))
         older = [page.id for page, gist in sample if gist not in gists]
         return self._ledger.known([id_ for id_ in dict.fromkeys(fresh + older) if id_ not in ids])

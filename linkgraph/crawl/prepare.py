@@ -11,6 +11,7 @@ from pathlib import Path
 
 from linkgraph.crawl.access import Access, login_origins
 from linkgraph.crawl.entries import Entry, UrlEntry, read_url
+from linkgraph.crawl.gists import reading_of
 from linkgraph.crawl.options import Options, Rules
 from linkgraph.crawl.scope import Scope
 from linkgraph.crawl.webs import Start, Webs
@@ -126,10 +127,8 @@ def _reject_stored_actions(db: sqlite3.Connection, allow: list[str], progress: P
 
 
 def _acting_links(html: StoredHtml) -> frozenset[str]:
-    from linkgraph.web.page import read_page  # the coordinator seldom needs the parser
-
-    reading = read_page(html.url, html.body, html.content_type)
-    return frozenset() if isinstance(reading, str) else reading.acting
+    reading = reading_of(html)
+    return reading.acting if reading else frozenset()
 
 
 def _stored_entries(ledger: Ledger, options: Options) -> list[UrlEntry]:
