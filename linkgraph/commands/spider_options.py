@@ -69,8 +69,11 @@ def _what_to_crawl(parser: argparse.ArgumentParser) -> None:
     group.many(
         "--allow TEXT",
         text,
-        "* follow links that seem to act, such as ?action=delete, if they contain TEXT",
+        "* follow links that seem to act or to be a trap, if they contain TEXT",
     )
+    group.many("--strip PARAM", checked(_parameter), "* drop this parameter from every URL")
+    group.flag("--render", "* read pages as a browser shows them, once their scripts have run")
+    group.flag("--exact-files", "* in a folder, /setup is not setup.html, and _redirects is unread")
     group.flag("--obey-nofollow", "* reject links marked nofollow")
     group.many("--forget", str.lower, "clear a remembered rule", choices=get_args(Remembered))
     group.flag("--ignore-robots", "do not obey robots.txt: for your own site")
@@ -108,6 +111,13 @@ def _url_part(text: str) -> str:
     if not unquoted(text):
         raise UsageError("empty text would match every URL. To clear the list, use --forget.")
     return unquoted(text)
+
+
+def _parameter(text: str) -> str:
+    name = unquoted(text).lstrip("?&").removesuffix("=")
+    if not name.strip("*") or any(mark in name for mark in "=&,/ "):
+        raise UsageError("name one parameter, as in --strip sid. Repeat the option for more.")
+    return name
 
 
 def _per_host(text: str) -> int:

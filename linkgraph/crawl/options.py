@@ -11,7 +11,18 @@ from linkgraph.web import PRODUCT_TOKEN
 
 Order = Literal["random", "breadth", "best"]
 Reach = Literal["folder", "host", "domain", "any"]
-Remembered = Literal["scope", "depth", "exclude", "allow", "delay", "nofollow", "login"]
+Remembered = Literal[
+    "scope",
+    "depth",
+    "exclude",
+    "allow",
+    "strip",
+    "delay",
+    "nofollow",
+    "render",
+    "exact-files",
+    "login",
+]
 
 DEFAULT_DELAY = 0.25
 USER_AGENT = f"{PRODUCT_TOKEN}/{__version__} (link graph crawler)"
@@ -29,8 +40,11 @@ class Options:
     depth: int | None = None
     exclude: Sequence[str] = ()
     allow: Sequence[str] = ()
+    strip: Sequence[str] = ()
     delay: float | None = None
     obey_nofollow: bool = False
+    render: bool = False
+    exact_files: bool = False
     forget: Sequence[Remembered] = ()
 
     order: Order = "random"
@@ -58,7 +72,7 @@ class Options:
     cluster: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("exclude", "allow", "forget"):
+        for name in ("exclude", "allow", "strip", "forget"):
             if isinstance(text := getattr(self, name), str):
                 object.__setattr__(self, name, (text,))
         _choose("order", self.order, Order)
@@ -82,10 +96,14 @@ class Rules:
     allow: list[str] = field(default_factory=list)
     delay: float | None = None
     nofollow: bool = False  # whether nofollow links are rejected
+    strip: list[str] = field(default_factory=list)
+    render: bool = False
+    exact_files: bool = False
 
     def changed_by(self, options: Options) -> "Rules":
         """These rules with the options on top. Lists add up."""
-        kept = Rules(**{k: v for k, v in asdict(self).items() if k not in options.forget})
+        forgotten = {name.replace("-", "_") for name in options.forget}
+        kept = Rules(**{k: v for k, v in asdict(self).items() if k not in forgotten})
         return Rules(
             options.scope or kept.scope,
             kept.depth if options.depth is None else options.depth,
@@ -93,6 +111,9 @@ class Rules:
             list(dict.fromkeys(filter(None, [*kept.allow, *options.allow]))),
             kept.delay if options.delay is None else options.delay,
             kept.nofollow or options.obey_nofollow,
+            list(dict.fromkeys(filter(None, [*kept.strip, *options.strip]))),
+            kept.render or options.render,
+            kept.exact_files or options.exact_files,
         )
 
     def as_options(self) -> list[str]:
@@ -102,6 +123,9 @@ class Rules:
             self.depth is not None and f"--depth {self.depth}",
             self.delay is not None and f"--delay {self.delay:g}",
             self.nofollow and "--obey-nofollow",
+            self.render and "--render",
+            self.exact_files and "--exact-files",
+            *(f"--strip {name}" for name in self.strip),
             *(f"--allow {text}" for text in self.allow),
             *(f"--exclude {text}" for text in self.exclude[:5]),
             len(self.exclude) > 5 and f"and {len(self.exclude) - 5} more exclusions",

@@ -13,6 +13,7 @@ _QUOTED = r'"(?:[^"\\]|\\.)*"?'
 _LIST_ITEM = re.compile(rf'(?:[^",]|{_QUOTED})+')
 _MEDIA_TYPE = re.compile(rf"({_TOKEN}/{_TOKEN})[ \t]*(;.*)?", re.ASCII)
 _PARAMETER = re.compile(rf";[ \t]*([^;=]*)(?:=({_QUOTED}|[^;]*))?")
+_LINK = re.compile(rf'<([^<>]*)>((?:[^",\n<]|{_QUOTED})*)')
 # Servers send these too as a Content-Encoding, and mean that there is none.
 _NO_CODING = ("identity", "none", "binary", "8bit", "utf-8", "utf8")
 
@@ -56,6 +57,15 @@ def media_type(content_type: str) -> MediaType:
         else:
             found = MediaType(essence, f"{essence}; charset={charset}" if charset else essence)
     return found
+
+
+def canonical_link(headers: Headers) -> str | None:
+    """The reference that a Link header calls canonical (RFC 8288)."""
+    for reference, parameters in _LINK.findall(headers.get("link", "")):
+        for name, value in _PARAMETER.findall(parameters):
+            if name.strip().lower() == "rel" and "canonical" in value.strip(' "').lower().split():
+                return str(reference)
+    return None
 
 
 def timestamp(http_date: str) -> float | None:

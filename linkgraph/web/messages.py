@@ -37,6 +37,7 @@ class Folder(NamedTuple):
 
     base_url: str
     path: str
+    exact_files: bool = False  # as a plain server would serve it, and not a static host
 
 
 class Request(NamedTuple):
@@ -87,6 +88,14 @@ class Fingerprint(NamedTuple):
     other_links: int  # the same, less any link to the page itself
 
 
+class Substance(NamedTuple):
+    """Read only where a query or a number in the URL lets a site make pages up."""
+
+    sameness: int  # equal for the variants of a path that show the same
+    passages: list[int]  # checksums of its text
+    canonical: str | None
+
+
 class Reading(NamedTuple):
     """What a visit reads in a page's HTML."""
 
@@ -96,8 +105,10 @@ class Reading(NamedTuple):
     acting: frozenset[str]  # the links whose markup says that they change something
     links_seen: int  # with repeats, and links within the page
     has_scripts: bool
+    noindex: bool
     fingerprint: Fingerprint
     outline: bytes | None  # packed for the Facts table
+    substance: Substance | None
 
 
 class Content(NamedTuple):

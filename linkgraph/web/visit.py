@@ -10,7 +10,7 @@ from urllib.parse import quote
 import webencodings
 
 from linkgraph.web import limits, page
-from linkgraph.web.headers import Headers, last, media_type, timestamp
+from linkgraph.web.headers import Headers, canonical_link, last, media_type, timestamp
 from linkgraph.web.messages import ClientSettings, Content, Outcome, Purpose, Request, Visit
 from linkgraph.web.redaction import redact, redact_headers
 from linkgraph.web.transport import Response, Transport, VisitError, Wanted, decoded
@@ -103,8 +103,9 @@ def _understand(request: Request, response: Response, keep_html: bool) -> Visit:
 def _page(url: str, status: int, headers: Headers, body: bytes, keep_html: bool) -> Visit:
     content_type = media_type(headers.get("content-type", "")).text or "text/html"
     robots_tag = headers.get("x-robots-tag") or None
+    refresh, canonical = last(headers, "refresh"), canonical_link(headers)
     reading = page.read_page(
-        url, body, content_type, robots_tag, last(headers, "refresh"), with_outline=keep_html
+        url, body, content_type, robots_tag, refresh, canonical, with_outline=keep_html
     )
     if isinstance(reading, str):
         return Visit(Outcome.REDIRECT, status, location=reading)

@@ -21,6 +21,7 @@ from turbohtml import Document, Element, Namespace, Text, XPath
 
 from linkgraph.web import PRODUCT_TOKEN, limits
 from linkgraph.web.messages import Fingerprint, Reading
+from linkgraph.web.page.substance import substance_of
 from linkgraph.web.urls import Base, fragment_as_in_url, target_of
 
 _OUR_NAMES = ("robots", PRODUCT_TOKEN)
@@ -44,6 +45,7 @@ _CONFIRMS = ("data-confirm", "data-turbo-confirm", "hx-confirm")
 _FIND_MARKED = ", ".join(f"a[{name}]" for name in (*_METHODS, *_UNSAFE, *_CONFIRMS, "onclick"))
 _asks_first = re.compile(r"\bconfirm\s*\(").search
 _may_vary = re.compile(r"[\d/]").search
+_may_be_made_up = re.compile(r"[\d?]").search
 _words_in = re.compile(r"\w+").findall
 _QUERY = re.compile(r"\?[^\0]*")
 _ASSET_TAGS = ("img", "script", "source", "video", "audio", "track", "embed")
@@ -112,8 +114,10 @@ def read_page(
     content_type: str,
     robots_tag: str | None = None,
     refresh_header: str | None = None,
+    canonical_header: str | None = None,
     *,
     with_outline: bool = False,
+    with_substance: bool = False,
 ) -> Reading | str:
     """What the crawl needs of a page or, if it refreshes to another URL at once, that URL."""
     document = parse_html(body, content_type)
@@ -141,18 +145,26 @@ def read_page(
         )
 
     robots = robots_lines(document)
-    all_nofollow = follows_nothing(robots, robots_tag)
+    directives = robots_directives(robots + (robots_tag or "").splitlines())
+    all_nofollow = "nofollow" in directives
     title = title_of(document)
-    return Reading(
+    reading = Reading(
         title=title,
         links=list(distinct),
         nofollow=frozenset(distinct) if all_nofollow else only_in(nofollow_links(document)),
         acting=only_in(list(filter(_acts, document.select(_FIND_MARKED)))),
         links_seen=sum(compress(mentions.values(), targets)),
         has_scripts=bool(document.select("script")),
+        noindex="noindex" in directives,
         fingerprint=_fingerprint(document, url, title, mentions, targets),
         outline=pack_outline(document, references, robots) if with_outline else None,
+        substance=None,
     )
+    if not (with_substance or _may_be_made_up(target_of(url))):
+        return reading
+    named = [*map(base.resolve, _canonical_hrefs(document))]
+    canonical = Base(url).resolve(canonical_header) if canonical_header else next(iter(named), None)
+    return reading._replace(substance=substance_of(document, url, reading.links, canonical))
 
 
 def parse_html(body: bytes, content_type: str) -> Document:
@@ -310,13 +322,11 @@ def pack_outline(document: Document, references: list[str], robots: list[str]) -
     ids += [
         a.attr("name") or "" for a in document.select("a[name]") if a.namespace is Namespace.HTML
     ]
-    canonical, assets = [], []
-    for link in document.select("link[href][rel]"):
-        relations, href = (link.attr("rel") or "").lower().split(), link.attr("href") or ""
-        if "canonical" in relations and link.closest("head"):
-            canonical.append(href)
-        elif not _ASSET_RELATIONS.isdisjoint(relations):
-            assets.append(href)
+    assets = [
+        link.attr("href") or ""
+        for link in document.select("link[href][rel]")
+        if not _ASSET_RELATIONS.isdisjoint((link.attr("rel") or "").lower().split())
+    ]
     for element in chain.from_iterable(map(document.select, _ASSET_TAGS)):
         if source := element.attr("src"):
             assets.append(source)
@@ -326,7 +336,12 @@ def pack_outline(document: Document, references: list[str], robots: list[str]) -
     head = [document.encoding or "UTF-8", _base_href(document), scripts]
     linked = [asset for asset in assets if not asset.startswith("data:")]
     with_fragments = [reference for reference in references if "#" in reference]
-    return pack(head, canonical, robots, ids, with_fragments, linked)
+    return pack(head, _canonical_hrefs(document), robots, ids, with_fragments, linked)
+
+
+def _canonical_hrefs(document: Document) -> list[str]:
+    links = document.select("link[href][rel~=canonical i]")
+    return [link.attr("href") or "" for link in links if link.closest("head")]
 
 
 def _is_shell(document: Document) -> bool:
