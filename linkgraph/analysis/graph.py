@@ -1,7 +1,8 @@
 """The one graph that every reader uses, and the only place that resolves redirects.
 
 Its nodes are all pages but redirects, numbered from 0 in order of page id. A link to a redirect
-counts for the page at the end of the chain; duplicates and self-links are then dropped.
+counts for the page at the end of the chain, and so does a link from a copy; duplicates and
+self-links are then dropped.
 """
 
 from __future__ import annotations
@@ -148,7 +149,7 @@ def load_graph(db: sqlite3.Connection) -> Graph:
         node_of = own_node.copy()  # one spare id at its end is no page
         ends = [follow(pages.redirect_to, page_id)[-1] for page_id in pages.redirect_to]
         node_of[list(pages.redirect_to)] = own_node.take(np.array(ends, dtype=np.intp), mode="clip")
-        sources, targets = read_links(db, own_node, node_of)
+        sources, targets = read_links(db, node_of)
         start_ids = [page_id for (page_id,) in db.execute("SELECT page_id FROM Starts")]
     starts = np.array(sorted(set(node_of.take(start_ids, mode="clip")) - {NOWHERE}), dtype=np.int32)
     as_stored = Graph(ids, pages.states[ids], node_of, starts, sources, targets, pages.redirect_to)

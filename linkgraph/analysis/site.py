@@ -6,7 +6,8 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -19,8 +20,8 @@ from linkgraph.store.arrays import Floats, Ints, Longs, read_ranks
 from linkgraph.store.database import read_setting
 from linkgraph.store.ranks import DEFAULT_DAMPING, RankSettings, stored_rank_settings
 from linkgraph.store.reading import PageRow, count_stale, count_without_html, page_rows
-from linkgraph.store.schema import State
-from linkgraph.web.urls import without_index_file
+from linkgraph.store.schema import IDLE_PARAMETERS, State
+from linkgraph.web.patterns import are_one_path, is_named, without_parameters
 
 if TYPE_CHECKING:
     from linkgraph.store.facts import StoredFacts
@@ -68,11 +69,15 @@ class _PageIds(dict[str, int]):
         self._db = db
         # The course's crawler stored a link to `/docs/` as `/docs`.
         self._lacks_slashes = bool(read_setting(db, "course_pages"))
+        # The stored HTML still has the parameters that the crawl dropped from its links.
+        idle = read_setting(db, IDLE_PARAMETERS, {}).values()
+        self._dropped = [*read_setting(db, "rules", {}).get("strip", ()), *chain(*idle)]
 
     def __missing__(self, url: str) -> int:
         row = self._db.execute("SELECT id FROM Pages WHERE url = ?", (url,)).fetchone()
         is_cut = self._lacks_slashes and url.endswith("/")
-        self[url] = page_id = row[0] if row else self[url[:-1]] if is_cut else 0
+        other = url[:-1] if is_cut else without_parameters(url, partial(is_named, self._dropped))
+        self[url] = page_id = row[0] if row else self[other] if other != url else 0
         return page_id
 
 
@@ -148,7 +153,7 @@ class Site:
     def routes(self) -> dict[int, Route]:
         """The route from each redirect, by its page id."""
         query = """SELECT from_id, Rejected.url FROM Pages CROSS JOIN Rejected ON from_id = id
-                   WHERE state = 'redirect'"""
+                   WHERE state = 'redirect' AND redirect_to IS NULL"""
         exits = dict(self.db.execute(query)) if self.graph.redirect_to else {}
         rows = {row.id: row for row in page_rows(self.db, self.graph.redirect_to)}
         routes = {}
@@ -159,10 +164,9 @@ class Site:
         return routes
 
     def _is_alias(self, hop: PageRow) -> bool:
-        """Whether this is `/docs/index.html` with the bytes of `/docs/`, and no real redirect."""
-        folder = without_index_file(hop.url)
-        leads_to_folder = folder != hop.url and folder == self.urls.get(hop.redirect_to or 0)
-        return leads_to_folder and hop.status in (200, None)
+        """Whether this is a copy, as `/docs/index.html` is of `/docs/`, and no real redirect."""
+        target = self.urls.get(hop.redirect_to or 0)
+        return hop.status in (200, None) and target is not None and are_one_path(hop.url, target)
 
     @cached_property
     def sources_of_redirects(self) -> dict[int, Ints]:

@@ -12,7 +12,7 @@ from linkgraph.api import DEFAULT_MAX_DEPTH
 from linkgraph.commands import listing
 from linkgraph.commands.bars import TerminalProgress
 from linkgraph.commands.options import checked, count, new_parser
-from linkgraph.commands.terminal import counted, discard_output, note
+from linkgraph.commands.terminal import counted, discard_output, note, traps_in_words
 from linkgraph.typed import read_list
 
 if TYPE_CHECKING:
@@ -158,5 +158,6 @@ def _unseen(audit: Audit, external: bool) -> Iterator[str]:
     ]
     if unchecked := [f"{counted(number, noun)} {why}" for number, noun, why in reasons if number]:
         yield f"Not checked: {', '.join(unchecked)}."
+    yield from traps_in_words(coverage.traps)
     if external:
         yield f"Checked {counted(audit.offsite_checked, 'off-site URL')}."

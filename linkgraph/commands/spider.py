@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from linkgraph.commands.bars import TerminalProgress
 from linkgraph.commands.spider_options import parser, read_budget
-from linkgraph.commands.terminal import ask, counted, note, printable
+from linkgraph.commands.terminal import ask, counted, note, printable, traps_in_words
 from linkgraph.crawl.entries import Entry, read_entry, read_url
 from linkgraph.crawl.options import Budget, Options
 from linkgraph.crawl.report import Ending, Report, StoredPage
@@ -183,6 +183,7 @@ def _what_is_left(report: Report) -> list[str]:
             f"Not followed: {counted(actions, 'link')} that would log out, delete or the like. "
             "--allow TEXT follows those that contain TEXT."
         )
+    lines += traps_in_words(report.traps)
     if report.stale and not report.held_back:
         lines.append(
             f"A refresh has {counted(report.stale, 'URL')} left; --refresh goes on with it."

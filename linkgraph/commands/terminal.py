@@ -69,3 +69,12 @@ def ask(
             if not line:
                 raise
             note(str(error))
+
+
+def traps_in_words(traps: dict[str, int]) -> list[str]:
+    """A line for each pattern that a crawl has cut off."""
+    lines = [
+        printable(f"Cut off as a trap: {pattern} ({counted(urls, 'URL')}).")
+        for pattern, urls in traps.items()
+    ]
+    return lines + ["spider.py --allow 'PATTERN' crawls a trap all the same."] * bool(lines)

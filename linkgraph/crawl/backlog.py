@@ -3,21 +3,25 @@
 Pages too many clicks from a start URL are held back. A page's depth only ever falls: when a shorter
 path appears it is passed on through the stored links. So the pages fetched within a limit are the
 same in any order, and across runs.
+
+Pages of a pattern that may be a trap wait until the rest is done, and then go in rounds.
 """
 
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
+from random import Random
 from typing import NamedTuple
 
 from linkgraph.crawl.frontier import Aim, Frontier, Job
 from linkgraph.crawl.options import Options
-from linkgraph.crawl.pools import Column
+from linkgraph.crawl.pools import Column, RandomPool
 from linkgraph.crawl.prepare import Plan
 from linkgraph.store.ledger import Known, Ledger
 from linkgraph.store.schema import State
 from linkgraph.web.urls import origin_of
 
 UNREACHED = 2**31 - 2  # no link leads here, as for a page from a sitemap
+_ROUND = 100  # pages of one origin
 
 PagesByOrigin = defaultdict[str, list[int]]
 
@@ -51,6 +55,19 @@ class Backlog:
         self._held: dict[int, str] = {}  # each page's origin
         self._held_at: defaultdict[int, list[int]] = defaultdict(list)
         self._takes_new_pages = False
+        self._traps, self._parameters = plan.traps, plan.parameters
+        self._waiting: dict[str, RandomPool] = {}  # by origin
+        self._random = Random(options.seed)
+        self._this_round: set[int] = set()
+        self._to_sweep: set[int] = set()
+        self._left_by_sweep: set[int] = set()
+        self._traps_swept = 0
+
+    @property
+    def wants_a_sweep(self) -> bool:
+        """Whether a sweep would take pages out of the queue."""
+        has_new_trap = len(self._traps.cut_off) > self._traps_swept
+        return has_new_trap or (bool(self._to_sweep) and not any(self._waiting.values()))
 
     @property
     def too_deep(self) -> int:
@@ -66,6 +83,8 @@ class Backlog:
         self._frontier.restart(Column(0, measures.incoming))
         self._depths, self._held = Column(UNREACHED, measures.depths), {}
         self._held_at.clear()
+        self._waiting, self._left_by_sweep, self._to_sweep = {}, self._to_sweep, set()
+        self._traps_swept = len(self._traps.cut_off)
         self._open_level = 0 if self._options.order == "breadth" else self._limit
         self._takes_new_pages = not revisits
         ready: PagesByOrigin = defaultdict(list)
@@ -106,6 +125,35 @@ class Backlog:
                 if page_id in self._held:
                     ready[self._held.pop(page_id)].append(page_id)
         return ready
+
+    def open_next_round(self) -> PagesByOrigin:
+        """Return some of the pages that wait, so that what they lead to is not left to last."""
+        ready: PagesByOrigin = defaultdict(list)
+        for origin, pool in self._waiting.items():
+            for _ in range(min(_ROUND, len(pool))):
+                ready[origin].append(pool.pop())
+        self._this_round = {page_id for page_ids in ready.values() for page_id in page_ids}
+        return ready
+
+    def take(self, page_ids: list[int]) -> list[Job]:
+        """Jobs for pages that the frontier has picked, less those that what was learned holds."""
+        return [job for job in self.jobs_for(page_ids) if not (job.page and self._holds(job.page))]
+
+    def _holds(self, page: Known) -> bool:
+        if page.state != State.QUEUED:
+            return False
+        is_unwanted = self._traps.is_dead_end(page.id, page.url)
+        if (is_unwanted or self._parameters.stripped(page.url) != page.url) and (
+            page.id not in self._left_by_sweep
+        ):
+            self._to_sweep.add(page.id)
+        elif self._traps.must_wait(page.url) and page.id not in self._this_round:
+            self._waiting.setdefault(origin_of(page.url), RandomPool(self._random)).extend(
+                [page.id]
+            )
+        else:
+            return False
+        return True
 
     def split_starts(self, page_ids: list[int]) -> tuple[list[Job], list[int]]:
         """Jobs for the pages on a start URL's way, and the ids of the others."""

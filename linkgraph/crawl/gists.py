@@ -99,6 +99,8 @@ class Gists:
         )
 
     def is_as_before(self, page: Known, visit: Visit) -> bool:
+        if visit.content and page.is_copy:
+            return visit.content.reading.title == self._ledger.chain_from(page.id)[-1].title
         if visit.content:
             return visit.content.digest == page.digest
         if visit.location and page.state == State.REDIRECT:
@@ -237,11 +239,11 @@ class OwnAnswers:
         ]
 
 
-def reading_of(html: StoredHtml) -> Reading | None:
+def reading_of(html: StoredHtml, *, with_substance: bool = False) -> Reading | None:
     """What a visit would read in a stored page, unless that is a redirect."""
     from linkgraph.web.page import read_page  # the coordinator seldom needs the parser
 
-    reading = read_page(html.url, html.body, html.content_type)
+    reading = read_page(html.url, html.body, html.content_type, with_substance=with_substance)
     return None if isinstance(reading, str) else reading
 
 

@@ -15,7 +15,7 @@ In maintenance, or when a login runs out, pages that used to differ all give one
 It makes no request and writes nothing: it is told the answers and the time, and returns a ruling.
 """
 
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -84,6 +84,10 @@ class Likeness:
         self._last_as_before: Known | None = None
         self._last_change: Answer | None = None  # an own answer with no good one after it yet
 
+        # The new URLs answered since two own answers came in a row, each with the last id by then
+        self._unvouched: deque[tuple[int, int]] = deque(maxlen=_LONGEST_STREAK)
+        self._last_was_own = False
+
         self._streak: list[Answer] = []  # awaiting the first test
         self._patience = _STREAK
         self._hearing: _Hearing | None = None
@@ -137,6 +141,23 @@ class Likeness:
         self._believe_own(real, ruling)
         return ruling
 
+    def unvouched_finds(self) -> set[int]:
+        """The URLs that only the run's last answers led to. An outage may have just begun."""
+        last_ids = dict(self._unvouched)
+        return {
+            to_id
+            for page in self._ledger.known(list(last_ids))
+            for to_id in (page.redirect_to or 0, *self._ledger.links_from(page.id))
+            if to_id > last_ids[page.id]
+        }
+
+    def _note_new_url(self, answer: Answer, *, is_own: bool) -> None:
+        if answer.page.state == State.QUEUED:
+            if is_own and self._last_was_own:
+                self._unvouched.clear()
+            self._unvouched.append((answer.page.id, self._ledger.last_id))
+            self._last_was_own = is_own
+
     def _sort(self, job: Job, page: Known, visit: Visit, now: float, ruling: Ruling) -> None:
         gist = self._gists.of(job.url, visit)
         self._has_had_a_page |= gist is not None and gist.form is Form.PAGE
@@ -150,8 +171,13 @@ class Likeness:
         answer = Answer(page, visit, gist, now)
         if answer.is_new_page:
             ruling.record.append((page, visit))
+        elif page.is_copy and visit.content:  # its original's answer is the one to weigh
+            self._ask_twice(answer, ruling)
+            return
         doubted = self._own.shared_with(answer)
-        if doubted or not self._may_be_own(answer):
+        is_own = not doubted and self._may_be_own(answer)
+        self._note_new_url(answer, is_own=is_own)
+        if not is_own:
             doubted = doubted or [answer]
             # On a first crawl it must be seen first that pages differ, unless a login can run out.
             if self._is_established or self._good_so_far >= (1 if self._has_login else _STREAK):
@@ -306,14 +332,17 @@ class Likeness:
         for answer in answers:
             if answer.arrived > until or (self._is_login_wall(answer.gist.form) and not walls_too):
                 self._streak.append(answer)
-            elif answer.page.state == State.QUEUED or answer.page.id in self._asked_again:
+            elif answer.page.state == State.QUEUED:
                 ruling.believe(answer)
             else:
-                self._add_loss(answer)
+                self._ask_twice(answer, ruling)
 
     # The second test
 
-    def _add_loss(self, answer: Answer) -> None:
+    def _ask_twice(self, answer: Answer, ruling: Ruling) -> None:
+        if answer.page.id in self._asked_again:
+            ruling.believe(answer)
+            return
         self._to_ask_again.append(answer.page.id)
         # A page that always was like this answer counts neither way.
         if answer.is_for_stored_page and not self._gists.resembles(answer.page, answer.visit):

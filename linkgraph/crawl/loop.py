@@ -18,13 +18,12 @@ from linkgraph.crawl.report import Ending, Meter, Report, StoredPage
 from linkgraph.crawl.scheduler import Scheduler
 from linkgraph.crawl.sitemaps import Sitemaps
 from linkgraph.progress import Progress
-from linkgraph.store import rescope
+from linkgraph.store import rescope, sweeps
 from linkgraph.store.database import read_setting
 from linkgraph.store.ledger import Known, Ledger
-from linkgraph.store.reading import count_stale
+from linkgraph.store.reading import count_stale, count_traps
 from linkgraph.store.schema import State
-from linkgraph.web.messages import Folder, Outcome, Visit
-from linkgraph.web.transport.folder import html_urls
+from linkgraph.web.messages import Outcome, Visit
 from linkgraph.web.urls import origin_of
 from linkgraph.workers.local import Workers
 
@@ -62,7 +61,9 @@ class Crawl:
         self._deadline = self._commit_due = math.inf
         self._transaction_seconds = _SHORTEST_TRANSACTION
         self._web_changes = -1  # how many have been acted on
-        self._is_loaded = self._is_revisiting = self._is_half_written = False
+        self._folders = list(plan.folders)  # whose unlinked files are still to be queued
+        self._is_refresh_due = options.refresh
+        self._is_revisiting = self._is_half_written = False
 
     @property
     def fetched(self) -> int:
@@ -79,16 +80,15 @@ class Crawl:
         except KeyboardInterrupt:
             ending = Ending.INTERRUPTED
         self._commit()
+        self._tidy_up(ending)
         return self._report(ending, time.monotonic() - started)
 
     def _run(self, meter: Meter) -> Ending:
-        if not self._is_loaded:
-            self._take_in_folders()
-            self._judge_again()
-            if self._options.refresh and (ending := self._refresh(meter)) is not Ending.FINISHED:
+        if self._is_refresh_due:
+            if (ending := self._refresh(meter)) is not Ending.FINISHED:
                 return ending
-            self._load(revisits=False)
-            self._is_loaded = True
+            self._is_refresh_due = False
+        self._load(revisits=False)
         return self._visit_all(meter)
 
     def _visit_all(self, meter: Meter) -> Ending:
@@ -150,7 +150,10 @@ class Crawl:
 
     def _go_further(self, room: float) -> Ending | None:
         """Nothing is under way. Find more to do, or else say why the crawl ends."""
-        if room > 0 and (ready := self._backlog.open_next_level()):
+        backlog = self._backlog
+        if backlog.wants_a_sweep and not self._holding():
+            self._load(revisits=self._is_revisiting)
+        elif room > 0 and (ready := backlog.open_next_level() or backlog.open_next_round()):
             self._queue(ready)
         elif holding := self._holding():
             for web, likeness in holding:
@@ -159,6 +162,9 @@ class Crawl:
             return Ending.BUDGET
         elif self._web_changes != self._plan.webs.changes:
             self._follow_webs()
+        elif self._folders and not self._is_revisiting:
+            with self._writing():  # only now is it known how the site spells its links
+                self._recorder.queue_files(self._folders.pop())
         else:
             return Ending.FINISHED
         return None
@@ -189,8 +195,26 @@ class Crawl:
 
     def _load(self, *, revisits: bool) -> None:
         self._is_revisiting = revisits
+        with self._writing():
+            sweeps.queue_assumed_twins(self._ledger)
+            if read_setting(self._ledger.db, "rejudge"):
+                self._recorder.judge_again()
+            self._recorder.sweep()
+            self._recorder.take_found()  # the whole queue is read anew
         measures = self._measure() if self._backlog.needs_measures else Measures()
         self._queue(self._backlog.load(measures, revisits=revisits))
+
+    def _tidy_up(self, ending: Ending) -> None:
+        """Leave a graph that is right as far as it goes."""
+        db, spared = self._ledger.db, self._plan.webs.starts_by_page.keys()
+        with self._writing():
+            if self._options.refresh and ending is Ending.FINISHED and not count_stale(db):
+                sweeps.forget_unvouched(self._ledger, spared)
+            for likeness in self._likenesses.values():
+                sweeps.note_unvouched(db, likeness.unvouched_finds())
+            self._recorder.sweep()
+            sweeps.assume_twins(self._ledger, spared)
+        self._commit()
 
     def _queue(self, ready: PagesByOrigin) -> None:
         for origin, page_ids in ready.items():
@@ -207,14 +231,6 @@ class Crawl:
         if read_setting(self._ledger.db, "rejudge"):
             with self._writing():
                 self._recorder.judge_again()
-
-    def _take_in_folders(self) -> None:
-        for start in self._plan.named:
-            if start.row.folder:
-                with self._writing():
-                    self._recorder.queue_unlinked(
-                        html_urls(Folder(start.row.web, start.row.folder))
-                    )
 
     def _read_sitemap(self, job: Job, visit: Visit) -> None:
         urls, more = self._sitemaps.read(job, visit)
@@ -287,6 +303,7 @@ class Crawl:
         report.fetched, report.queued = counts[State.FETCHED], counts[State.QUEUED]
         report.failed, report.blocked = counts[State.ERROR], counts[State.BLOCKED]
         report.too_deep = self._backlog.too_deep if ending is Ending.FINISHED else 0
+        report.traps = count_traps(self._ledger.db)
         report.stale = count_stale(self._ledger.db)
         left = {origin: str(each.closed.error) for origin, each in servers.items() if each.closed}
         report.hosts_given_up = left

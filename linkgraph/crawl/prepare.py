@@ -5,26 +5,30 @@ import queue
 import re
 import sqlite3
 import threading
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
 
 from linkgraph.crawl.access import Access, login_origins
+from linkgraph.crawl.copies import Parameters
 from linkgraph.crawl.entries import Entry, UrlEntry, read_url
 from linkgraph.crawl.gists import reading_of
 from linkgraph.crawl.options import Options, Rules
 from linkgraph.crawl.scope import Scope
+from linkgraph.crawl.traps import Traps
 from linkgraph.crawl.webs import Start, Webs
 from linkgraph.errors import UsageError
 from linkgraph.progress import Progress
-from linkgraph.store import rescope
+from linkgraph.store import rescope, sweeps
 from linkgraph.store.database import read_setting, write_setting
 from linkgraph.store.ledger import Ledger
 from linkgraph.store.reading import StoredHtml, count_without_html, map_pages, stored_starts
-from linkgraph.store.schema import NOFOLLOW, State
+from linkgraph.store.schema import NOFOLLOW, TRAPS, State
 from linkgraph.web.addresses import Network, look_up_network, network_by_name
 from linkgraph.web.messages import Folder
-from linkgraph.web.transport.folder import html_urls
+from linkgraph.web.transport.folder import html_urls, rules_of
+from linkgraph.web.transport.redirects import FILE_NAME
 from linkgraph.web.urls import INDEX_FILES, UrlPatterns, folder_of, host_of, hostname_of
 
 _LOOK_UPS_AT_ONCE = 32
@@ -37,6 +41,9 @@ class Plan:
     webs: Webs
     named: list[Start]  # the starts of this run, or all if it named none
     access: Access
+    folders: list[Folder]  # those of `named`
+    traps: Traps
+    parameters: Parameters
     logins: dict[str, bool]  # the origins that have had a login, and whether this run gives it
 
 
@@ -74,7 +81,12 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
 
     _reject_stored_actions(db, rules.allow, progress)
     scope = Scope(rules, bool(earlier | given), rescope.urls_only_acted_on(db))
-    webs = Webs(ledger, scope, progress)
+    webs, parameters = Webs(ledger, scope, progress), Parameters(ledger, rules, progress)
+    sweeps.queue_assumed_twins(ledger)
+    entries = [
+        replace(each, url=parameters.stripped(each.url)) if isinstance(each, UrlEntry) else each
+        for each in entries
+    ]
     named = _enrol(webs, entries, networks, options.base_url) or list(webs.starts.values())
     if not named:
         raise UsageError("There are no webs to go on with. Name a URL or a folder to crawl.")
@@ -82,8 +94,14 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
     access = Access(
         rules,
         {hostname_of(each.url): each.row.network for each in starts if not each.row.folder},
-        [Folder(each.row.web, each.row.folder) for each in starts if each.row.folder],
+        _folders_of(starts, rules),
     )
+    for folder in (folders := _folders_of(named, rules)):
+        if lines := rules_of(folder).unreadable:
+            progress.note(
+                f"{Path(folder.path, FILE_NAME)}: no rule can be read on line "
+                f"{', '.join(map(str, lines[:10]))}. Write: /from /to 301"
+            )
     for entry in trusted:
         access.entrust(entry, options)
 
@@ -99,9 +117,14 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
         progress.note(f"Going on with the last refresh: {left:,} URLs are left to revisit.")
     ledger.commit()
     ledger.recount()
-    return Plan(
-        rules, scope, webs, named, access, {each: each in given for each in earlier | given}
-    )
+    traps = Traps(read_setting(db, TRAPS, ()), sweeps.barren_ids(db), rules.allow)
+    logins = {each: each in given for each in earlier | given}
+    return Plan(rules, scope, webs, named, access, folders, traps, parameters, logins)
+
+
+def _folders_of(starts: Iterable[Start], rules: Rules) -> list[Folder]:
+    rows = [start.row for start in starts]
+    return [Folder(row.web, row.folder, rules.exact_files) for row in rows if row.folder]
 
 
 def _reject_stored_actions(db: sqlite3.Connection, allow: list[str], progress: Progress) -> None:

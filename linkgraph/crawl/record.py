@@ -9,16 +9,19 @@ from collections.abc import Iterable
 from copy import deepcopy
 
 from linkgraph.crawl.backlog import Found
+from linkgraph.crawl.copies import canonical_variant, same_variants, twins_of
+from linkgraph.crawl.pools import Column
 from linkgraph.crawl.prepare import Plan
 from linkgraph.crawl.report import Report, StoredPage
 from linkgraph.progress import Progress
-from linkgraph.store import rescope
+from linkgraph.store import rescope, sweeps
 from linkgraph.store.database import write_setting
 from linkgraph.store.ledger import Known, Ledger, Rejection
-from linkgraph.store.schema import ACTION, REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
+from linkgraph.store.schema import ACTION, REDIRECT_LOOP, TOO_MANY_REDIRECTS, TRAPS, State
 from linkgraph.web import limits
-from linkgraph.web.messages import GONE, LOOP_ROUNDS, Content, Outcome, Visit
-from linkgraph.web.urls import INDEX_FILES
+from linkgraph.web.messages import GONE, LOOP_ROUNDS, Content, Folder, Outcome, Reading, Visit
+from linkgraph.web.patterns import are_one_path, spellings_of
+from linkgraph.web.transport.folder import html_urls, is_one_file
 
 _CACHED_REJECTIONS = 50_000
 _ENDLESS = f"{TOO_MANY_REDIRECTS}: more than {limits.REDIRECT_HOPS} in a row"
@@ -30,6 +33,7 @@ class Recorder:
     def __init__(self, ledger: Ledger, plan: Plan, force: bool, progress: Progress) -> None:
         self._ledger, self._force, self._progress = ledger, force, progress
         self._scope, self._webs, self._access = plan.scope, plan.webs, plan.access
+        self._traps, self._parameters = plan.traps, plan.parameters
         self.begin_report()
         self._stored: list[StoredPage] = []
         self._found = Found()
@@ -37,6 +41,7 @@ class Recorder:
         self._scope_version = plan.scope.version
         self._unlinked: set[str] = set()  # the rejected URLs that no page links to
         self._loop_rounds: Counter[int] = Counter()
+        self._has_recorded = self._has_swept = False  # the last: since something was recorded
 
     def take_found(self) -> Found:
         found, self._found = self._found, Found()
@@ -44,6 +49,7 @@ class Recorder:
 
     def begin_report(self) -> None:
         self.report, self._committed_report = Report(), Report()
+        self._is_new = Column()  # whether a page is among those that the report counts as stored
 
     def commit(self) -> list[StoredPage]:
         """Return the pages that this transaction has stored."""
@@ -59,8 +65,12 @@ class Recorder:
     # Pages
 
     def record(self, asked: Known, visit: Visit, has_room: bool) -> None:
-        # Recording other pages may have changed a visited page's row since it was asked for.
-        page = asked if asked.state == State.QUEUED else self._ledger.one(asked.id)
+        # Recording other pages may have changed a visited page's row, and a sweep any page's.
+        self._has_recorded = True
+        is_current = asked.state == State.QUEUED and not self._has_swept
+        page = asked if is_current else next(iter(self._ledger.known([asked.id])), None)
+        if page is None or (self._has_swept and not are_one_path(page.url, asked.url)):
+            return
         if visit.content and page.state != State.FETCHED and not has_room:
             self._ledger.store_other(page, State.QUEUED)  # a revisit found a new page
         elif visit.content:
@@ -85,11 +95,11 @@ class Recorder:
     def take_back(self, origin: str, seen: str, page_ids: list[int]) -> None:
         """A site is not itself: queue these new pages again, and forget what only they led to."""
         self.report.held_back[origin] = seen
-        pages = [each for each in self._ledger.known(page_ids) if each.state == State.FETCHED]
+        pages = [each for each in self._ledger.known(page_ids) if each.digest or each.is_copy]
         targets = {to_id for page in pages for to_id in self._ledger.links_from(page.id)}
         for page in pages:
             self._ledger.store_other(page, State.QUEUED)
-        self.report.stored -= len(pages)
+        self.report.stored -= sum(bool(page.digest) and self._is_new[page.id] for page in pages)
         self._stored = [page for page in self._stored if page.id not in page_ids]
         if targets := targets.difference(self._webs.starts_by_page):
             rescope.forget_unlinked(self._ledger.db, sorted(targets), f"{origin}/")
@@ -103,21 +113,70 @@ class Recorder:
                     f"{page.url} has scripts but no links. It may need JavaScript, which "
                     "linkgraph does not run. Try --sitemap, or crawl a pre-rendered build."
                 )
-        if self._fold_index_file(page, content.digest):
-            return
         is_same = page.digest == content.digest
         if is_same and page.has_html and content.zstd is None:  # keep it, despite --no-html
             self._leave_unchanged(page)
             return
-        self._store(page, status, content)
-        if is_same:
-            self.report.unchanged += 1
+        twins = twins_of(self._ledger, page.url, content.digest)
+        if shorter := [twin for twin in twins if len(twin.url) < len(page.url)]:
+            self._store_redirect(page, 200, shorter[0].id)
             return
-        if page.state == State.FETCHED:
-            self.report.changed += 1
+        for twin in twins:
+            self._store_redirect(twin, 200, page.id)
+        is_copy, copies = self._store_and_compare(page, status, content)
+        if is_copy:
+            self.report.changed += page.state == State.FETCHED
+        elif page.state != State.FETCHED and (twins or copies):  # a known page's better URL
+            self._is_new[page.id] = self._is_new[(twins or copies).pop().id]
+        elif is_same:
+            self.report.unchanged += 1
         else:
-            self.report.stored += 1
-        self._stored.append(StoredPage(page.id, page.url))
+            self._is_new[page.id] = page.state != State.FETCHED
+            self.report.stored += page.state != State.FETCHED
+            self.report.changed += page.state == State.FETCHED
+            self._stored.append(StoredPage(page.id, page.url))
+        self.report.stored -= sum(self._is_new[each.id] for each in twins + copies)
+
+    def _store_and_compare(
+        self, page: Known, status: int | None, content: Content
+    ) -> tuple[bool, list[Known]]:
+        """Return whether the page has proved a copy, and which other pages have."""
+        ledger, reading = self._ledger, self._parameters.strip_links(page.url, content.reading)
+        is_back_in_trap = page.state == State.FETCHED and self._traps.is_trap(page.url)
+        old_links = ledger.links_from(page.id) if is_back_in_trap else []
+        found_before = len(self._found.new)
+        self._store(page, status, content._replace(reading=reading))
+        self._traps.found(page.id, [page_id for page_id, _ in self._found.new[found_before:]])
+        if is_back_in_trap:
+            gained = ledger.known(list(set(ledger.links_from(page.id)).difference(old_links)))
+            if not all(self._traps.is_trap(each.url) for each in gained):
+                sweeps.forget_barren(ledger.db, page.id)
+        copies = self._fold_variants(page, reading)
+        others = [each for each in copies if each.id != page.id]
+        is_copy = len(others) < len(copies)
+        if page.state == State.QUEUED and not self._access.folder_of(page.url):
+            self._traps.learn(page.id, page.url, reading, is_copy=bool(copies))
+        return is_copy, others
+
+    def _fold_variants(self, page: Known, reading: Reading) -> list[Known]:
+        """Make one page of those variants of its path that are the same. Return the copies."""
+        ledger = self._ledger
+        if reading.substance and "?" in page.url:
+            canonical = canonical_variant(page.url, reading)
+            canonical = canonical and self._parameters.stripped(canonical)
+            ledger.store_variant(page.id, reading.substance.exactly, canonical)
+            if canonical and isinstance(named := self._place(canonical), int):
+                self._found.redirects.append((page.id, named))  # it is no click further
+        elif not ledger.has_variants:
+            return []
+        stored = ledger.one(page.id)
+        self._parameters.learn(stored, reading)
+        original, *copies = same_variants(ledger, stored, reading)
+        for copy in copies:
+            ledger.fold(copy, original.id)
+            self._found.redirects.append((copy.id, original.id))
+            self._webs.visited(copy.id)
+        return copies
 
     def _leave_unchanged(self, page: Known) -> None:
         self.report.unchanged += 1
@@ -127,30 +186,45 @@ class Recorder:
         self.report.kept += page.state == State.FETCHED
         self._ledger.mark_current(page)
 
-    def _fold_index_file(self, page: Known, digest: bytes) -> bool:
-        """Make `/a/index.html` an alias of an `/a/` with the same bytes; True if `page` is it."""
-        folder, _, name = page.url.rpartition("/")
-        if (name and name not in INDEX_FILES) or "?" in folder:
-            return False
-        urls = [f"{folder}/"] if name else [page.url + index for index in INDEX_FILES]
-        for twin in self._ledger.known(list(filter(None, map(self._ledger.find_or_rename, urls)))):
-            if twin.id != page.id and twin.digest == digest:
-                alias, kept = (page, twin) if name else (twin, page)
-                self._store_redirect(alias, 200, kept.id)
-                if name:
-                    return True
-        return False
-
     # Links
 
     def queue_unlinked(self, urls: Iterable[str]) -> None:
         """Queue URLs that no link has led to: a sitemap's, or a folder's files."""
-        places = {url: self._place(url) for url in urls}
+        places = {url: self._place(url) for url in map(self._parameters.stripped, urls)}
         if reasons := {url: place for url, place in places.items() if isinstance(place, str)}:
             self._unlinked = self._unlinked or self._ledger.rejected_without_link()
             new = [Rejection(url, why) for url, why in reasons.items() if url not in self._unlinked]
             self._ledger.reject(None, new)
             self._unlinked.update(reasons)
+
+    def queue_files(self, folder: Folder) -> None:
+        """Queue a folder's files that no link has led to, under any spelling."""
+        ledger, unlinked = self._ledger, []
+        for url in html_urls(folder):
+            if ledger.find_or_rename(url) or url.endswith("/404.html"):
+                continue
+            twins = ledger.known(list(filter(None, map(ledger.find_or_rename, spellings_of(url)))))
+            twins = [twin for twin in twins if is_one_file(folder, url, twin.url)]
+            if not twins:
+                unlinked.append(url)
+            for twin in [twin for twin in twins if twin.state == State.FETCHED][:1]:
+                self._store_redirect(ledger.one(ledger.add(url)), 200, twin.id)
+        self.queue_unlinked(unlinked)
+
+    def sweep(self) -> None:
+        """Bring what is stored in line with the parameters to drop and the traps."""
+        db, traps, spared = self._ledger.db, self._traps, self._webs.starts_by_page.keys()
+        self._has_swept = self._has_recorded
+        sweeps.keep_barren(db, traps.take_barren())
+        if not (self._parameters.drops_any or traps.cut_off):
+            return
+        if self._parameters.drops_any:
+            merged = sweeps.merge(db, self._parameters.stripped, spared)
+            self.report.stored -= sum(self._is_new[page_id] for page_id in merged)
+        if traps.cut_off:
+            write_setting(db, TRAPS, sorted(traps.cut_off))
+            sweeps.cut_off(db, traps.reason_for, spared)
+        self._ledger.recount()
 
     def judge_again(self) -> None:
         """Turn the rejected links that are now in scope into links, with no refetch."""
@@ -158,17 +232,21 @@ class Recorder:
         for rowid, from_id, (url, reason, nofollow) in rescope.rejections(db):
             if reason == TOO_MANY_REDIRECTS:
                 continue
-            place = self._scope.judge_markup(url, nofollow, reason == ACTION) or self._place(url)
+            place = self._scope.judge_markup(url, nofollow, reason == ACTION) or self._place(
+                self._parameters.stripped(url)
+            )
             if isinstance(place, str):
                 if place != reason:
                     rescope.change_reason(db, rowid, place)
                 continue
             rescope.drop_rejection(db, rowid)
-            if from_id and self._ledger.one(from_id).state == State.REDIRECT:
+            source = self._ledger.one(from_id) if from_id else None
+            if from_id and source and source.state == State.REDIRECT and not source.redirect_to:
                 rescope.point_redirect(db, from_id, place)
                 self._found.redirects.append((from_id, place))
             elif from_id:
                 rescope.add_link(db, from_id, place, nofollow)
+                self._traps.found(from_id, [place])
                 self._found.links.append((from_id, [place]))
         write_setting(db, "rejudge", None)
 
@@ -223,6 +301,8 @@ class Recorder:
 
     def _record_redirect(self, page: Known, status: int | None, location: str) -> None:
         """A start URL is followed wherever its web goes; any other hop only within the scope."""
+        if (stripped := self._parameters.stripped(location)) != page.url:  # or the site insists
+            location = stripped
         refuses_move = self._webs.refuses_move(page, status, location)
         if refuses_move and not self._force:
             self._keep(page)
@@ -247,6 +327,8 @@ class Recorder:
             self._ledger.store_other(page, State.REDIRECT, status)
             self._ledger.reject(page.id, [Rejection(location, target)])
         else:
+            if is_new:
+                self._traps.redirected(page.id, target)
             self._store_hop(page, status, target)
 
     def _store_hop(self, page: Known, status: int | None, target: int) -> None:

@@ -41,6 +41,7 @@ class Report:
     blocked: int = 0
     too_deep: int = 0  # of those queued
     stale: int = 0  # left to revisit by a refresh
+    traps: dict[str, int] = field(default_factory=dict)  # the URLs cut off, by pattern
 
     # In this run
     stored: int = 0  # pages fetched for the first time

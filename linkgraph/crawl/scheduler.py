@@ -159,7 +159,7 @@ class Scheduler:
             return None
         if host.first:
             return host, [self._frontier.take_first(host)]
-        return host, self._backlog.jobs_for(self._frontier.take(host, room - waiting))
+        return host, self._backlog.take(self._frontier.take(host, room - waiting))
 
     def _may_go(self, job: Job, now: float) -> bool:
         """Whether to request it now. If not, it has been ended, or kept until robots.txt is in."""

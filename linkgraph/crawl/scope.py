@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 
 from linkgraph.crawl.actions import acts
 from linkgraph.crawl.options import Rules
-from linkgraph.store.schema import ACTION, EXCLUDED, NOFOLLOW, OFF_SITE, TOO_LONG, TRAP
+from linkgraph.store.schema import ACTION, EXCLUDED, NOFOLLOW, OFF_SITE, REPEATING, TOO_LONG
 from linkgraph.web import limits
 from linkgraph.web.urls import UrlPatterns, enclosing_folders, origin_of, without_twin
 
@@ -48,7 +48,7 @@ class Scope:
             return TOO_LONG
         path, _, query = url.partition("?")
         if _repeats(path.split("/")) or _repeats(query.split("&")):
-            return TRAP
+            return REPEATING
         return None
 
     def judge_markup(self, url: str, nofollow: bool, acting: bool) -> str | None:

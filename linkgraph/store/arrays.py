@@ -50,8 +50,8 @@ def read_pages(db: sqlite3.Connection) -> PageArrays:
     return PageArrays(states, redirect_to)
 
 
-def read_links(db: sqlite3.Connection, source_of: Ints, target_of: Ints) -> tuple[Ints, Ints]:
-    """Every row of Links, in order, as `source_of[from_id]` and `target_of[to_id]`."""
+def read_links(db: sqlite3.Connection, node_of: Ints) -> tuple[Ints, Ints]:
+    """Every row of Links, in order, as `node_of[from_id]` and `node_of[to_id]`."""
     # One short number for each link is quicker to write and read than two.
     size = _id_limit(db)
     bits = size.bit_length()
@@ -59,7 +59,7 @@ def read_links(db: sqlite3.Connection, source_of: Ints, target_of: Ints) -> tupl
                 FROM Links WHERE from_id >= ?1 AND from_id < ?2 AND to_id < {size}"""
 
     def unpack(first: int, packed: Longs) -> tuple[Ints, Ints]:
-        return source_of[first:].take(packed >> bits), target_of.take(packed & 2**bits - 1)
+        return node_of[first:].take(packed >> bits), node_of.take(packed & 2**bits - 1)
 
     sources, targets = map(np.concatenate, zip(*_in_ranges(db, query, unpack), strict=True))
     return sources, targets

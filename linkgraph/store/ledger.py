@@ -22,6 +22,7 @@ ROWS_OF_A_PAGE = (
     ("Rejected", "from_id"),
     ("Html", "page_id"),
     ("Facts", "page_id"),
+    ("Variants", "page_id"),
     ("Stale", "page_id"),
 )
 _UNDER = "url >= ?1 AND url < ?1 || char(127)"
@@ -42,6 +43,11 @@ class Known(NamedTuple):
     digest: bytes | None
     has_html: bool
 
+    @property
+    def is_copy(self) -> bool:
+        """Whether it answered with a page but stands for another, as a meta refresh does too."""
+        return self.state == State.REDIRECT and self.status == 200
+
 
 class Rejection(NamedTuple):
     url: str
@@ -60,6 +66,8 @@ class Ledger:
         db.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
         self.cached_ids: dict[str, int] = {}
         self.counts: Counter[str] = Counter()
+        self.last_id = 0
+        self.has_variants = bool(db.execute("SELECT 1 FROM Variants").fetchone())
         self._course_pages: int = read_setting(db, "course_pages", 0)
         self._path = path_of(db)
         self._file = self._path.stat()
@@ -90,6 +98,7 @@ class Ledger:
         self.counts.clear()
         self.counts.update(count_states(self.db))
         self.cached_ids.clear()
+        self.last_id = self.db.execute("SELECT coalesce(max(id), 0) FROM Pages").fetchone()[0]
 
     # Reading
 
@@ -105,6 +114,24 @@ class Ledger:
 
     def one(self, page_id: int) -> Known:
         return self.known([page_id])[0]
+
+    def fetched_at(self, urls: list[str]) -> list[Known]:
+        page_ids = list(filter(None, map(self.find_or_rename, urls)))
+        pages = self.known(page_ids) if page_ids else []
+        return [page for page in pages if page.state == State.FETCHED]
+
+    def variants_of(self, path: str) -> list[Known]:
+        """The fetched pages whose URLs are this one with a query."""
+        return self.known([page_id for page_id, _ in self.fetched_under(f"{path}?")])
+
+    def variants_showing(self, checksum: int) -> list[Known]:
+        """The first few. There are more only where their links tell them apart."""
+        rows = self.db.execute("SELECT page_id FROM Variants WHERE shows = ? LIMIT 4", (checksum,))
+        return self.known([page_id for (page_id,) in rows])
+
+    def variants_naming(self, canonical: str) -> list[Known]:
+        rows = self.db.execute("SELECT page_id FROM Variants WHERE canonical = ?", (canonical,))
+        return self.known([page_id for (page_id,) in rows])
 
     def links_from(self, page_id: int) -> list[int]:
         rows = self.db.execute("SELECT to_id FROM Links WHERE from_id = ?", (page_id,))
@@ -177,6 +204,7 @@ class Ledger:
         page_id = self.db.execute("INSERT INTO Pages (url) VALUES (?)", (url,)).lastrowid
         assert page_id is not None
         self.counts[State.QUEUED] += 1
+        self.last_id = page_id
         return self._remember(url, page_id)
 
     def store_page(
@@ -238,6 +266,28 @@ class Ledger:
             self.db.execute(
                 "UPDATE Pages SET old_rank = NULL, new_rank = 1.0 WHERE id = ?", (page.id,)
             )
+
+    def store_variant(self, page_id: int, shows: int, canonical: str | None) -> None:
+        """Keep what a page with a query is later compared by."""
+        insert = "INSERT INTO Variants (page_id, shows, canonical) VALUES (?, ?, ?)"
+        self.db.execute(insert, (page_id, shows, canonical))
+        self.has_variants = True
+
+    def fold(self, copy: Known, original_id: int) -> None:
+        """Make a fetched page a redirect to another. It keeps only the links that are its own."""
+        self.counts.update({State.FETCHED: -1, State.REDIRECT: +1})
+        for table in ("Html", "Facts", "Variants"):
+            self.db.execute(f"DELETE FROM {table} WHERE page_id = ?", (copy.id,))
+        for statement in (
+            """DELETE FROM Links WHERE from_id = ?1
+               AND (to_id = ?2 OR to_id IN (SELECT to_id FROM Links WHERE from_id = ?2))""",
+            """DELETE FROM Rejected WHERE from_id = ?1
+               AND url IN (SELECT url FROM Rejected WHERE from_id = ?2)""",
+            """UPDATE Pages SET state = 'redirect', status = 200, title = NULL, redirect_to = ?2,
+               outgoing_links = (SELECT count(*) FROM Links WHERE from_id = ?1),
+               old_rank = NULL, new_rank = 1.0 WHERE id = ?1""",
+        ):
+            self.db.execute(statement, (copy.id, original_id))
 
     def find_or_rename(self, url: str) -> int | None:
         """The id of the page with this URL, if there is one.

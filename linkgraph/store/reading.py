@@ -14,7 +14,8 @@ import zstandard
 from linkgraph.cores import useful_cores
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
-from linkgraph.store.schema import State
+from linkgraph.store.database import read_setting
+from linkgraph.store.schema import REPEATING, TRAP, TRAPS, State
 
 T = TypeVar("T")
 
@@ -58,6 +59,20 @@ def count_states(db: sqlite3.Connection) -> dict[str, int]:
 def count_stale(db: sqlite3.Connection) -> int:
     """How many pages a --refresh has yet to revisit."""
     return int(db.execute("SELECT count(*) FROM Stale").fetchone()[0])
+
+
+def count_traps(db: sqlite3.Connection) -> dict[str, int]:
+    """How many URLs are rejected for each pattern that was cut off, the most first."""
+    query = """SELECT substr(reason, length(?1) + 1), count(DISTINCT url) FROM Rejected
+               WHERE instr(reason, ?1) = 1 AND reason != ?2 GROUP BY 1 ORDER BY 2 DESC, 1"""
+    return dict(db.execute(query, (TRAP, REPEATING))) if read_setting(db, TRAPS) else {}
+
+
+def trapped_urls(db: sqlite3.Connection) -> set[str]:
+    """The pages that were stored before their pattern was cut off."""
+    query = """SELECT url FROM Barren CROSS JOIN Pages ON id = page_id
+               WHERE url IN (SELECT url FROM Rejected WHERE instr(reason, ?) = 1)"""
+    return {url for (url,) in db.execute(query, (TRAP,))}
 
 
 def web_urls(db: sqlite3.Connection) -> list[str]:

@@ -28,7 +28,7 @@ def reject_queued(db: sqlite3.Connection, judge: Judge, spared: set[int]) -> Non
         ),
     )
     if db.execute("SELECT 1 FROM Leaving").fetchone():
-        _move_links(
+        move_links(
             db, "to_id IN (SELECT id FROM Leaving)", "(SELECT reason FROM Leaving WHERE id = to_id)"
         )
         db.execute(
@@ -54,7 +54,7 @@ def reject_nofollow_links(db: sqlite3.Connection, reason: str, spared: set[int])
            AND id NOT IN (SELECT value FROM json_each(?))""",
         (str(sorted(spared)),),
     )
-    _move_links(db, "nofollow", f"'{reason}'")
+    move_links(db, "nofollow", f"'{reason}'")
     _delete_leaving(db)
 
 
@@ -65,7 +65,7 @@ def reject_acting_links(db: sqlite3.Connection, links: list[tuple[int, str]]) ->
     )
     db.executemany("INSERT INTO Acting (source, target) VALUES (?, ?)", links)
     pairs = "SELECT source, id FROM Acting JOIN Pages ON url = target"
-    _move_links(db, f"(from_id, to_id) IN ({pairs})", f"'{ACTION}'")
+    move_links(db, f"(from_id, to_id) IN ({pairs})", f"'{ACTION}'")
     db.execute(
         f"UPDATE Rejected SET reason = '{ACTION}' WHERE (from_id, url) IN (SELECT * FROM Acting)"
     )
@@ -107,7 +107,7 @@ def mend_deletions(db: sqlite3.Connection) -> list[str]:
     # With no validators, the next refresh reads their links again.
     db.execute(f"UPDATE Html SET etag = NULL, last_modified = NULL WHERE page_id {sources}")
     _drop_links(db, f"to_id {missing}")
-    for table, column in ROWS_OF_A_PAGE:
+    for table, column in (*ROWS_OF_A_PAGE, ("Barren", "page_id")):
         db.execute(f"DELETE FROM {table} WHERE {column} IS NOT NULL AND {column} {missing}")
     db.execute(
         f"""UPDATE Pages SET state = 'queued', status = NULL, redirect_to = NULL
@@ -130,7 +130,7 @@ def _delete_leaving(db: sqlite3.Connection) -> None:
     db.execute("DROP TABLE Leaving")
 
 
-def _move_links(db: sqlite3.Connection, condition: str, reason: str) -> None:
+def move_links(db: sqlite3.Connection, condition: str, reason: str) -> None:
     db.execute(
         f"""{_INTO_REJECTED} SELECT from_id, url, {reason}, nofollow
             FROM Links JOIN Pages ON Pages.id = to_id WHERE {condition}"""

@@ -27,10 +27,15 @@ ACTION = "action"
 NOFOLLOW = "nofollow"
 EXCLUDED = "excluded"
 TOO_LONG = "URL too long"
-TRAP = "trap: repeating URL"
+TRAP = "trap: "  # and then the pattern that was cut off
+REPEATING = "trap: repeating URL"
 # How `Pages.error` starts for a redirect that never arrives. The second is a reason too.
 REDIRECT_LOOP = "redirect loop"
 TOO_MANY_REDIRECTS = "too many redirects"
+
+# Names in Settings that both the crawl and its readers use.
+TRAPS = "traps"  # the patterns that are cut off
+IDLE_PARAMETERS = "idle_parameters"  # by origin: those that have proved to change no page
 
 # Html and Facts are not keyed by page id, so that their large rows are only ever appended.
 _TABLES = """
@@ -83,6 +88,16 @@ CREATE TABLE Facts (
     version INTEGER NOT NULL,
     outline BLOB NOT NULL
 );
+CREATE TABLE Variants (
+    page_id INTEGER PRIMARY KEY REFERENCES Pages,
+    shows INTEGER NOT NULL,
+    canonical TEXT
+);
+CREATE INDEX VariantsShowing ON Variants (shows);
+CREATE INDEX VariantsNaming ON Variants (canonical) WHERE canonical IS NOT NULL;
+CREATE TABLE Barren (
+    page_id INTEGER PRIMARY KEY REFERENCES Pages
+);
 CREATE TABLE Stale (
     page_id INTEGER PRIMARY KEY REFERENCES Pages
 );
@@ -102,6 +117,18 @@ _UPGRADES = (
     );
     DROP TABLE IF EXISTS ContentLinks;
     REPLACE INTO Settings (name, value) VALUES ('rejudge', 'true')
+    """,
+    """
+    CREATE TABLE Variants (
+        page_id INTEGER PRIMARY KEY REFERENCES Pages,
+        shows INTEGER NOT NULL,
+        canonical TEXT
+    );
+    CREATE INDEX VariantsShowing ON Variants (shows);
+    CREATE INDEX VariantsNaming ON Variants (canonical) WHERE canonical IS NOT NULL;
+    CREATE TABLE Barren (
+        page_id INTEGER PRIMARY KEY REFERENCES Pages
+    )
     """,
 )
 FORMAT_VERSION = 1 + len(_UPGRADES)

@@ -91,8 +91,9 @@ class Fingerprint(NamedTuple):
 class Substance(NamedTuple):
     """Read only where a query or a number in the URL lets a site make pages up."""
 
-    sameness: int  # equal for the variants of a path that show the same
-    passages: list[int]  # checksums of its text
+    exactly: int  # a checksum that is equal for the variants of a path that show the same
+    roughly: int  # the same, less the numbers
+    offers: frozenset[int]  # checksums of its passages, its pictures and its ways out
     canonical: str | None
 
 

@@ -186,7 +186,7 @@ def test_a_site_with_one_title_and_twin_urls_can_be_renamed(scripts, serve, logi
     site = serve(named("Old name"))
     scripts.crawl(site.url("/docs/"), *login)
     site.routes = named("New name")
-    assert "101 changed" in scripts.crawl("--refresh", *login).stderr
+    assert "51 changed, 0 unchanged, 0 new" in scripts.crawl("--refresh", *login).stderr
 
 
 def test_a_folder_of_index_files_can_be_renamed(scripts):
@@ -417,6 +417,20 @@ def test_an_established_web_moves_only_on_a_permanent_redirect(scripts, serve, s
     assert "/private" in host.paths
 
 
+@pytest.mark.parametrize("diverts", [True, False])
+def test_a_refresh_forgets_what_only_an_outage_at_the_last_url_led_to(scripts, serve, diverts):
+    def down(handler):
+        is_there = handler.path == "/docs/down" or not diverts
+        return page("/docs/status", title="Back soon") if is_there else redirect("/docs/down")
+
+    site = serve(with_outage(docs(), down, 50))
+    scripts.crawl(site.url("/docs/"), "--per-host", 1)
+    assert "/docs/status" in scripts.pages()
+    site.routes = docs()
+    scripts.crawl("--refresh")
+    assert scripts.pages() == dict.fromkeys(docs(), "fetched")
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_after_any_outage_one_refresh_gives_a_clean_crawls_graph(tmp_path, serve, seed):
     def under_docs(site):
@@ -435,21 +449,17 @@ def test_after_any_outage_one_refresh_gives_a_clean_crawls_graph(tmp_path, serve
     states, links = reference_crawl(plan)
     routes = under_docs(plan)
     site, scripts = serve(routes), Scripts(tmp_path)
-    budget = random.choice(
-        [[], [], ["--pages", max(list(states.values()).count("fetched") // 2, 1)]]
-    )
+    half = ["--pages", max(list(states.values()).count("fetched") // 2, 1)]
+    budget, how = random.choice([([], "--refresh"), (half, "--refresh"), (half, "--quiet")])
     scripts.crawl(site.url("/docs/"), *budget, "--quiet")
     html = set(scripts.sql("SELECT page_id, zstd FROM Html"))
 
     outage = random.choice([*(each for each, _ in OUTAGES.values()), Reply(status=503), reset])
-    site.routes = with_outage(routes, outage, random.randrange(len(states)))
-    options = [
-        "--per-host",
-        random.choice([1, 2, 8]),
-        "--order",
-        random.choice(["random", "breadth"]),
-    ]
-    scripts.crawl("--refresh", *options, "--retries", 0, status=None)
+    requests = len(states) - (0 if how == "--refresh" else len(site.paths))
+    site.routes = with_outage(routes, outage, random.randint(0, max(requests, 0)))
+    order = random.choice(["random", "breadth"])
+    options = "--per-host", random.choice([1, 2, 8]), "--order", order, "--retries", 0
+    scripts.crawl(how, *options, status=None)
     assert html <= set(scripts.sql("SELECT page_id, zstd FROM Html"))
 
     site.routes = routes

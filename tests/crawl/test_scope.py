@@ -151,15 +151,6 @@ def test_a_trap_ends_at_a_limit_that_is_reported(scripts, serve, route, reason):
     assert len(scripts.pages()) < 300
 
 
-def test_a_long_plain_chain_is_no_trap(scripts, serve):
-    def numbered(handler):
-        number = int(handler.path.partition("=")[2] or 1)
-        return page(f"?page={number + 1}") if number < 5000 else page()
-
-    scripts.crawl(serve({"*": numbered}).url(), "--quiet", "--order", "breadth")
-    assert list(scripts.pages().values()) == ["fetched"] * 5000
-
-
 def test_a_stored_redirect_can_become_a_start(scripts, serve):
     blog = serve({"/blog/": page()})
     site = serve({"/": page("/go"), "/go": redirect(blog.url("/blog/"))})

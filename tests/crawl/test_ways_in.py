@@ -140,10 +140,9 @@ def test_a_folder_is_read_as_a_server_would(scripts):
             "/",
             "/guide/",
             "/a%20b/%C3%A9.html",
-            "/a%20b/%C3%A9.html?x=1",
             "/100%25%23.HTM",
         },
-        "redirect": {"/index.html", "/guide", "/guide/index.html"},
+        "redirect": {"/index.html", "/guide", "/guide/index.html", "/a%20b/%C3%A9.html?x=1"},
         "file": {"/logo.png"},
         "error": {
             "/missing.html",

@@ -112,6 +112,7 @@ class Coverage:
     without_html: int  # fetched with --no-html
     left_out: int  # URLs rejected by an exclusion, nofollow or a limit
     offsite: int  # distinct off-site URLs
+    traps: dict[str, int]  # of those left out: how many for each pattern that was cut off
 
     @property
     def unfinished(self) -> bool:

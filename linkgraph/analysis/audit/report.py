@@ -16,7 +16,7 @@ from linkgraph.analysis.audit.checks import (
 )
 from linkgraph.analysis.audit.findings import Audit, Choice, Coverage, Finding, Kind
 from linkgraph.analysis.site import Site
-from linkgraph.store.reading import count_without_html
+from linkgraph.store.reading import count_traps, count_without_html, trapped_urls
 from linkgraph.store.schema import OFF_SITE, State
 from linkgraph.web.urls import UrlPatterns, fragment_as_in_url
 
@@ -31,7 +31,8 @@ _MOST_TEXTS = 10
 
 def audit(site: Site, choice: Choice, baseline: Site | None, check: Checker | None) -> Audit:
     ignored = UrlPatterns(choice.ignored_urls)
-    found = find_problems(site, choice)
+    trapped = trapped_urls(site.db)  # such a page is an orphan only because it was cut off
+    found = [p for p in find_problems(site, choice) if p.kind.is_fault or p.url not in trapped]
     urls = []
     if check:
         offsite = offsite_links(site)
@@ -70,6 +71,7 @@ def coverage_of(site: Site) -> Coverage:
         without_html=count_without_html(site.db),
         left_out=left_out,
         offsite=offsite,
+        traps=count_traps(site.db),
     )
 
 

@@ -1,14 +1,15 @@
-"""What shows whether a page is a copy of another, and whether it says anything new."""
+"""What shows whether a page is a copy of another, and whether it offers anything new."""
 
 import hashlib
 import re
-from urllib.parse import unquote_plus
+from urllib.parse import unquote, unquote_plus
 from zlib import crc32
 
 from turbohtml import Document
 
 from linkgraph.web.messages import Substance
-from linkgraph.web.urls import target_of
+from linkgraph.web.patterns import handed_out, is_view, pattern_of, without_parameters
+from linkgraph.web.urls import origin_of, target_of
 
 _NUMBER = re.compile(r"\d[\da-f.,:-]*")  # or the rest of a time or of a hexadecimal id
 _FIGURE = re.compile(r"\d[\d.,]+\d")
@@ -21,26 +22,52 @@ def substance_of(
     document: Document, url: str, links: list[str], canonical: str | None
 ) -> Substance:
     """Call this last: it takes the scripts and styles out of the document."""
-    shown = [element.attr("src") or "" for element in document.select(_MEDIA)]
+    media = [element.attr("src") or "" for element in document.select(_MEDIA)]
     text = "\0".join(document.remove("script, style").stripped_strings)
+    words = _NUMBER.sub("", text)
     path = url.partition("?")[0]
     leads_to = sorted({link.partition("?")[0] for link in links} - {path})
-    sameness = hashlib.sha256("\0".join([path, text, *shown, *leads_to]).encode()).digest()
-    return Substance(int.from_bytes(sameness[:7]), _passages(text.lower(), url), canonical)
+    offers = {
+        *_passages(words, url),
+        *(figures if len(figures := set(_FIGURE.findall(text))) > _FIGURES_OF_A_TABLE else ()),
+        *(source.partition("?")[0] for source in media),
+        *_ways_out(url, links),
+    }
+    return Substance(
+        exactly=_checksum(path, text, *media, *leads_to),
+        roughly=_checksum(path, words, *leads_to),
+        offers=frozenset([crc32(each.encode()) for each in offers]),
+        canonical=canonical,
+    )
 
 
-def _passages(text: str, url: str) -> list[int]:
-    """Checksums of the text, less what a site can vary without end: numbers, and the URL's words.
+def _passages(words: str, url: str) -> list[str]:
+    """A query can pick and order a site's passages in countless ways, so there each counts alone.
 
-    A query can pick and order a site's passages in countless ways, so there each counts by itself.
+    The words of the URL, which such a page often quotes, are left out.
     """
-    passages = [_NUMBER.sub("", text)]
-    if "?" in url:
-        echoes = set(_WORD.findall(unquote_plus(target_of(url)).lower()))
-        passages = [
-            " ".join([word for word in _WORD.findall(passage) if word not in echoes])
-            for passage in set(passages[0].split("\0"))
-        ]
-    if len(figures := set(_FIGURE.findall(text))) > _FIGURES_OF_A_TABLE:
-        passages += figures
-    return [crc32(passage.encode()) for passage in set(passages)]
+    if "?" not in url:
+        return [" ".join(filter(None, words.split("\0")))]
+    echoes = set(_WORD.findall(unquote_plus(target_of(url)).lower()))
+    return [
+        " ".join([word for word in _WORD.findall(passage) if word not in echoes])
+        for passage in set(words.lower().split("\0"))
+    ]
+
+
+def _ways_out(url: str, links: list[str]) -> list[str]:
+    """The links to other kinds of page on the site. `/login?next=/this/page` is none."""
+    own, site, quoted = pattern_of(url), f"{origin_of(url)}/", unquote(target_of(url))
+    if sessions := handed_out(url, links):
+        links = [without_parameters(link, sessions.__contains__) for link in links]
+    return [
+        link
+        for link in links
+        if link.startswith(site)
+        and pattern_of(link) != own
+        and not (is_view(link) or ("?" in link and quoted in unquote(link)))
+    ]
+
+
+def _checksum(*parts: str) -> int:
+    return int.from_bytes(hashlib.sha256("\0".join(parts).encode()).digest()[:7])

@@ -1,4 +1,7 @@
-"""The transport for a folder of built pages, which answers as a static web server would."""
+"""The transport for a folder of built pages, which answers as a static host would.
+
+`/setup` is `setup.html`, and `_redirects` applies. With `exact_files` it is a plain server.
+"""
 
 import mimetypes
 import os
@@ -9,8 +12,15 @@ from unicodedata import normalize
 from urllib.parse import quote, unquote_to_bytes
 
 from linkgraph.web.messages import Folder, Outcome, Request
-from linkgraph.web.transport import CHUNK_BYTES, Response, VisitError, Wanted, read_response
-from linkgraph.web.urls import INDEX_FILES, normalise, origin_of, target_of
+from linkgraph.web.transport import (
+    CHUNK_BYTES,
+    Response,
+    VisitError,
+    Wanted,
+    read_response,
+    redirects,
+)
+from linkgraph.web.urls import INDEX_FILES, Base, normalise, origin_of, target_of
 
 _HTML_TYPES = {".html": "text/html", ".htm": "text/html", ".xhtml": "application/xhtml+xml"}
 
@@ -36,9 +46,9 @@ class FolderTransport:
         if not Path(self._folder.path).is_dir():
             raise VisitError(Outcome.UNREACHABLE, f"the folder {self._folder.path} is missing")
         try:
-            found = _find(self._folder, request.url)
-            if not isinstance(found, Path):
-                return Response(301, {"location": found}) if found else Response(404, {})
+            found = _answer(self._folder, request.url)
+            if isinstance(found, Response):
+                return found
             # An empty type has the content decide, as for a file with no extension.
             kind = _HTML_TYPES.get(found.suffix.lower()) or mimetypes.types_map.get(found.suffix)
             with found.open("rb") as file:
@@ -46,6 +56,42 @@ class FolderTransport:
                 return read_response(200, {"content-type": kind or ""}, chunks, wanted)
         except OSError as error:
             raise VisitError(Outcome.FAILED, f"cannot read the file: {error.strerror}") from error
+
+
+def rules_of(folder: Folder) -> redirects.Rules:
+    """Read again whenever the file changes."""
+    try:
+        modified = Path(folder.path, redirects.FILE_NAME).stat().st_mtime_ns
+    except OSError:
+        modified = None
+    return _rules_in(None if folder.exact_files or modified is None else folder.path, modified)
+
+
+@lru_cache(maxsize=100)
+def _rules_in(path: str | None, modified: int | None) -> redirects.Rules:
+    return redirects.Rules(path)
+
+
+def is_one_file(folder: Folder, url: str, other: str) -> bool:
+    return isinstance(found := _answer(folder, url), Path) and found == _answer(folder, other)
+
+
+def _answer(folder: Folder, url: str) -> Path | Response:
+    """The file to send, or else a redirect or an error."""
+    found = _find(folder, url)
+    if rule := rules_of(folder).answer(url, has_file=found is not None):
+        status, to = rule
+        if status >= 400:
+            return Response(status, {})
+        target = Base(url).resolve(to)
+        if status >= 300 or not (target and target.startswith(folder.base_url)):
+            # What the host would fetch from another server can only be pointed to.
+            return Response(status if status >= 300 else 302, {"location": to})
+        found = _find(folder, target)
+        found = _find(folder, found) if isinstance(found, str) else found
+    if isinstance(found, Path):
+        return found
+    return Response(301, {"location": found}) if found else Response(404, {})
 
 
 def _find(folder: Folder, url: str) -> Path | str | None:
@@ -58,15 +104,20 @@ def _find(folder: Folder, url: str) -> Path | str | None:
     if b"\0" in relative:
         return None
     path = Path(folder.path, os.fsdecode(relative).lstrip("/"))
-    if not (_is_inside(folder, path) and _has_its_case(folder, path)):
-        return None
+    if address.endswith("/"):
+        files = [path / name for name in INDEX_FILES]
+    else:
+        files = [path] if folder.exact_files else [path, Path(f"{path}.html")]
     # For a name that is too long, os.path says False where Path would raise.
-    if not os.path.isdir(path):  # noqa: PTH112
-        return path if os.path.isfile(path) and not address.endswith("/") else None  # noqa: PTH113
-    if not address.endswith("/"):
-        return f"{address}/{question_mark}{query}"
-    indexes = (path / name for name in INDEX_FILES)
-    return next((index for index in indexes if index.is_file() and _is_inside(folder, index)), None)
+    for file in files:
+        if os.path.isfile(file) and _may_serve(folder, file):  # noqa: PTH113
+            return file
+    is_folder = not address.endswith("/") and os.path.isdir(path) and _may_serve(folder, path)  # noqa: PTH112
+    return f"{address}/{question_mark}{query}" if is_folder else None
+
+
+def _may_serve(folder: Folder, path: Path) -> bool:
+    return _is_inside(folder, path) and _has_its_case(folder, path)
 
 
 def _has_its_case(folder: Folder, path: Path) -> bool:

@@ -1,0 +1,140 @@
+"""Patterns of URLs that a site can make up without end, such as a shop's filters or a calendar.
+
+A page is *barren* if it offers no text, picture or way out that the crawl has not seen already.
+
+- A pattern **waits** until the rest is done if it keeps giving copies, `noindex` pages, or barren
+  views (see `is_view`).
+- It is **cut off** after a long run of barren copies and views, or a long chain of barren pages.
+
+Even then, a URL is fetched if any page that is not barren links to it. So only what a trap feeds
+itself is lost. This module does no I/O; `store/sweeps.py` moves what is cut off to Rejected.
+"""
+
+from array import array
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice, takewhile
+
+from linkgraph.crawl.pools import Column
+from linkgraph.store.schema import TRAP
+from linkgraph.web import limits
+from linkgraph.web.messages import Reading
+from linkgraph.web.patterns import is_view, pattern_of
+from linkgraph.web.urls import UrlPatterns
+
+_DULL_PAGES = 3  # a pattern waits once it has given this many more dull pages than good ones
+_REMEMBERED = 500_000
+
+
+@dataclass(slots=True)
+class _Record:
+    """How the pages of one pattern have turned out."""
+
+    dull: int = 0  # rises and falls, between 0 and twice the number that makes it wait
+    barren_run: int = 0
+    barren_ids: "array[int]" = field(default_factory=lambda: array("i"))
+
+
+class Traps:
+    def __init__(self, cut_off: Iterable[str], barren_ids: Iterable[int], allow: list[str]) -> None:
+        self.cut_off = set(cut_off)
+        self._allowed = UrlPatterns(allow)
+        self._records: dict[str, _Record] = {}
+        self._waiting: set[str] = set()
+        self._seen: set[int] = set()
+        self._first_to_offer: dict[int, int] = {}  # a page's id, by the hash of all that it offers
+        self._good_ids = array("i")
+        self._is_barren, self._found_on = Column(), Column()
+        self._chain = Column()  # how many barren pages in a row led here; 0 once one was of use
+        for page_id in barren_ids:
+            self._is_barren[page_id] = True
+
+    def is_trap(self, url: str) -> bool:
+        return bool(self.cut_off) and pattern_of(url) in self.cut_off and url not in self._allowed
+
+    def reason_for(self, url: str) -> str | None:
+        return TRAP + pattern_of(url) if self.is_trap(url) else None
+
+    def must_wait(self, url: str) -> bool:
+        return bool(self._waiting) and pattern_of(url) in self._waiting and url not in self._allowed
+
+    def is_dead_end(self, page_id: int, url: str) -> bool:
+        """Whether a queued page is in a trap and was found on a barren page."""
+        return self.is_trap(url) and bool(self._is_barren[self._found_on[page_id]])
+
+    def found(self, source_id: int, page_ids: Iterable[int]) -> None:
+        for page_id in page_ids:
+            self._found_on[page_id] = source_id
+
+    def redirected(self, page_id: int, target_id: int) -> None:
+        self._found_on[target_id] = self._found_on[page_id]
+
+    def learn(self, page_id: int, url: str, reading: Reading, *, is_copy: bool) -> None:
+        """Take note of a page that has been fetched for the first time."""
+        substance = reading.substance
+        if not (substance or reading.noindex or self._records):
+            return
+        pattern = pattern_of(url)
+        is_barren = substance is not None and not self._is_new(page_id, pattern, substance.offers)
+        is_futile = is_barren and (is_copy or is_view(url))
+        names_another = substance and "?" in url and substance.canonical not in (None, url)
+        is_dull = is_futile or is_copy or reading.noindex or names_another
+        self._is_barren[page_id] = self._chain[page_id] = 0  # the id may have been another page's
+        if is_barren:
+            self._mark_barren(page_id, pattern)
+            self._chain[page_id] = self._chain[self._found_on[page_id]] + 1
+        elif not is_dull:
+            self._good_ids.append(page_id)
+            for behind in takewhile(self._chain.__getitem__, self._way_back(page_id)):
+                self._chain[behind] = 0
+        if record := self._record(pattern) if is_dull else self._records.get(pattern):
+            record.dull = min(max(record.dull + (1 if is_dull else -1), 0), 2 * _DULL_PAGES)
+            (self._waiting.add if record.dull >= _DULL_PAGES else self._waiting.discard)(pattern)
+            step = 1 if is_futile else -1
+            record.barren_run = max(record.barren_run + step, 0) if is_barren else 0
+            if record.barren_run >= limits.BARREN_RUN or self._is_too_deep(page_id):
+                self.cut_off.add(pattern)
+
+    def take_barren(self) -> list[int]:
+        """The barren pages of patterns that are or may be traps, unless they led to a good page."""
+        page_ids: list[int] = []
+        for pattern in self._records.keys() & (self.cut_off | self._waiting):
+            page_ids += self._records[pattern].barren_ids
+            self._records[pattern].barren_ids = array("i")
+        of_use: set[int] = set()
+        for good in self._good_ids if page_ids else ():
+            if not self._is_barren[good]:
+                of_use.update(takewhile(lambda each: each not in of_use, self._way_back(good)))
+        return [each for each in page_ids if self._is_barren[each] and each not in of_use]
+
+    def _record(self, pattern: str) -> _Record:
+        return self._records.get(pattern) or self._records.setdefault(pattern, _Record())
+
+    def _is_new(self, page_id: int, pattern: str, offers: frozenset[int]) -> bool:
+        if len(self._seen) > _REMEMBERED:
+            self._seen, self._first_to_offer = set(), {}
+        whole = hash((pattern, offers))
+        if not self._seen.issuperset(offers):
+            self._seen |= offers
+            self._first_to_offer[whole] = page_id
+            return True
+        # A calendar's first January is new only until its second has been seen.
+        if first := self._first_to_offer.pop(whole, None):
+            self._mark_barren(first, pattern)
+        return False
+
+    def _mark_barren(self, page_id: int, pattern: str) -> None:
+        self._is_barren[page_id] = True
+        self._record(pattern).barren_ids.append(page_id)
+
+    def _way_back(self, page_id: int) -> Iterator[int]:
+        """The page that this one was found on, and so on. Each is older than the last."""
+        while 0 < self._found_on[page_id] < page_id:
+            yield (page_id := self._found_on[page_id])
+
+    def _is_too_deep(self, page_id: int) -> bool:
+        """`_chain` is only an upper bound, since a page further back may since have been of use."""
+        if self._chain[page_id] >= limits.BARREN_CHAIN:
+            behind = takewhile(self._chain.__getitem__, self._way_back(page_id))
+            self._chain[page_id] = 1 + len(list(islice(behind, limits.BARREN_CHAIN)))
+        return self._chain[page_id] >= limits.BARREN_CHAIN

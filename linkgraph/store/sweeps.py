@@ -1,0 +1,179 @@
+"""Tidying up between visits: stripped parameters, traps, twins, and an outage's leftovers."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+
+from linkgraph.store.database import read_setting, write_setting
+from linkgraph.store.ledger import ROWS_OF_A_PAGE, Ledger
+from linkgraph.store.rescope import move_links
+from linkgraph.store.schema import State
+from linkgraph.web.urls import INDEX_FILES
+
+_IN_LIST = "IN (SELECT value FROM json_each(?))"
+
+
+def merge(
+    db: sqlite3.Connection, stripped: Callable[[str], str], spared: Collection[int]
+) -> list[int]:
+    """Give each page its stripped URL. Of the pages that then have the same, the best stays.
+
+    Return the ids of the fetched pages that went.
+    """
+    groups = defaultdict(list)
+    for row in db.execute("SELECT id, state, url FROM Pages WHERE instr(url, '?')"):
+        if row[0] not in spared and (url := stripped(row[2])) != row[2]:
+            groups[url].append(row[:2])
+    moves, fetched = [], []
+    for url, pages in groups.items():
+        if there := db.execute("SELECT id, state FROM Pages WHERE url = ?", (url,)).fetchone():
+            if there[1] == State.REDIRECT and _redirects_to_query(db, there[0]):
+                continue  # the site insists on the parameter
+            pages.insert(0, there)
+        best, _ = min(pages, key=lambda page: (page[0] not in spared, page[1] != State.FETCHED))
+        moves += [(page_id, best) for page_id, _ in pages if page_id != best]
+        fetched += [id_ for id_, state in pages if id_ != best and state == State.FETCHED]
+        if there and there[0] != best:
+            db.execute("UPDATE Pages SET url = id WHERE id = ?", there[:1])  # to free the URL
+        db.execute("UPDATE Pages SET url = ? WHERE id = ?", (url, best))
+    if moves:
+        _redirect_links(db, moves)
+        _delete(db, [page_id for page_id, _ in moves])
+    return fetched
+
+
+def _redirects_to_query(db: sqlite3.Connection, page_id: int) -> bool:
+    query = """SELECT 1 FROM Pages hop JOIN Pages target ON target.id = hop.redirect_to
+               WHERE hop.id = ? AND instr(target.url, hop.url) = 1 AND instr(target.url, '?')"""
+    return bool(db.execute(query, (page_id,)).fetchone())
+
+
+def _redirect_links(db: sqlite3.Connection, moves: list[tuple[int, int]]) -> None:
+    db.execute("CREATE TEMP TABLE Moves (old INTEGER PRIMARY KEY, new INTEGER)")
+    db.executemany("INSERT INTO Moves (old, new) VALUES (?, ?)", moves)
+    db.execute(
+        """CREATE TEMP TABLE Moved AS SELECT from_id, new, nofollow
+           FROM Links CROSS JOIN Moves ON old = to_id"""
+    )
+    db.execute("DELETE FROM Links WHERE to_id IN (SELECT old FROM Moves)")
+    db.execute(
+        """INSERT INTO Links (from_id, to_id, nofollow) SELECT * FROM Moved WHERE from_id != new
+           ON CONFLICT (from_id, to_id) DO UPDATE SET nofollow = min(nofollow, excluded.nofollow)"""
+    )
+    db.execute(
+        """UPDATE Pages SET outgoing_links = (SELECT count(*) FROM Links WHERE from_id = id)
+           WHERE id IN (SELECT from_id FROM Moved)"""
+    )
+    db.execute("UPDATE Pages SET redirect_to = new FROM Moves WHERE redirect_to = old")
+    db.execute(
+        """UPDATE Pages SET state = 'queued', status = NULL, redirect_to = NULL
+           WHERE redirect_to = id"""
+    )
+    db.execute("DROP TABLE Moves")
+    db.execute("DROP TABLE Moved")
+
+
+def barren_ids(db: sqlite3.Connection) -> list[int]:
+    return [page_id for (page_id,) in db.execute("SELECT page_id FROM Barren")]
+
+
+def forget_barren(db: sqlite3.Connection, page_id: int) -> None:
+    """The links to it come back when the rejected ones are judged again."""
+    if db.execute("DELETE FROM Barren WHERE page_id = ?", (page_id,)).rowcount:
+        write_setting(db, "rejudge", True)
+
+
+def keep_barren(db: sqlite3.Connection, page_ids: Iterable[int]) -> None:
+    db.executemany("REPLACE INTO Barren (page_id) SELECT id FROM Pages WHERE id = ?", zip(page_ids))
+
+
+def cut_off(
+    db: sqlite3.Connection, reason_for: Callable[[str], str | None], spared: Collection[int]
+) -> None:
+    """Reject the links to a trap's barren pages, and its queued URLs that only such pages have."""
+    db.execute("CREATE TEMP TABLE Cut (id INTEGER PRIMARY KEY, reason TEXT, is_queued INTEGER)")
+    candidates = """SELECT id, url, state = 'queued' FROM Pages WHERE state = 'queued'
+                    OR state = 'fetched' AND id IN (SELECT page_id FROM Barren)"""
+    db.executemany(
+        "INSERT INTO Cut (id, reason, is_queued) VALUES (?, ?, ?)",
+        (
+            (page_id, reason, is_queued)
+            for page_id, url, is_queued in db.execute(candidates)
+            if page_id not in spared and (reason := reason_for(url))
+        ),
+    )
+    db.execute(
+        """DELETE FROM Cut WHERE is_queued AND id NOT IN (
+               SELECT to_id FROM Links WHERE to_id IN (SELECT id FROM Cut WHERE is_queued)
+               GROUP BY to_id HAVING min(from_id IN (SELECT page_id FROM Barren))
+               EXCEPT SELECT redirect_to FROM Pages WHERE redirect_to IS NOT NULL)"""
+    )
+    db.execute(
+        """INSERT INTO Cut (id, reason, is_queued) WITH RECURSIVE Hops (id, reason) AS (
+               SELECT id, reason FROM Cut WHERE NOT is_queued
+               UNION SELECT Pages.id, reason FROM Hops JOIN Pages ON redirect_to = Hops.id)
+           SELECT id, reason, 0 FROM Hops WHERE id NOT IN (SELECT id FROM Cut)"""
+    )
+    move_links(db, "to_id IN (SELECT id FROM Cut)", "(SELECT reason FROM Cut WHERE id = to_id)")
+    _delete(db, [page_id for (page_id,) in db.execute("SELECT id FROM Cut WHERE is_queued")])
+    db.execute("DROP TABLE Cut")
+
+
+def assume_twins(ledger: Ledger, spared: Collection[int]) -> None:
+    """Until the crawl goes on, take `/a/` and `/a/index.html` for one if only one is fetched."""
+    queue_assumed_twins(ledger)
+    if not ledger.counts[State.QUEUED]:
+        return
+    db = ledger.db
+    query = """SELECT file.id, file.state, folder.id FROM Pages file CROSS JOIN Pages folder
+               ON folder.url = substr(file.url, 1, length(file.url) - length(?1))
+               WHERE file.url GLOB '*/' || ?1 AND file.state != folder.state
+               AND file.state IN ('queued', 'fetched') AND folder.state IN ('queued', 'fetched')"""
+    pairs = [
+        (folder, file) if state == State.FETCHED else (file, folder)
+        for name in INDEX_FILES
+        for file, state, folder in db.execute(query, (name,)).fetchall()
+    ]
+    twins = {queued: fetched for queued, fetched in pairs if queued not in spared}
+    db.executemany(
+        "UPDATE Pages SET state = 'redirect', redirect_to = ?2 WHERE id = ?1", twins.items()
+    )
+    ledger.counts.update({State.QUEUED: -len(twins), State.REDIRECT: len(twins)})
+    write_setting(db, "assumed_twins", [*twins] or None)
+
+
+def queue_assumed_twins(ledger: Ledger) -> None:
+    db = ledger.db
+    if page_ids := read_setting(db, "assumed_twins"):
+        db.execute(
+            f"""UPDATE Pages SET state = 'queued', redirect_to = NULL
+                WHERE id {_IN_LIST} AND state = 'redirect' AND status IS NULL""",
+            (str(page_ids),),
+        )
+        write_setting(db, "assumed_twins", None)
+        ledger.recount()
+
+
+def note_unvouched(db: sqlite3.Connection, page_ids: set[int]) -> None:
+    """These URLs come from a run's last answers, which may have been an outage's first."""
+    if page_ids:
+        write_setting(db, "unvouched", sorted(page_ids.union(read_setting(db, "unvouched", ()))))
+
+
+def forget_unvouched(ledger: Ledger, spared: Collection[int]) -> None:
+    """A refresh is over: forget those that are no pages, if nothing leads to them any more."""
+    db = ledger.db
+    suspects = str([each for each in read_setting(db, "unvouched", ()) if each not in spared])
+    query = """SELECT id FROM Pages
+               WHERE id IN (SELECT value FROM json_each(?1)) AND state != 'fetched'
+               EXCEPT SELECT to_id FROM Links WHERE to_id IN (SELECT value FROM json_each(?1))
+               EXCEPT SELECT redirect_to FROM Pages WHERE redirect_to IS NOT NULL"""
+    while suspects != "[]" and (strays := [id_ for (id_,) in db.execute(query, (suspects,))]):
+        _delete(db, strays)
+        ledger.recount()
+    write_setting(db, "unvouched", None)
+
+
+def _delete(db: sqlite3.Connection, page_ids: list[int]) -> None:
+    for table, column in (*ROWS_OF_A_PAGE, ("Barren", "page_id"), ("Pages", "id")):
+        db.execute(f"DELETE FROM {table} WHERE {column} {_IN_LIST}", (str(page_ids),))

@@ -1,0 +1,201 @@
+"""Traps go last and end, and large sites that only look like traps lose nothing."""
+
+import calendar
+from random import Random
+from urllib.parse import parse_qsl, urlencode
+
+import pytest
+
+import linkgraph
+from harness import page
+from linkgraph.web import limits
+from random_sites import assert_consistent
+
+REAL = ["/", *(f"/guide/{n}" for n in range(200))]
+FACETS = {
+    "colour": ["red", "green", "blue", "black"],
+    "size": ["small", "medium", "large", "huge"],
+    "brand": ["acme", "apex", "best", "zest"],
+    "cloth": ["wool", "silk", "linen", "cotton"],
+    "fit": ["slim", "loose", "tall", "short"],
+    "sort": ["price", "name", "date", "stars"],
+}
+DAYS = [f"/{2000 + n // 300}-{n // 25 % 12 + 1:02}-{n % 25 + 1:02}" for n in range(500)]
+NOINDEX = '<meta name=robots content="noindex">'
+
+
+def words(seed, count=8):
+    random = Random(seed)
+    return " ".join("".join(random.choices("ghijklmnopqrstuvwxyz", k=6)) for _ in range(count))
+
+
+def site_with(door, trap):
+    """201 real pages, each of which links to the way into a trap."""
+    routes = {
+        path: page("/", door, *REAL[3 * n + 1 : 3 * n + 4], title=words(n, 2), body=words(n))
+        for n, path in enumerate(REAL)
+    }
+    return routes | {"*": trap}
+
+
+def shop(handler, head=""):
+    if handler.path.startswith("/login"):
+        return page("/", title="Log in")
+    if handler.path.startswith("/product"):
+        return page("/shop", title=handler.path[9:], body=words(handler.path))
+    chosen = dict(parse_qsl(handler.path.partition("?")[2]))
+    filters = [
+        "/shop?" + urlencode(chosen | {name: value})
+        for name, values in FACETS.items()
+        for value in values
+    ]
+    products = [words(n, 1) for n in Random(handler.path).sample(range(40), 6)]
+    listed = "".join(f'<li><a href="/product/{name}">{name}</a>' for name in products)
+    title = f"Shop: {' '.join(chosen.values())}"
+    return head + page("/", *filters, f"/login?next={handler.path}", title=title, body=listed)
+
+
+def month_view(url_of):
+    months = {url_of(number): number for number in range(18_000, 30_000)}
+
+    def answer(handler):
+        year, month = divmod(number := months[handler.path], 12)
+        days = calendar.HTMLCalendar().formatmonth(year, month + 1)
+        title = f"{calendar.month_name[month + 1]} {year}"
+        return page("/", url_of(number - 1), url_of(number + 1), title=title, body=days)
+
+    return url_of(2027 * 12), answer
+
+
+def fetched(scripts):
+    return {path for path, state in scripts.pages().items() if state == "fetched"}
+
+
+def top_paths(scripts, site, count):
+    with linkgraph.open_crawl(scripts.db) as crawl:
+        crawl.rank()
+        return [each.url.removeprefix(site.origin) for each in crawl.top(count)]
+
+
+@pytest.mark.parametrize("head", ["", NOINDEX, '<link rel=canonical href="/shop">'])
+def test_a_shops_filters_go_last_and_end(scripts, serve, head):
+    site = serve(site_with("/shop", lambda handler: shop(handler, head)))
+    scripts.crawl(site.url(), "--pages", 450, "--exclude", "/login", "--quiet")
+    assert fetched(scripts) >= set(REAL)
+    notes = scripts.crawl("--quiet", "--forget", "exclude").stderr
+    pattern = site.url("/shop?*&*")
+    assert f"Cut off as a trap: {pattern} (" in notes
+    assert " 0 queued" in notes
+    assert len(site.paths) < 3000
+    assert sum(path.startswith("/product/") for path in fetched(scripts)) == 40
+    assert_consistent(scripts)
+    assert f"rejected: trap: {pattern}" in scripts.run("spquery", "stats").stdout
+    audit = scripts.run("spaudit", "--only", "orphan,cut-off")
+    assert f"Cut off as a trap: {pattern} (" in audit.stderr
+    assert "/shop?" not in audit.stdout
+    assert not any("&" in path for path in top_paths(scripts, site, 20))
+
+
+@pytest.mark.parametrize(
+    ("url_of", "pattern", "most"),
+    [
+        (lambda n: f"/calendar/{n // 12}/{n % 12 + 1:02}", "/calendar/*", limits.BARREN_RUN),
+        (lambda n: f"/events?month={n}", "/events?month=*", 2 * limits.BARREN_CHAIN),
+    ],
+)
+def test_an_endless_calendar_is_cut_off_and_allow_lifts_that(scripts, serve, url_of, pattern, most):
+    door, trap = month_view(url_of)
+    site = serve(site_with(door, trap))
+    assert site.url(pattern) in scripts.crawl(site.url(), "--quiet").stderr
+    assert len(stored := fetched(scripts)) < len(REAL) + most + 100
+    assert set(top_paths(scripts, site, 50)) <= set(REAL)
+
+    scripts.crawl("--refresh", "--quiet")
+    assert fetched(scripts) == stored
+    assert ("/", door) not in scripts.links()
+
+    site.requests.clear()
+    notes = scripts.crawl("--allow", site.url(pattern), "--pages", "+50", "--quiet").stderr
+    assert "trap" not in notes
+    assert len(set(site.paths) - stored) == 50
+    assert len(site.paths) < 55, "nothing but a witness is fetched again"
+    assert ("/", door) in scripts.links()
+    assert_consistent(scripts)
+
+
+def test_the_way_to_an_event_stays_when_its_calendar_is_cut_off(scripts, serve):
+    door, trap = month_view(lambda n: f"/calendar/{n // 12}/{n % 12 + 1:02}")
+    site = serve({"/": page(door), "/fair": page(title="Fair"), "*": trap})
+    site.routes["/calendar/2031/05"] = lambda handler: trap(handler) + '<a href="/fair">Fair</a>'
+    assert "Cut off" in scripts.crawl(site.url(), "--quiet").stderr
+    assert "/calendar/2031/05" in scripts.run("spquery", "path", site.url(), "/fair").stdout
+
+
+def test_a_chain_of_copies_is_cut_off(scripts, serve):
+    site = serve({"*": lambda h: page(f"?page={int(h.path.partition('=')[2] or 1) + 1}")})
+    assert site.url("/?page=*") in scripts.crawl(site.url()).stderr
+    assert fetched(scripts) == {"/"}
+    assert len(site.paths) < limits.BARREN_RUN + 20
+
+
+def test_noindex_pages_go_last_but_are_all_fetched(scripts, serve):
+    def tool(handler):
+        return NOINDEX + page("/", title=words(handler.path, 2))
+
+    tools = [f"/wiki/Special:{words(n, 1)}" for n in range(250)]
+    articles = [f"/wiki/{words(n, 1)}" for n in range(30)]
+    routes = {
+        path: page(*articles[n + 1 : n + 2], title=path[6:]) for n, path in enumerate(articles)
+    }
+    site = serve(routes | {"/": page(articles[0], *tools), "*": tool})
+    assert "trap" not in scripts.crawl(site.url(), "--quiet").stderr
+    assert set(articles) <= set(site.paths[:45])
+    assert fetched(scripts) == {"/", *articles, *tools}
+
+
+def number_in(handler):
+    return int("0" + "".join(filter(str.isdigit, handler.path)))
+
+
+def pager(handler):
+    if handler.path.startswith("/item"):
+        return page(title=f"Item {number_in(handler)}")
+    number = number_in(handler)
+    return page(f"/item?id={number}", *[f"/?page={number + 1}"] * (number < 1499))
+
+
+def book(handler):
+    number = number_in(handler)
+    following = [f"/chapter/{number + 1}"] * (number < 1499)
+    return NOINDEX + page(*following, title=f"Chapter {number}", body=words(number))
+
+
+def thin_tree(handler):
+    number = number_in(handler)
+    children = [f"/index.php?id={n}" for n in (2 * number + 1, 2 * number + 2) if n < 3000]
+    return page(*children, title=f"Page {number}")
+
+
+def tables_by_day(handler):
+    at = DAYS.index(handler.path) if handler.path != "/" else -1
+    random = Random(at)
+    readings = " ".join(f"{random.uniform(0, 9999):.2f}" for _ in range(24))
+    return page(*DAYS[at + 1 : at + 4], title="Readings", body=readings)
+
+
+@pytest.mark.parametrize(
+    ("route", "pages"), [(pager, 3000), (book, 1500), (thin_tree, 3000), (tables_by_day, 501)]
+)
+def test_a_long_or_thin_site_is_no_trap(scripts, serve, route, pages):
+    notes = scripts.crawl(serve({"*": route}).url(), "--quiet").stderr
+    assert "trap" not in notes
+    assert len(fetched(scripts)) == pages
+
+
+def test_a_folder_has_no_traps(scripts):
+    (folder := scripts.folder / "site").mkdir()
+    months = [f"{2000 + n // 12}-{n % 12 + 1:02}.html" for n in range(300)]
+    for name, following in zip(["index.html", *months], [*months, "index.html"], strict=True):
+        (folder / name).write_text(page(following))
+    assert "trap" not in scripts.crawl("./site", "--quiet").stderr
+    assert len(scripts.links()) == 301
