@@ -68,10 +68,12 @@ def same_variants(ledger: Ledger, page: Known, reading: Reading) -> list[Known]:
 def _own_links(ledger: Ledger, page: Known, other: Known) -> int:
     """How many links only one variant has, apart from the parameters in which the two differ."""
     differing = set(parameters_of(page.url)) ^ set(parameters_of(other.url))
-    names = {parameter.partition("=")[0] for parameter in differing}
+    names, site = {each.partition("=")[0] for each in differing}, f"{origin_of(page.url)}/"
 
     def links_of(variant: Known) -> set[str]:
-        urls = [variant.url, *(each.url for each in ledger.known(ledger.links_from(variant.id)))]
+        urls = [
+            url for url in (variant.url, *ledger.linked_urls(variant.id)) if url.startswith(site)
+        ]
         return {without_parameters(url, lambda p: p.partition("=")[0] in names) for url in urls}
 
     return len(links_of(page) - links_of(other))

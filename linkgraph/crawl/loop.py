@@ -212,6 +212,8 @@ class Crawl:
                 sweeps.forget_unvouched(self._ledger, spared)
             for likeness in self._likenesses.values():
                 sweeps.note_unvouched(db, likeness.unvouched_finds())
+            if not self._ledger.counts[State.QUEUED]:
+                self._plan.traps.widen()
             self._recorder.sweep()
             sweeps.assume_twins(self._ledger, spared)
         self._commit()

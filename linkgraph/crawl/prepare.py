@@ -24,7 +24,7 @@ from linkgraph.store import rescope, sweeps
 from linkgraph.store.database import read_setting, write_setting
 from linkgraph.store.ledger import Ledger
 from linkgraph.store.reading import StoredHtml, count_without_html, map_pages, stored_starts
-from linkgraph.store.schema import NOFOLLOW, TRAPS, State
+from linkgraph.store.schema import NOFOLLOW, NOINDEX_START, TRAPS, State
 from linkgraph.web.addresses import Network, look_up_network, network_by_name
 from linkgraph.web.messages import Folder
 from linkgraph.web.transport.folder import html_urls, rules_of
@@ -118,6 +118,7 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
     ledger.commit()
     ledger.recount()
     traps = Traps(read_setting(db, TRAPS, ()), sweeps.barren_ids(db), rules.allow)
+    traps.heeds_noindex = not read_setting(db, NOINDEX_START)
     logins = {each: each in given for each in earlier | given}
     return Plan(rules, scope, webs, named, access, folders, traps, parameters, logins)
 

@@ -17,7 +17,14 @@ from linkgraph.progress import Progress
 from linkgraph.store import rescope, sweeps
 from linkgraph.store.database import write_setting
 from linkgraph.store.ledger import Known, Ledger, Rejection
-from linkgraph.store.schema import ACTION, REDIRECT_LOOP, TOO_MANY_REDIRECTS, TRAPS, State
+from linkgraph.store.schema import (
+    ACTION,
+    NOINDEX_START,
+    REDIRECT_LOOP,
+    TOO_MANY_REDIRECTS,
+    TRAPS,
+    State,
+)
 from linkgraph.web import limits
 from linkgraph.web.messages import GONE, LOOP_ROUNDS, Content, Folder, Outcome, Reading, Visit
 from linkgraph.web.patterns import are_one_path, spellings_of
@@ -88,6 +95,8 @@ class Recorder:
             state = state_of(visit)
             self.report.gone += page.state == State.FETCHED
             self._ledger.store_other(page, state, visit.status, visit.error)
+            if page.state == State.QUEUED:
+                self._traps.learn_no_page(page.id, page.url)
             if state is State.ERROR:
                 self._stored.append(StoredPage(page.id, page.url, visit.error))
         self._webs.visited(page.id)
@@ -108,6 +117,8 @@ class Recorder:
     def _record_page(self, page: Known, status: int | None, content: Content) -> None:
         if page.id in self._webs.starts_by_page:
             self._webs.arrived(page.id)
+            self._traps.heeds_noindex = not content.reading.noindex
+            write_setting(self._ledger.db, NOINDEX_START, content.reading.noindex or None)
             if content.reading.has_scripts and not content.reading.links:
                 self._progress.note(
                     f"{page.url} has scripts but no links. It may need JavaScript, which "
@@ -143,14 +154,12 @@ class Recorder:
         """Return whether the page has proved a copy, and which other pages have."""
         ledger, reading = self._ledger, self._parameters.strip_links(page.url, content.reading)
         is_back_in_trap = page.state == State.FETCHED and self._traps.is_trap(page.url)
-        old_links = ledger.links_from(page.id) if is_back_in_trap else []
+        old_links = ledger.linked_urls(page.id) if is_back_in_trap else set()
         found_before = len(self._found.new)
         self._store(page, status, content._replace(reading=reading))
         self._traps.found(page.id, [page_id for page_id, _ in self._found.new[found_before:]])
-        if is_back_in_trap:
-            gained = ledger.known(list(set(ledger.links_from(page.id)).difference(old_links)))
-            if not all(self._traps.is_trap(each.url) for each in gained):
-                sweeps.forget_barren(ledger.db, page.id)
+        if is_back_in_trap and not all(map(self._traps.is_trap, set(reading.links) - old_links)):
+            sweeps.forget_barren(ledger.db, page.id)  # such as a pager's page that has filled up
         copies = self._fold_variants(page, reading)
         others = [each for each in copies if each.id != page.id]
         is_copy = len(others) < len(copies)

@@ -1,13 +1,13 @@
-"""Patterns of URLs that a site can make up without end, such as a shop's filters or a calendar.
+"""Patterns of URLs that a site can make up without end: filters, calendars, a wiki's tools.
 
 A page is *barren* if it offers no text, picture or way out that the crawl has not seen already.
 
 - A pattern **waits** until the rest is done if it keeps giving copies, `noindex` pages, or barren
   views (see `is_view`).
-- It is **cut off** after a long run of barren copies and views, or a long chain of barren pages.
+- It is **cut off** after a long run of those with nothing new, or a long chain of barren pages.
 
-Even then, a URL is fetched if any page that is not barren links to it. So only what a trap feeds
-itself is lost. This module does no I/O; `store/sweeps.py` moves what is cut off to Rejected.
+Even then, a URL is fetched if a good page links to it, so only what a trap feeds itself is lost.
+This module does no I/O; `store/sweeps.py` moves what is cut off to Rejected.
 """
 
 from array import array
@@ -23,6 +23,7 @@ from linkgraph.web.patterns import is_view, pattern_of
 from linkgraph.web.urls import UrlPatterns
 
 _DULL_PAGES = 3  # a pattern waits once it has given this many more dull pages than good ones
+_NEW_OUTWEIGHS = 3  # a dull page that does say something new makes up for this many that do not
 _REMEMBERED = 500_000
 
 
@@ -30,20 +31,25 @@ _REMEMBERED = 500_000
 class _Record:
     """How the pages of one pattern have turned out."""
 
+    pattern: str
     dull: int = 0  # rises and falls, between 0 and twice the number that makes it wait
     barren_run: int = 0
     barren_ids: "array[int]" = field(default_factory=lambda: array("i"))
+    has_good_page: bool = False
+    tangled_with: set[str] = field(default_factory=set)  # barren pages of each led to the other's
 
 
 class Traps:
     def __init__(self, cut_off: Iterable[str], barren_ids: Iterable[int], allow: list[str]) -> None:
         self.cut_off = set(cut_off)
+        self.heeds_noindex = True  # not on a site that is all so, as one in staging is
         self._allowed = UrlPatterns(allow)
         self._records: dict[str, _Record] = {}
         self._waiting: set[str] = set()
         self._seen: set[int] = set()
         self._first_to_offer: dict[int, int] = {}  # a page's id, by the hash of all that it offers
         self._good_ids = array("i")
+        self._pattern_of: dict[int, str] = {}  # for the dull pages
         self._is_barren, self._found_on = Column(), Column()
         self._chain = Column()  # how many barren pages in a row led here; 0 once one was of use
         for page_id in barren_ids:
@@ -71,34 +77,70 @@ class Traps:
 
     def learn(self, page_id: int, url: str, reading: Reading, *, is_copy: bool) -> None:
         """Take note of a page that has been fetched for the first time."""
-        substance = reading.substance
-        if not (substance or reading.noindex or self._records):
+        substance, noindex = reading.substance, reading.noindex and self.heeds_noindex
+        if not (substance or self._records):
             return
         pattern = pattern_of(url)
-        is_barren = substance is not None and not self._is_new(page_id, pattern, substance.offers)
-        is_futile = is_barren and (is_copy or is_view(url))
+        is_new = substance is None or self._is_new(page_id, pattern, substance.offers)
         names_another = substance and "?" in url and substance.canonical not in (None, url)
-        is_dull = is_futile or is_copy or reading.noindex or names_another
+        is_dull = is_copy or noindex or (not is_new and is_view(url))
         self._is_barren[page_id] = self._chain[page_id] = 0  # the id may have been another page's
-        if is_barren:
+        if noindex or not is_new:
             self._mark_barren(page_id, pattern)
+        if not is_new:
             self._chain[page_id] = self._chain[self._found_on[page_id]] + 1
         elif not is_dull:
             self._good_ids.append(page_id)
             for behind in takewhile(self._chain.__getitem__, self._way_back(page_id)):
                 self._chain[behind] = 0
-        if record := self._record(pattern) if is_dull else self._records.get(pattern):
-            record.dull = min(max(record.dull + (1 if is_dull else -1), 0), 2 * _DULL_PAGES)
-            (self._waiting.add if record.dull >= _DULL_PAGES else self._waiting.discard)(pattern)
-            step = 1 if is_futile else -1
-            record.barren_run = max(record.barren_run + step, 0) if is_barren else 0
-            if record.barren_run >= limits.BARREN_RUN or self._is_too_deep(page_id):
-                self.cut_off.add(pattern)
+        if is_dull:
+            self._note_tangle(page_id, pattern)
+            self._score(pattern, +1, -_NEW_OUTWEIGHS if is_new else +1)
+        elif names_another or pattern in self._records:
+            self._score(pattern, +1 if names_another else -1, -limits.BARREN_RUN if is_new else -1)
+            self._records[pattern].has_good_page |= is_new
+        if self._is_too_deep(page_id):
+            self.cut_off.add(pattern)
+
+    def learn_no_page(self, page_id: int, url: str) -> None:
+        """An error or a file counts against its pattern if a barren page led there."""
+        if self._is_barren[self._found_on[page_id]]:
+            self._score(pattern_of(url), +1, +1)
+
+    def _note_tangle(self, page_id: int, pattern: str) -> None:
+        if len(self._pattern_of) < _REMEMBERED:
+            self._pattern_of[page_id] = pattern
+        if other := self._pattern_of.get(self._found_on[page_id]):
+            self._record(pattern).tangled_with.add(other)
+            self._record(other).tangled_with.add(pattern)
+
+    def widen(self) -> None:
+        """The crawl is finished. A trap takes in the dull patterns that lead to it or from it.
+
+        A wiki's few tools would otherwise keep the rank that its many have been denied.
+        """
+        reached = [each for each in self.cut_off if each in self._records]
+        for pattern in reached:
+            tangled = map(
+                self._records.__getitem__, self._records[pattern].tangled_with - {*reached}
+            )
+            reached += [each.pattern for each in tangled if not each.has_good_page]
+        self.cut_off |= self._waiting.intersection(reached)
+
+    def _score(self, pattern: str, dull: int, barren: int) -> None:
+        record = self._record(pattern)
+        record.dull = min(max(record.dull + dull, 0), 2 * _DULL_PAGES)
+        record.barren_run = max(record.barren_run + barren, 0)
+        (self._waiting.add if record.dull >= _DULL_PAGES else self._waiting.discard)(pattern)
+        if record.barren_run >= limits.BARREN_RUN:
+            self.cut_off.add(pattern)
 
     def take_barren(self) -> list[int]:
         """The barren pages of patterns that are or may be traps, unless they led to a good page."""
         page_ids: list[int] = []
-        for pattern in self._records.keys() & (self.cut_off | self._waiting):
+        for pattern in [
+            each for each, record in self._records.items() if record.dull or each in self.cut_off
+        ]:
             page_ids += self._records[pattern].barren_ids
             self._records[pattern].barren_ids = array("i")
         of_use: set[int] = set()
@@ -108,7 +150,7 @@ class Traps:
         return [each for each in page_ids if self._is_barren[each] and each not in of_use]
 
     def _record(self, pattern: str) -> _Record:
-        return self._records.get(pattern) or self._records.setdefault(pattern, _Record())
+        return self._records.get(pattern) or self._records.setdefault(pattern, _Record(pattern))
 
     def _is_new(self, page_id: int, pattern: str, offers: frozenset[int]) -> bool:
         if len(self._seen) > _REMEMBERED:

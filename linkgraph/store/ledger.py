@@ -137,6 +137,12 @@ class Ledger:
         rows = self.db.execute("SELECT to_id FROM Links WHERE from_id = ?", (page_id,))
         return [to_id for (to_id,) in rows]
 
+    def linked_urls(self, page_id: int) -> set[str]:
+        """All that a page links to, in Links or in Rejected."""
+        query = """SELECT url FROM Links CROSS JOIN Pages ON id = to_id WHERE from_id = ?1
+                   UNION ALL SELECT url FROM Rejected WHERE from_id = ?1"""
+        return {url for (url,) in self.db.execute(query, (page_id,))}
+
     def redirects_to(self, page_ids: list[int]) -> list[int]:
         query = "SELECT id FROM Pages WHERE redirect_to IN (SELECT value FROM json_each(?))"
         return [page_id for (page_id,) in self.db.execute(query, (str(page_ids),))]

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -15,7 +16,7 @@ from linkgraph.cores import useful_cores
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
 from linkgraph.store.database import read_setting
-from linkgraph.store.schema import REPEATING, TRAP, TRAPS, State
+from linkgraph.store.schema import TRAP, TRAPS, State
 
 T = TypeVar("T")
 
@@ -63,16 +64,13 @@ def count_stale(db: sqlite3.Connection) -> int:
 
 def count_traps(db: sqlite3.Connection) -> dict[str, int]:
     """How many URLs are rejected for each pattern that was cut off, the most first."""
-    query = """SELECT substr(reason, length(?1) + 1), count(DISTINCT url) FROM Rejected
-               WHERE instr(reason, ?1) = 1 AND reason != ?2 GROUP BY 1 ORDER BY 2 DESC, 1"""
-    return dict(db.execute(query, (TRAP, REPEATING))) if read_setting(db, TRAPS) else {}
+    if not read_setting(db, TRAPS):
+        return {}
+    from linkgraph.web.patterns import pattern_of  # brings in the URL parser
 
-
-def trapped_urls(db: sqlite3.Connection) -> set[str]:
-    """The pages that were stored before their pattern was cut off."""
-    query = """SELECT url FROM Barren CROSS JOIN Pages ON id = page_id
-               WHERE url IN (SELECT url FROM Rejected WHERE instr(reason, ?) = 1)"""
-    return {url for (url,) in db.execute(query, (TRAP,))}
+    query = "SELECT DISTINCT url, reason FROM Rejected WHERE instr(reason, ?) = 1"
+    rows = [(pattern_of(url), reason) for url, reason in db.execute(query, (TRAP,))]
+    return dict(Counter(each for each, reason in rows if reason == TRAP + each).most_common())
 
 
 def web_urls(db: sqlite3.Connection) -> list[str]:

@@ -33,8 +33,9 @@ REPEATING = "trap: repeating URL"
 REDIRECT_LOOP = "redirect loop"
 TOO_MANY_REDIRECTS = "too many redirects"
 
-# Names in Settings that both the crawl and its readers use.
+# Names in Settings that several modules use.
 TRAPS = "traps"  # the patterns that are cut off
+NOINDEX_START = "noindex_start"  # whether the start page is marked noindex
 IDLE_PARAMETERS = "idle_parameters"  # by origin: those that have proved to change no page
 
 # Html and Facts are not keyed by page id, so that their large rows are only ever appended.

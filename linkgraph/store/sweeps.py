@@ -90,7 +90,10 @@ def keep_barren(db: sqlite3.Connection, page_ids: Iterable[int]) -> None:
 def cut_off(
     db: sqlite3.Connection, reason_for: Callable[[str], str | None], spared: Collection[int]
 ) -> None:
-    """Reject the links to a trap's barren pages, and its queued URLs that only such pages have."""
+    """Reject a trap's queued URLs that only barren pages link to, and its barren pages' links.
+
+    Those pages stay, but with no link to or from them they neither hold rank nor give any.
+    """
     db.execute("CREATE TEMP TABLE Cut (id INTEGER PRIMARY KEY, reason TEXT, is_queued INTEGER)")
     candidates = """SELECT id, url, state = 'queued' FROM Pages WHERE state = 'queued'
                     OR state = 'fetched' AND id IN (SELECT page_id FROM Barren)"""
@@ -116,6 +119,12 @@ def cut_off(
     )
     move_links(db, "to_id IN (SELECT id FROM Cut)", "(SELECT reason FROM Cut WHERE id = to_id)")
     _delete(db, [page_id for (page_id,) in db.execute("SELECT id FROM Cut WHERE is_queued")])
+    move_links(
+        db,
+        """from_id IN (SELECT id FROM Cut)
+           AND to_id NOT IN (SELECT id FROM Pages WHERE state = 'queued')""",
+        "(SELECT reason FROM Cut WHERE id = from_id)",
+    )
     db.execute("DROP TABLE Cut")
 
 

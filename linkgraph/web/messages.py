@@ -89,7 +89,7 @@ class Fingerprint(NamedTuple):
 
 
 class Substance(NamedTuple):
-    """Read only where a query or a number in the URL lets a site make pages up."""
+    """Read only for a page that may be made up: it is noindex, or its URL has a query or digit."""
 
     exactly: int  # a checksum that is equal for the variants of a path that show the same
     roughly: int  # the same, less the numbers

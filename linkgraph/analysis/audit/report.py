@@ -15,9 +15,11 @@ from linkgraph.analysis.audit.checks import (
     union,
 )
 from linkgraph.analysis.audit.findings import Audit, Choice, Coverage, Finding, Kind
+from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
-from linkgraph.store.reading import count_traps, count_without_html, trapped_urls
-from linkgraph.store.schema import OFF_SITE, State
+from linkgraph.store.database import read_setting
+from linkgraph.store.reading import count_traps, count_without_html
+from linkgraph.store.schema import OFF_SITE, TRAP, TRAPS, State
 from linkgraph.web.urls import UrlPatterns, fragment_as_in_url
 
 # Requests off-site URLs, and returns the state, status and error of each one that fails.
@@ -31,8 +33,7 @@ _MOST_TEXTS = 10
 
 def audit(site: Site, choice: Choice, baseline: Site | None, check: Checker | None) -> Audit:
     ignored = UrlPatterns(choice.ignored_urls)
-    trapped = trapped_urls(site.db)  # such a page is an orphan only because it was cut off
-    found = [p for p in find_problems(site, choice) if p.kind.is_fault or p.url not in trapped]
+    found = _without_traps(site, find_problems(site, choice))
     urls = []
     if check:
         offsite = offsite_links(site)
@@ -55,6 +56,20 @@ def audit(site: Site, choice: Choice, baseline: Site | None, check: Checker | No
         coverage=coverage_of(site),
         baseline_coverage=coverage_of(baseline) if baseline else None,
     )
+
+
+def _without_traps(site: Site, problems: list[Problem]) -> list[Problem]:
+    """A trap's stored pages, and those that only they led to, are no part of the site."""
+    if not read_setting(site.db, TRAPS):
+        return problems
+    rejected = site.db.execute(
+        "SELECT DISTINCT url FROM Rejected WHERE instr(reason, ?) = 1", (TRAP,)
+    )
+    behind = site.graph.search_from(site.graph.nodes_of([site.id_of[url] for (url,) in rejected]))[
+        0
+    ]
+    trapped = (behind != NOWHERE) & (site.graph.depths == NOWHERE)
+    return [each for each in problems if not (len(each.to_edit) and trapped[each.to_edit].all())]
 
 
 def coverage_of(site: Site) -> Coverage:

@@ -160,11 +160,11 @@ def read_page(
         outline=pack_outline(document, references, robots) if with_outline else None,
         substance=None,
     )
-    if not (with_substance or _may_be_made_up(target_of(url))):
+    if not (with_substance or reading.noindex or _may_be_made_up(target_of(url))):
         return reading
     named = [*map(base.resolve, _canonical_hrefs(document))]
     canonical = Base(url).resolve(canonical_header) if canonical_header else next(iter(named), None)
-    return reading._replace(substance=substance_of(document, url, reading.links, canonical))
+    return reading._replace(substance=substance_of(document, url, reading, canonical))
 
 
 def parse_html(body: bytes, content_type: str) -> Document:

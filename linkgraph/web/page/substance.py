@@ -7,7 +7,7 @@ from zlib import crc32
 
 from turbohtml import Document
 
-from linkgraph.web.messages import Substance
+from linkgraph.web.messages import Reading, Substance
 from linkgraph.web.patterns import handed_out, is_view, pattern_of, without_parameters
 from linkgraph.web.urls import origin_of, target_of
 
@@ -19,19 +19,19 @@ _MEDIA = "img[src], video[src], audio[src], source[src], embed[src]"
 
 
 def substance_of(
-    document: Document, url: str, links: list[str], canonical: str | None
+    document: Document, url: str, reading: Reading, canonical: str | None
 ) -> Substance:
     """Call this last: it takes the scripts and styles out of the document."""
     media = [element.attr("src") or "" for element in document.select(_MEDIA)]
     text = "\0".join(document.remove("script, style").stripped_strings)
     words = _NUMBER.sub("", text)
     path = url.partition("?")[0]
-    leads_to = sorted({link.partition("?")[0] for link in links} - {path})
+    leads_to = sorted({link.partition("?")[0] for link in reading.links} - {path})
     offers = {
-        *_passages(words, url),
+        *_passages(words, url, one_by_one="?" in url or reading.noindex),
         *(figures if len(figures := set(_FIGURE.findall(text))) > _FIGURES_OF_A_TABLE else ()),
         *(source.partition("?")[0] for source in media),
-        *_ways_out(url, links),
+        *(() if reading.noindex else _ways_out(url, reading.links)),
     }
     return Substance(
         exactly=_checksum(path, text, *media, *leads_to),
@@ -41,12 +41,12 @@ def substance_of(
     )
 
 
-def _passages(words: str, url: str) -> list[str]:
-    """A query can pick and order a site's passages in countless ways, so there each counts alone.
+def _passages(words: str, url: str, *, one_by_one: bool) -> list[str]:
+    """A query or a site's tools can pick and order its passages in countless ways.
 
-    The words of the URL, which such a page often quotes, are left out.
+    So there each counts alone, less the words of the URL, which such a page often quotes.
     """
-    if "?" not in url:
+    if not one_by_one:
         return [" ".join(filter(None, words.split("\0")))]
     echoes = set(_WORD.findall(unquote_plus(target_of(url)).lower()))
     return [
