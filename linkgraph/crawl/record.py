@@ -224,7 +224,10 @@ class Recorder:
         """Bring what is stored in line with the parameters to drop and the traps."""
         db, traps, spared = self._ledger.db, self._traps, self._webs.starts_by_page.keys()
         self._has_swept = self._has_recorded
-        sweeps.keep_barren(db, traps.take_barren())
+        if barren := traps.barren_pages():
+            # One that is the only way to a good page is of use after all.
+            ways = traps.ways_to(sweeps.unreached(db, traps.finds_on(barren), without=barren))
+            sweeps.keep_barren(db, (each for each in barren.items() if each[0] not in ways))
         if not (self._parameters.drops_any or traps.cut_off):
             return
         if self._parameters.drops_any:

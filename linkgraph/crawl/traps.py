@@ -1,6 +1,7 @@
 """Patterns of URLs that a site can make up without end: filters, calendars, a wiki's tools.
 
 A page is *barren* if it offers no text, picture or way out that the crawl has not seen already.
+It is *worthless* as well if it is marked `noindex`, or repeats another page but for its numbers.
 
 - A pattern **waits** until the rest is done if it keeps giving copies, `noindex` pages, or barren
   views (see `is_view`).
@@ -11,7 +12,7 @@ This module does no I/O; `store/sweeps.py` moves what is cut off to Rejected.
 """
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
@@ -24,6 +25,7 @@ from linkgraph.web.urls import UrlPatterns
 
 _DULL_PAGES = 3  # a pattern waits once it has given this many more dull pages than good ones
 _NEW_OUTWEIGHS = 3  # a dull page that does say something new makes up for this many that do not
+_BARREN, _WORTHLESS = 1, 2
 _REMEMBERED = 500_000
 
 
@@ -53,7 +55,7 @@ class Traps:
         self._is_barren, self._found_on = Column(), Column()
         self._chain = Column()  # how many barren pages in a row led here; 0 once one was of use
         for page_id in barren_ids:
-            self._is_barren[page_id] = True
+            self._is_barren[page_id] = _BARREN
 
     def is_trap(self, url: str) -> bool:
         return bool(self.cut_off) and pattern_of(url) in self.cut_off and url not in self._allowed
@@ -81,12 +83,12 @@ class Traps:
         if not (substance or self._records):
             return
         pattern = pattern_of(url)
+        self._is_barren[page_id] = self._chain[page_id] = 0  # the id may have been another page's
         is_new = substance is None or self._is_new(page_id, pattern, substance.offers)
         names_another = substance and "?" in url and substance.canonical not in (None, url)
         is_dull = is_copy or noindex or (not is_new and is_view(url))
-        self._is_barren[page_id] = self._chain[page_id] = 0  # the id may have been another page's
-        if noindex or not is_new:
-            self._mark_barren(page_id, pattern)
+        if noindex:
+            self._mark(page_id, pattern, _WORTHLESS)
         if not is_new:
             self._chain[page_id] = self._chain[self._found_on[page_id]] + 1
         elif not is_dull:
@@ -135,39 +137,49 @@ class Traps:
         if record.barren_run >= limits.BARREN_RUN:
             self.cut_off.add(pattern)
 
-    def take_barren(self) -> list[int]:
-        """The barren pages of patterns that are or may be traps, unless they led to a good page."""
-        page_ids: list[int] = []
-        for pattern in [
-            each for each, record in self._records.items() if record.dull or each in self.cut_off
-        ]:
-            page_ids += self._records[pattern].barren_ids
-            self._records[pattern].barren_ids = array("i")
-        of_use: set[int] = set()
-        for good in self._good_ids if page_ids else ():
-            if not self._is_barren[good]:
-                of_use.update(takewhile(lambda each: each not in of_use, self._way_back(good)))
-        return [each for each in page_ids if self._is_barren[each] and each not in of_use]
+    def barren_pages(self) -> dict[int, bool]:
+        """Those of the patterns that are or may prove traps, by id: whether each is worthless."""
+        return {
+            page_id: self._is_barren[page_id] == _WORTHLESS
+            for record in self._records.values()
+            if record.dull or record.pattern in self.cut_off
+            for page_id in record.barren_ids
+            if self._is_barren[page_id]
+        }
+
+    def finds_on(self, barren_ids: Container[int]) -> list[int]:
+        """The good pages that were found on these."""
+        found = (each for each in self._good_ids if self._found_on[each] in barren_ids)
+        return [each for each in found if not self._is_barren[each]]
+
+    def ways_to(self, page_ids: Iterable[int]) -> set[int]:
+        """The pages that led to these."""
+        ways: set[int] = set()
+        for page_id in page_ids:
+            ways.update(takewhile(lambda each: each not in ways, self._way_back(page_id)))
+        return ways
 
     def _record(self, pattern: str) -> _Record:
         return self._records.get(pattern) or self._records.setdefault(pattern, _Record(pattern))
 
     def _is_new(self, page_id: int, pattern: str, offers: frozenset[int]) -> bool:
-        if len(self._seen) > _REMEMBERED:
+        if len(self._seen) > _REMEMBERED or len(self._first_to_offer) > _REMEMBERED:
             self._seen, self._first_to_offer = set(), {}
-        whole = hash((pattern, offers))
-        if not self._seen.issuperset(offers):
+        first = self._first_to_offer.setdefault(hash((pattern, offers)), page_id)
+        if first != page_id:  # a calendar's first January is new only until its second is seen
+            self._mark(first, pattern, _WORTHLESS)
+            self._mark(page_id, pattern, _WORTHLESS)
+        elif self._seen.issuperset(offers):
+            self._mark(page_id, pattern, _BARREN)
+        else:
             self._seen |= offers
-            self._first_to_offer[whole] = page_id
             return True
-        # A calendar's first January is new only until its second has been seen.
-        if first := self._first_to_offer.pop(whole, None):
-            self._mark_barren(first, pattern)
         return False
 
-    def _mark_barren(self, page_id: int, pattern: str) -> None:
-        self._is_barren[page_id] = True
-        self._record(pattern).barren_ids.append(page_id)
+    def _mark(self, page_id: int, pattern: str, how: int) -> None:
+        if not self._is_barren[page_id]:
+            self._record(pattern).barren_ids.append(page_id)
+        self._is_barren[page_id] = how
 
     def _way_back(self, page_id: int) -> Iterator[int]:
         """The page that this one was found on, and so on. Each is older than the last."""

@@ -97,7 +97,8 @@ CREATE TABLE Variants (
 CREATE INDEX VariantsShowing ON Variants (shows);
 CREATE INDEX VariantsNaming ON Variants (canonical) WHERE canonical IS NOT NULL;
 CREATE TABLE Barren (
-    page_id INTEGER PRIMARY KEY REFERENCES Pages
+    page_id INTEGER PRIMARY KEY REFERENCES Pages,
+    is_worthless INTEGER NOT NULL
 );
 CREATE TABLE Stale (
     page_id INTEGER PRIMARY KEY REFERENCES Pages
@@ -128,7 +129,8 @@ _UPGRADES = (
     CREATE INDEX VariantsShowing ON Variants (shows);
     CREATE INDEX VariantsNaming ON Variants (canonical) WHERE canonical IS NOT NULL;
     CREATE TABLE Barren (
-        page_id INTEGER PRIMARY KEY REFERENCES Pages
+        page_id INTEGER PRIMARY KEY REFERENCES Pages,
+        is_worthless INTEGER NOT NULL
     )
     """,
 )

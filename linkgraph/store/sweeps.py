@@ -83,16 +83,30 @@ def forget_barren(db: sqlite3.Connection, page_id: int) -> None:
         write_setting(db, "rejudge", True)
 
 
-def keep_barren(db: sqlite3.Connection, page_ids: Iterable[int]) -> None:
-    db.executemany("REPLACE INTO Barren (page_id) SELECT id FROM Pages WHERE id = ?", zip(page_ids))
+def unreached(db: sqlite3.Connection, page_ids: list[int], without: Iterable[int]) -> list[int]:
+    """Those of these pages to which every path from a start leads through one of `without`."""
+    query = """WITH RECURSIVE Reached (id) AS (
+                   SELECT page_id FROM Starts
+                   UNION SELECT redirect_to FROM Reached JOIN Pages USING (id)
+                   UNION SELECT to_id FROM Reached JOIN Links ON from_id = id
+                         WHERE id NOT IN (SELECT value FROM json_each(?2)))
+               SELECT value FROM json_each(?1) EXCEPT SELECT id FROM Reached"""
+    rows = db.execute(query, (str(page_ids), str(list(without)))) if page_ids else ()
+    return [page_id for (page_id,) in rows]
+
+
+def keep_barren(db: sqlite3.Connection, pages: Iterable[tuple[int, bool]]) -> None:
+    insert = "REPLACE INTO Barren (page_id, is_worthless) SELECT id, ?2 FROM Pages WHERE id = ?1"
+    db.executemany(insert, pages)
 
 
 def cut_off(
     db: sqlite3.Connection, reason_for: Callable[[str], str | None], spared: Collection[int]
 ) -> None:
-    """Reject a trap's queued URLs that only barren pages link to, and its barren pages' links.
+    """Take out of the graph a trap's worthless pages, and those that only barren pages link to.
 
-    Those pages stay, but with no link to or from them they neither hold rank nor give any.
+    Queued ones are forgotten. Stored ones stay, but their links in and out go to Rejected, so that
+    they neither hold rank nor give any.
     """
     db.execute("CREATE TEMP TABLE Cut (id INTEGER PRIMARY KEY, reason TEXT, is_queued INTEGER)")
     candidates = """SELECT id, url, state = 'queued' FROM Pages WHERE state = 'queued'
@@ -106,10 +120,13 @@ def cut_off(
         ),
     )
     db.execute(
-        """DELETE FROM Cut WHERE is_queued AND id NOT IN (
-               SELECT to_id FROM Links WHERE to_id IN (SELECT id FROM Cut WHERE is_queued)
+        """DELETE FROM Cut WHERE id NOT IN (
+               SELECT to_id FROM Links WHERE to_id IN (SELECT id FROM Cut)
                GROUP BY to_id HAVING min(from_id IN (SELECT page_id FROM Barren))
-               EXCEPT SELECT redirect_to FROM Pages WHERE redirect_to IS NOT NULL)"""
+               UNION SELECT page_id FROM Barren WHERE page_id NOT IN (
+                   SELECT to_id FROM Links WHERE to_id IN (SELECT id FROM Cut))
+               EXCEPT SELECT redirect_to FROM Pages WHERE redirect_to IS NOT NULL
+               UNION SELECT page_id FROM Barren WHERE is_worthless)"""
     )
     db.execute(
         """INSERT INTO Cut (id, reason, is_queued) WITH RECURSIVE Hops (id, reason) AS (
