@@ -1,7 +1,7 @@
 """Patterns of URLs that a site can make up without end: filters, calendars, a wiki's tools.
 
 A page is *barren* if it offers no text, picture or way out that the crawl has not seen already.
-It is *worthless* as well if it is marked `noindex`, or repeats another page but for its numbers.
+It is *worthless* as well if it is marked `noindex`, or is one of several alike but for numbers.
 
 - A pattern **waits** until the rest is done if it keeps giving copies, `noindex` pages, or barren
   views (see `is_view`).
@@ -26,7 +26,8 @@ from linkgraph.web.urls import UrlPatterns
 _DULL_PAGES = 3  # a pattern waits once it has given this many more dull pages than good ones
 _NEW_OUTWEIGHS = 3  # a dull page that does say something new makes up for this many that do not
 _BARREN, _WORTHLESS = 1, 2
-_REMEMBERED = 500_000
+_SEVERAL = 5
+_REMEMBERED = 200_000
 
 
 @dataclass(slots=True)
@@ -49,7 +50,7 @@ class Traps:
         self._records: dict[str, _Record] = {}
         self._waiting: set[str] = set()
         self._seen: set[int] = set()
-        self._first_to_offer: dict[int, int] = {}  # a page's id, by the hash of all that it offers
+        self._alike: dict[int, tuple[int, ...]] = {}  # page ids, by the hash of all that they offer
         self._good_ids = array("i")
         self._pattern_of: dict[int, str] = {}  # for the dull pages
         self._is_barren, self._found_on = Column(), Column()
@@ -84,17 +85,19 @@ class Traps:
             return
         pattern = pattern_of(url)
         self._is_barren[page_id] = self._chain[page_id] = 0  # the id may have been another page's
-        is_new = substance is None or self._is_new(page_id, pattern, substance.offers)
+        is_new = substance is None or not self._seen.issuperset(substance.offers)
+        if substance:
+            self._remember(page_id, pattern, substance.offers, is_copy=is_copy)
         names_another = substance and "?" in url and substance.canonical not in (None, url)
         is_dull = is_copy or noindex or (not is_new and is_view(url))
-        if noindex:
-            self._mark(page_id, pattern, _WORTHLESS)
-        if not is_new:
+        if noindex or not is_new:
+            self._mark(page_id, pattern, _WORTHLESS if noindex else _BARREN)
+        # An item may be thin, and still show that the `noindex` pager which lists it is no trap.
+        lister = self._pattern_of.get(self._found_on[page_id])
+        if not is_dull and (is_new or lister not in (None, pattern)):
+            self._credit_the_way_to(page_id, lister)
+        elif not is_new:
             self._chain[page_id] = self._chain[self._found_on[page_id]] + 1
-        elif not is_dull:
-            self._good_ids.append(page_id)
-            for behind in takewhile(self._chain.__getitem__, self._way_back(page_id)):
-                self._chain[behind] = 0
         if is_dull:
             self._note_tangle(page_id, pattern)
             self._score(pattern, +1, -_NEW_OUTWEIGHS if is_new else +1)
@@ -109,9 +112,17 @@ class Traps:
         if self._is_barren[self._found_on[page_id]]:
             self._score(pattern_of(url), +1, +1)
 
+    def _credit_the_way_to(self, page_id: int, lister: str | None) -> None:
+        self._good_ids.append(page_id)
+        for behind in takewhile(self._chain.__getitem__, self._way_back(page_id)):
+            self._chain[behind] = 0
+        if lister:
+            self._records[lister].barren_run = 0
+
     def _note_tangle(self, page_id: int, pattern: str) -> None:
-        if len(self._pattern_of) < _REMEMBERED:
-            self._pattern_of[page_id] = pattern
+        if len(self._pattern_of) > _REMEMBERED:
+            self._pattern_of.clear()
+        self._pattern_of[page_id] = pattern
         if other := self._pattern_of.get(self._found_on[page_id]):
             self._record(pattern).tangled_with.add(other)
             self._record(other).tangled_with.add(pattern)
@@ -162,24 +173,23 @@ class Traps:
     def _record(self, pattern: str) -> _Record:
         return self._records.get(pattern) or self._records.setdefault(pattern, _Record(pattern))
 
-    def _is_new(self, page_id: int, pattern: str, offers: frozenset[int]) -> bool:
-        if len(self._seen) > _REMEMBERED or len(self._first_to_offer) > _REMEMBERED:
-            self._seen, self._first_to_offer = set(), {}
-        first = self._first_to_offer.setdefault(hash((pattern, offers)), page_id)
-        if first != page_id:  # a calendar's first January is new only until its second is seen
-            self._mark(first, pattern, _WORTHLESS)
-            self._mark(page_id, pattern, _WORTHLESS)
-        elif self._seen.issuperset(offers):
-            self._mark(page_id, pattern, _BARREN)
-        else:
-            self._seen |= offers
-            return True
-        return False
+    def _remember(
+        self, page_id: int, pattern: str, offers: frozenset[int], *, is_copy: bool
+    ) -> None:
+        if len(self._seen) > _REMEMBERED or len(self._alike) > _REMEMBERED:
+            self._seen, self._alike = set(), {}
+        self._seen |= offers
+        if not is_copy:
+            key = hash((pattern, offers))
+            alike = self._alike[key] = (*self._alike.get(key, ())[1 - _SEVERAL :], page_id)
+            # A calendar's first January seems new until a few more have been seen.
+            for each in alike if len(alike) == _SEVERAL else ():
+                self._mark(each, pattern, _WORTHLESS)
 
     def _mark(self, page_id: int, pattern: str, how: int) -> None:
         if not self._is_barren[page_id]:
             self._record(pattern).barren_ids.append(page_id)
-        self._is_barren[page_id] = how
+        self._is_barren[page_id] = max(how, self._is_barren[page_id])
 
     def _way_back(self, page_id: int) -> Iterator[int]:
         """The page that this one was found on, and so on. Each is older than the last."""

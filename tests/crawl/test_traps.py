@@ -164,6 +164,10 @@ def pager(handler):
     return page(f"/item?id={number}", *[f"/?page={number + 1}"] * (number < 1499))
 
 
+def noindex_pager(handler):
+    return NOINDEX * handler.path.startswith("/?page") + pager(handler)
+
+
 def book(handler):
     number = number_in(handler)
     following = [f"/chapter/{number + 1}"] * (number < 1499)
@@ -184,7 +188,8 @@ def tables_by_day(handler):
 
 
 @pytest.mark.parametrize(
-    ("route", "pages"), [(pager, 3000), (book, 1500), (thin_tree, 3000), (tables_by_day, 501)]
+    ("route", "pages"),
+    [(pager, 3000), (noindex_pager, 3000), (book, 1500), (thin_tree, 3000), (tables_by_day, 501)],
 )
 def test_a_long_or_thin_site_is_no_trap(scripts, serve, route, pages):
     notes = scripts.crawl(serve({"*": route}).url(), "--quiet").stderr

@@ -47,7 +47,7 @@ def _passages(words: str, url: str, *, one_by_one: bool) -> list[str]:
     So there each counts alone, less the words of the URL, which such a page often quotes.
     """
     if not one_by_one:
-        return [" ".join(filter(None, words.split("\0")))]
+        return [" ".join(words.replace("\0", " ").split())]
     echoes = set(_WORD.findall(unquote_plus(target_of(url)).lower()))
     return [
         " ".join([word for word in _WORD.findall(passage) if word not in echoes])
