@@ -304,7 +304,9 @@ class Crawl:
         counts, servers = self._ledger.counts, self._scheduler.servers
         report.fetched, report.queued = counts[State.FETCHED], counts[State.QUEUED]
         report.failed, report.blocked = counts[State.ERROR], counts[State.BLOCKED]
-        report.too_deep = self._backlog.too_deep if ending is Ending.FINISHED else 0
+        report.too_deep = (
+            min(self._backlog.too_deep, report.queued) if ending is Ending.FINISHED else 0
+        )
         report.traps = count_traps(self._ledger.db)
         report.stale = count_stale(self._ledger.db)
         left = {origin: str(each.closed.error) for origin, each in servers.items() if each.closed}

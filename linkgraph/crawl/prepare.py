@@ -11,10 +11,10 @@ from itertools import count
 from pathlib import Path
 
 from linkgraph.crawl.access import Access, login_origins
-from linkgraph.crawl.copies import Parameters
 from linkgraph.crawl.entries import Entry, UrlEntry, read_url
 from linkgraph.crawl.gists import reading_of
 from linkgraph.crawl.options import Options, Rules
+from linkgraph.crawl.parameters import Parameters
 from linkgraph.crawl.scope import Scope
 from linkgraph.crawl.traps import Traps
 from linkgraph.crawl.webs import Start, Webs
@@ -68,6 +68,7 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
     ledger.begin()
     for web in rescope.mend_deletions(db):
         progress.note(f"The start page of {web} was deleted from Pages, so that URL stands in.")
+    ledger.recount()
     before = Rules(**read_setting(db, "rules", {}))
     rules = before.changed_by(options)
     write_setting(db, "rules", asdict(rules))

@@ -21,6 +21,7 @@ from linkgraph.store.schema import (
     ACTION,
     NOINDEX_START,
     REDIRECT_LOOP,
+    REPEATING,
     TOO_MANY_REDIRECTS,
     TRAPS,
     State,
@@ -76,8 +77,10 @@ class Recorder:
         self._has_recorded = True
         is_current = asked.state == State.QUEUED and not self._has_swept
         page = asked if is_current else next(iter(self._ledger.known([asked.id])), None)
-        if page is None or (self._has_swept and not are_one_path(page.url, asked.url)):
+        if page is None:
             return
+        if page.state == State.FETCHED and (visit.status in GONE or visit.location):
+            self._queue_copies_of(page)
         if visit.content and page.state != State.FETCHED and not has_room:
             self._ledger.store_other(page, State.QUEUED)  # a revisit found a new page
         elif visit.content:
@@ -100,6 +103,13 @@ class Recorder:
             if state is State.ERROR:
                 self._stored.append(StoredPage(page.id, page.url, visit.error))
         self._webs.visited(page.id)
+
+    def _queue_copies_of(self, page: Known) -> None:
+        """They may outlive it."""
+        for copy in self._ledger.known(self._ledger.redirects_to([page.id])):
+            if copy.is_copy and are_one_path(copy.url, page.url):
+                self._ledger.store_other(copy, State.QUEUED)
+                self._found.new.append((copy.id, copy.url))
 
     def take_back(self, origin: str, seen: str, page_ids: list[int]) -> None:
         """A site is not itself: queue these new pages again, and forget what only they led to."""
@@ -160,6 +170,7 @@ class Recorder:
         self._traps.found(page.id, [page_id for page_id, _ in self._found.new[found_before:]])
         if is_back_in_trap and not all(map(self._traps.is_trap, set(reading.links) - old_links)):
             sweeps.forget_barren(ledger.db, page.id)  # such as a pager's page that has filled up
+        self._parameters.learn(page, content.reading)
         copies = self._fold_variants(page, reading)
         others = [each for each in copies if each.id != page.id]
         is_copy = len(others) < len(copies)
@@ -178,9 +189,7 @@ class Recorder:
                 self._found.redirects.append((page.id, named))  # it is no click further
         elif not ledger.has_variants:
             return []
-        stored = ledger.one(page.id)
-        self._parameters.learn(stored, reading)
-        original, *copies = same_variants(ledger, stored, reading)
+        original, *copies = same_variants(ledger, ledger.one(page.id), reading)
         for copy in copies:
             ledger.fold(copy, original.id)
             self._found.redirects.append((copy.id, original.id))
@@ -210,12 +219,13 @@ class Recorder:
         """Queue a folder's files that no link has led to, under any spelling."""
         ledger, unlinked = self._ledger, []
         for url in html_urls(folder):
-            if ledger.find_or_rename(url) or url.endswith("/404.html"):
+            if ledger.find_or_rename(url) or url.endswith(("/404.html", "/404/index.html")):
                 continue
             twins = ledger.known(list(filter(None, map(ledger.find_or_rename, spellings_of(url)))))
             twins = [twin for twin in twins if is_one_file(folder, url, twin.url)]
             if not twins:
-                unlinked.append(url)
+                spellings = [each for each in spellings_of(url) if ledger.variants_of(each)]
+                unlinked.append(spellings[0] if spellings else url)
             for twin in [twin for twin in twins if twin.state == State.FETCHED][:1]:
                 self._store_redirect(ledger.one(ledger.add(url)), 200, twin.id)
         self.queue_unlinked(unlinked)
@@ -242,7 +252,9 @@ class Recorder:
         """Turn the rejected links that are now in scope into links, with no refetch."""
         db = self._ledger.db
         for rowid, from_id, (url, reason, nofollow) in rescope.rejections(db):
-            if reason == TOO_MANY_REDIRECTS:
+            if reason == TOO_MANY_REDIRECTS or (
+                reason == REPEATING and url not in self._traps.allowed
+            ):
                 continue
             place = self._scope.judge_markup(url, nofollow, reason == ACTION) or self._place(
                 self._parameters.stripped(url)
@@ -268,13 +280,14 @@ class Recorder:
         # Nearly every link is to a known page, and has no mark. Only the others need a verdict.
         ids = dict(zip(reading.links, map(self._ledger.cached_ids.get, reading.links), strict=True))
         rejections = []
+        is_echo = "?" not in page.url and self._traps.is_echo(page.id, page.url, content.digest)
         for url in [url for url, page_id in ids.items() if not page_id or url in marked]:
             is_nofollow = url in reading.nofollow
             place = (
                 self._scope.judge_markup(url, is_nofollow, url in reading.acting)
                 or ids[url]
                 or rejected.get(url)
-                or self._place(url)
+                or self._place(url, REPEATING if is_echo else None)
             )
             if isinstance(place, str):
                 rejections.append(Rejection(url, place, is_nofollow))
@@ -290,14 +303,14 @@ class Recorder:
             self._ledger.reject(page.id, rejections)
             self.report.links_rejected.update([each.reason for each in rejections])
 
-    def _place(self, url: str) -> int | str:
-        """The URL's page id, or the reason why it has none."""
+    def _place(self, url: str, refusal: str | None = None) -> int | str:
+        """The URL's page id, or the reason why it has none. With a `refusal`, it is not queued."""
         if page_id := self._ledger.find_or_rename(url):
             return page_id
         if reason := self._scope.judge(url):
             self._recent_rejections()[url] = reason
             return reason
-        return self._queue(url)
+        return refusal or self._queue(url)
 
     def _queue(self, url: str) -> int:
         page_id = self._ledger.add(url)

@@ -98,7 +98,8 @@ class Ledger:
         self.counts.clear()
         self.counts.update(count_states(self.db))
         self.cached_ids.clear()
-        self.last_id = self.db.execute("SELECT coalesce(max(id), 0) FROM Pages").fetchone()[0]
+        query = "SELECT max(coalesce(max(id), 0), ?) FROM Pages"
+        self.last_id = self.db.execute(query, (self.last_id,)).fetchone()[0]
 
     # Reading
 
@@ -207,10 +208,10 @@ class Ledger:
 
     def add(self, url: str) -> int:
         """Queue a URL that is not in Pages."""
-        page_id = self.db.execute("INSERT INTO Pages (url) VALUES (?)", (url,)).lastrowid
-        assert page_id is not None
+        # SQLite would give a deleted page's id again, while the crawl may still remember that page.
+        page_id = self.last_id = self.last_id + 1
+        self.db.execute("INSERT INTO Pages (id, url) VALUES (?, ?)", (page_id, url))
         self.counts[State.QUEUED] += 1
-        self.last_id = page_id
         return self._remember(url, page_id)
 
     def store_page(

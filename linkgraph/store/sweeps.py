@@ -21,7 +21,7 @@ def merge(
     Return the ids of the fetched pages that went.
     """
     groups = defaultdict(list)
-    for row in db.execute("SELECT id, state, url FROM Pages WHERE instr(url, '?')"):
+    for row in db.execute("SELECT id, state, url FROM Pages WHERE url GLOB '*[?;]*'"):
         if row[0] not in spared and (url := stripped(row[2])) != row[2]:
             groups[url].append(row[:2])
     moves, fetched = [], []
@@ -52,8 +52,11 @@ def _redirect_links(db: sqlite3.Connection, moves: list[tuple[int, int]]) -> Non
     db.execute("CREATE TEMP TABLE Moves (old INTEGER PRIMARY KEY, new INTEGER)")
     db.executemany("INSERT INTO Moves (old, new) VALUES (?, ?)", moves)
     db.execute(
-        """CREATE TEMP TABLE Moved AS SELECT from_id, new, nofollow
-           FROM Links CROSS JOIN Moves ON old = to_id"""
+        """CREATE TEMP TABLE Moved AS
+           SELECT coalesce(source.new, from_id) AS from_id, coalesce(target.new, to_id) AS new,
+                  nofollow
+           FROM Links LEFT JOIN Moves source ON source.old = from_id
+           LEFT JOIN Moves target ON target.old = to_id WHERE source.new OR target.new"""
     )
     db.execute("DELETE FROM Links WHERE to_id IN (SELECT old FROM Moves)")
     db.execute(

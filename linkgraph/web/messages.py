@@ -92,8 +92,8 @@ class Substance(NamedTuple):
     """Read only for a page that may be made up: it is noindex, or its URL has a query or digit."""
 
     exactly: int  # a checksum that is equal for the variants of a path that show the same
-    roughly: int  # the same, less the numbers
-    offers: frozenset[int]  # checksums of its passages, its pictures and its ways out
+    roughly: int  # the same, less the numbers and the links
+    offers: frozenset[int]  # checksums of its passages and its pictures
     canonical: str | None
 
 

@@ -12,8 +12,7 @@ _INDEX_NAMES = ("", "index", *INDEX_FILES)
 # A path up to its first word with a digit, or a wiki's `Special:`, or else its last slash.
 _STEM = re.compile(r".*?(?=[A-Za-z%]*\d)|[^:]*:|.*/")
 _has_digit = re.compile(r"\d").search
-_DATE = r"(?:19|20|21)\d\d[-/](?:0?[1-9]|1[0-2])(?!\d)|=(?:19|20|21)\d\d(?:0[1-9]|1[0-2])"
-_is_view = re.compile(rf"\?.*(?:[&;,]|%2C|%7C)|(?<!\d){_DATE}").search
+_IN_PATH = re.compile(r";([^;/=]+=[^;/]*)")
 
 
 def spellings_of(url: str) -> list[str]:
@@ -33,13 +32,17 @@ def are_one_path(url: str, other: str) -> bool:
 
 
 def parameters_of(url: str) -> list[str]:
-    """Each `name=value` of the query."""
-    return url.partition("?")[2].split("&") if "?" in url else []
+    """Each `name=value` of the query, and each `;name=value` of the path."""
+    address, _, query = url.partition("?")
+    return _IN_PATH.findall(address) + (query.split("&") if query else [])
 
 
 def without_parameters(url: str, is_unwanted: Callable[[str], object]) -> str:
-    kept = "&".join([each for each in parameters_of(url) if not is_unwanted(each)])
-    return url.partition("?")[0] + (f"?{kept}" if kept else "")
+    address, _, query = url.partition("?")
+    if ";" in address:
+        address = _IN_PATH.sub(lambda found: "" if is_unwanted(found[1]) else found[0], address)
+    kept = query and "&".join([each for each in query.split("&") if not is_unwanted(each)])
+    return f"{address}?{kept}" if kept else address
 
 
 def is_named(names: Iterable[str], parameter: str) -> bool:
@@ -57,7 +60,7 @@ def handed_out(url: str, links: list[str]) -> list[str]:
     Those of its own URL do not count, nor one that only leads back to it, such as `page=2`.
     """
     site = f"{origin_of(url)}/"
-    if not (with_query := [link for link in links if "?" in link and link.startswith(site)]):
+    if not (with_query := [link for link in links if "=" in link and link.startswith(site)]):
         return []
     times = Counter(each for link in with_query for each in set(parameters_of(link)))
     half = max(sum(link.startswith(site) for link in links) / 2, 2)
@@ -91,8 +94,3 @@ def pattern_of(url: str) -> str:
         return origin + path
     name, equals, _ = query.partition("=")
     return f"{origin}{path}?{'*&*' if '&' in query else f'{name}=*' if equals else '*'}"
-
-
-def is_view(url: str) -> bool:
-    """Whether it combines choices or names a date. A site can offer those without end."""
-    return bool(_is_view(url, url.index("/", 8)))

@@ -99,7 +99,11 @@ def test_a_shops_filters_go_last_and_end(scripts, serve, head):
 @pytest.mark.parametrize(
     ("url_of", "pattern", "most"),
     [
-        (lambda n: f"/calendar/{n // 12}/{n % 12 + 1:02}", "/calendar/*", limits.BARREN_RUN),
+        (
+            lambda n: f"/calendar/{n // 12}/{n % 12 + 1:02}",
+            "/calendar/*",
+            limits.BARREN_RUN + 12 * (2027 - 1990),
+        ),
         (lambda n: f"/events?month={n}", "/events?month=*", 2 * limits.BARREN_CHAIN),
     ],
 )

@@ -2,14 +2,13 @@
 
 import hashlib
 import re
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import unquote_plus
 from zlib import crc32
 
 from turbohtml import Document
 
 from linkgraph.web.messages import Reading, Substance
-from linkgraph.web.patterns import handed_out, is_view, pattern_of, without_parameters
-from linkgraph.web.urls import origin_of, target_of
+from linkgraph.web.urls import target_of
 
 _NUMBER = re.compile(r"\d[\da-f.,:-]*")  # or the rest of a time or of a hexadecimal id
 _FIGURE = re.compile(r"\d[\d.,]+\d")
@@ -23,19 +22,17 @@ def substance_of(
 ) -> Substance:
     """Call this last: it takes the scripts and styles out of the document."""
     media = [element.attr("src") or "" for element in document.select(_MEDIA)]
-    text = "\0".join(document.remove("script, style").stripped_strings)
+    text = _text_of(document)
     words = _NUMBER.sub("", text)
     path = url.partition("?")[0]
     leads_to = sorted({link.partition("?")[0] for link in reading.links} - {path})
-    offers = {
-        *_passages(words, url, one_by_one="?" in url or reading.noindex),
-        *(figures if len(figures := set(_FIGURE.findall(text))) > _FIGURES_OF_A_TABLE else ()),
-        *(source.partition("?")[0] for source in media),
-        *(() if reading.noindex else _ways_out(url, reading.links)),
-    }
+    figures = set(_FIGURE.findall(text))
+    rest = [*media, *(sorted(figures) if len(figures) > _FIGURES_OF_A_TABLE else ())]
+    rest = [each.partition("?")[0] for each in rest]
+    offers = {*_passages(words, url, one_by_one="?" in url or reading.noindex), *rest}
     return Substance(
         exactly=_checksum(path, text, *media, *leads_to),
-        roughly=_checksum(path, words, *leads_to),
+        roughly=_checksum(words, *rest),
         offers=frozenset([crc32(each.encode()) for each in offers]),
         canonical=canonical,
     )
@@ -55,18 +52,13 @@ def _passages(words: str, url: str, *, one_by_one: bool) -> list[str]:
     ]
 
 
-def _ways_out(url: str, links: list[str]) -> list[str]:
-    """The links to other kinds of page on the site. `/login?next=/this/page` is none."""
-    own, site, quoted = pattern_of(url), f"{origin_of(url)}/", unquote(target_of(url))
-    if sessions := handed_out(url, links):
-        links = [without_parameters(link, sessions.__contains__) for link in links]
-    return [
-        link
-        for link in links
-        if link.startswith(site)
-        and pattern_of(link) != own
-        and not (is_view(link) or ("?" in link and quoted in unquote(link)))
-    ]
+def words_of(document: Document) -> set[str]:
+    """All the words and numbers that a page shows."""
+    return set(re.findall(r"\w+", _text_of(document).lower()))
+
+
+def _text_of(document: Document) -> str:
+    return "\0".join(document.remove("script, style").stripped_strings)
 
 
 def _checksum(*parts: str) -> int:
