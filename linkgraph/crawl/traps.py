@@ -11,7 +11,6 @@ This module does no I/O; `store/sweeps.py` moves what is cut off to Rejected.
 """
 
 import re
-import time
 from array import array
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -26,12 +25,12 @@ from linkgraph.web.urls import UrlPatterns, target_of
 
 _DULL_PAGES = 3  # a pattern waits once it has given this many more dull pages than others
 _NEW_OUTWEIGHS = 3  # a dull page that does say something new makes up for this many that do not
+_DEEP = 4  # barren pages in a row. An archive by year, month and day has three
 _SEVERAL = 5
 _REMEMBERED = 200_000
 # A worthless page is marked `noindex`, or is one of several that differ only in their numbers.
 _BARREN, _WORTHLESS = 1, 2
-_MONTH = re.compile(r"(?<!\d)((?:19|20|21)\d\d)[-/](?:0?[1-9]|1[0-2])(?!\d)")
-_YEARS_WITH_RECORDS = range(1990, time.gmtime().tm_year + 1)
+_names_a_month = re.compile(r"(?<!\d)(?:19|20|21)\d\d[-/](?:0?[1-9]|1[0-2])(?!\d)").search
 _has_list = re.compile(r",|%2C|%7C").search
 
 
@@ -112,16 +111,15 @@ class Traps:
         if noindex or not is_new:
             self._mark(page_id, pattern, _WORTHLESS if noindex else _BARREN)
         is_view = not is_new and _is_view(url, self._records[pattern])
-        is_own_find = source is not None and source.pattern == pattern
         is_dull = is_copy or noindex or is_view
         # An item may be thin, and still show that the pager which lists it is no trap.
-        if not is_dull and (is_new or (source and not is_own_find)):
+        if not is_dull and (is_new or (source and source.pattern != pattern)):
             self._credit_the_way_to(page_id, source)
         elif not is_new:
             self._lengthen_chain(page_id, pattern)
 
         if is_dull:
-            counts = is_own_find or bool(source and (is_copy or noindex))
+            counts = source is not None and (is_copy or noindex or self._chain[page_id] >= _DEEP)
             self._score(pattern, +1, -_NEW_OUTWEIGHS if is_new else counts, source)
         elif substance and "?" in url and substance.canonical not in (None, url):
             self._score(pattern, +1, -limits.BARREN_RUN * is_new)
@@ -228,7 +226,7 @@ class Traps:
 
 
 def _is_view(url: str, record: _Record) -> bool:
-    """Whether a URL combines choices, or names a month for which no site has records."""
+    """Whether a URL combines choices, or names a month. A site can offer those without end."""
     target = target_of(url)
     if query := target.partition("?")[2]:
         parameters = frozenset(re.split("[&;]", query))
@@ -237,4 +235,4 @@ def _is_view(url: str, record: _Record) -> bool:
             record.varying |= {each.partition("=")[0] for each in parameters ^ record.first_query}
         if (len(parameters) > 1 and len(record.varying) > 1) or _has_list(query):
             return True
-    return any(int(year) not in _YEARS_WITH_RECORDS for year in _MONTH.findall(target))
+    return bool(_names_a_month(target))

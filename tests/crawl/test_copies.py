@@ -2,9 +2,10 @@
 
 import itertools
 import json
+import re
 import uuid
 from collections import Counter
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 import pytest
 from hypothesis import given
@@ -43,7 +44,7 @@ PLAIN_GRAPH = set(PATHS), {(path, to) for path in PATHS for to in links_of(path)
 
 def with_sessions(query_for, footer=lambda: ""):
     def answer(handler):
-        path, query = urlsplit(handler.path).path, query_for(handler)
+        path, query = re.split("[?;]", handler.path)[0], query_for(handler)
         html = page(*(to + query for to in links_of(path)), title=path[1:], body=footer())
         return Reply(html, headers={"Set-Cookie": "seen=1"})
 
@@ -70,6 +71,28 @@ def test_a_new_session_id_in_every_reply(scripts, serve, kind, order):
     assert graph(scripts) == PLAIN_GRAPH
     with linkgraph.open_crawl(scripts.db) as crawl:
         assert [each.anchor_text for each in crawl.neighbours("/aa").links_out] == [["link"]] * 4
+
+
+@pytest.mark.parametrize("mark", ["?", ";"])
+def test_a_session_id_on_pages_whose_text_keeps_changing(scripts, serve, mark):
+    quotes = itertools.cycle(["Know thyself", "Nothing in excess", "Surety brings ruin"])
+    scripts.crawl(
+        serve(with_sessions(lambda _: f"{mark}s={uuid.uuid4().hex}", quotes.__next__)).url()
+    )
+    assert graph(scripts) == PLAIN_GRAPH
+
+
+def test_a_parameter_is_no_session_id_for_being_handed_out(scripts, serve):
+    def answer(handler):
+        path, _, name = handler.path.partition("?product=")
+        if not name:
+            return page(f"/reviews?product={path[1:]}", f"/photos?product={path[1:]}", title=path)
+        shown = f'<img src="{name}.jpg">' if path == "/photos" else name * (name > "c")
+        return page(title=path, body=shown)
+
+    scripts.crawl(serve({"/": page(*PATHS), "*": answer}).url(), "--order", "breadth")
+    counts = Counter(path.partition("?")[0] for path in fetched(scripts))
+    assert (counts["/photos"], counts["/reviews"]) == (25, 15 + 1)
 
 
 def test_a_session_id_until_the_cookie_is_back(scripts, serve):
@@ -131,6 +154,31 @@ def test_a_wrong_canonical_url_loses_no_page(scripts, serve):
         "/list?": 59,
         "/index": 301,
     }
+
+
+@pytest.mark.parametrize("options", [[], ["--no-html"]])
+def test_one_title_and_one_canonical_url_do_not_make_one_page(scripts, serve, options):
+    tag = '<link rel=canonical href="/">'
+    posts = {f"/?id={a}": tag + page("/", body=" ".join(a + b for b in NAMES)) for a in NAMES}
+    scripts.crawl(serve(posts | {"/": page(*posts)}).url(), *options)
+    assert fetched(scripts) == {"/", *posts}
+
+
+def test_a_copy_outlives_its_original(scripts, serve):
+    others = {path: page(title=path[1:]) for path in PATHS[1:]}
+    site = serve(others | {"/": page("/a", "/a.html", *others), "/a": page(), "/a.html": page()})
+    scripts.crawl(site.url())
+    del site.routes["/a"]
+    scripts.crawl("--refresh")
+    assert (scripts.pages()["/a"], scripts.pages()["/a.html"]) == ("error", "fetched")
+
+
+def test_strip_keeps_the_links_of_every_page_that_it_merges(scripts, serve):
+    variants = {f"/a?ref={n}": page(f"/from{n}") for n in (1, 2)}
+    scripts.crawl(serve(variants | {"/": page(*variants), "*": page()}).url())
+    scripts.crawl("--strip", "ref")
+    assert scripts.links() == {("/", "/a"), ("/a", "/from1"), ("/a", "/from2")}
+    assert_consistent(scripts)
 
 
 @pytest.mark.parametrize("options", [[], ["--no-html"]])

@@ -134,3 +134,18 @@ def test_index_files_are_counted_once(scripts):
     assert "20 fetched (20 now" in scripts.crawl("./site", "--pages", "+20").stderr
     assert "40 fetched (20 now" in scripts.crawl("--pages", "+20").stderr
     assert "46 fetched (6 now" in scripts.crawl("--quiet").stderr
+
+
+def test_a_rewrite_of_every_path_ends(scripts):
+    shell = page("docs/intro", "blog/new", "about/us")
+    write_site(scripts.folder / "site", {"index.html": shell, "_redirects": "/* /index.html 200"})
+    assert "trap: repeating URL" in scripts.crawl("./site", "--quiet").stderr
+    assert len(scripts.pages()) == 1 + 3 + 9 + 27
+
+
+def test_a_file_that_is_linked_with_a_query_is_no_orphan(scripts):
+    files = {"index.html": page("b?tab=1"), "b.html": page("index.html", title="B")}
+    write_site(scripts.folder / "site", files | {"404/index.html": page()})
+    scripts.crawl("./site")
+    assert graph(scripts)[0] == {"/index.html", "/b"}
+    assert findings(scripts) == set()

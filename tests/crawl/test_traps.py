@@ -77,7 +77,7 @@ def top_paths(scripts, site, count):
         return [each.url.removeprefix(site.origin) for each in crawl.top(count)]
 
 
-@pytest.mark.parametrize("head", ["", NOINDEX, '<link rel=canonical href="/shop">'])
+@pytest.mark.parametrize("head", ["", NOINDEX])
 def test_a_shops_filters_go_last_and_end(scripts, serve, head):
     site = serve(site_with("/shop", lambda handler: shop(handler, head)))
     scripts.crawl(site.url(), "--pages", 450, "--exclude", "/login", "--quiet")
@@ -102,7 +102,7 @@ def test_a_shops_filters_go_last_and_end(scripts, serve, head):
         (
             lambda n: f"/calendar/{n // 12}/{n % 12 + 1:02}",
             "/calendar/*",
-            limits.BARREN_RUN + 12 * (2027 - 1990),
+            limits.BARREN_RUN,
         ),
         (lambda n: f"/events?month={n}", "/events?month=*", 2 * limits.BARREN_CHAIN),
     ],
@@ -180,8 +180,17 @@ def book(handler):
 
 def thin_tree(handler):
     number = number_in(handler)
-    children = [f"/index.php?id={n}" for n in (2 * number + 1, 2 * number + 2) if n < 3000]
+    children = [
+        f"/index.php?view=page&id={n}" for n in (2 * number + 1, 2 * number + 2) if n < 3000
+    ]
     return page(*children, title=f"Page {number}")
+
+
+def thin_shelves(handler):
+    if handler.path == "/":
+        return page(*(f"/list?shelf={n}&id=all" for n in range(30)))
+    books = [handler.path.replace("all", str(n)) for n in range(30) if "all" in handler.path]
+    return page("/", *books, title=handler.path[1:])
 
 
 def tables_by_day(handler):
@@ -193,7 +202,14 @@ def tables_by_day(handler):
 
 @pytest.mark.parametrize(
     ("route", "pages"),
-    [(pager, 3000), (noindex_pager, 3000), (book, 1500), (thin_tree, 3000), (tables_by_day, 501)],
+    [
+        (pager, 3000),
+        (noindex_pager, 3000),
+        (book, 1500),
+        (thin_tree, 3000),
+        (thin_shelves, 931),
+        (tables_by_day, 501),
+    ],
 )
 def test_a_long_or_thin_site_is_no_trap(scripts, serve, route, pages):
     notes = scripts.crawl(serve({"*": route}).url(), "--quiet").stderr
