@@ -10,11 +10,20 @@ from linkgraph.analysis.graph import NOWHERE, Graph
 from linkgraph.errors import LinkgraphError, UsageError
 from linkgraph.store.reading import web_urls
 from linkgraph.typed import unquoted
-from linkgraph.web.urls import Base, normalise, origin_of, target_of, without_twin
+from linkgraph.web.urls import (
+    Base,
+    document_of,
+    normalise,
+    normalise_with_route,
+    origin_of,
+    target_of,
+    without_twin,
+)
 
 _CANDIDATES_SHOWN = 8
 _SUGGESTIONS = 3
 _COMPARED_CLOSELY = 200
+_ROUTE = re.compile("#!?/.*")
 
 Matches = dict[int, str]  # URLs by page id
 
@@ -51,6 +60,14 @@ def _readings(db: sqlite3.Connection, name: str) -> Iterator[Matches]:
         found = where("instr(url, ?)", name)
         yield {id_: url for id_, url in found.items() if has_number(target_of(url))}
         return
+    if route := _ROUTE.search(name):  # a page of its own, if the crawl was rendered
+        tail = (normalise_with_route(f"http://host/{route[0]}") or "").removeprefix("http://host/")
+        routes = where("substr(url, ?) = ?", -len(tail), tail)
+        document = without_twin(name[: route.start()]) if "://" in name else name[: route.start()]
+        yield {id_: url for id_, url in routes.items() if document_of(url).endswith(document)}
+        if tail and where("instr(url, '#') LIMIT 1"):
+            yield where("instr(url, ?)", tail)
+            return
     spellings = _whole_urls(db, name)
     for ending in ("", "/"):
         yield {
@@ -79,7 +96,8 @@ def _whole_urls(db: sqlite3.Connection, name: str) -> set[str]:
     bases = web_urls(db)
     if name.startswith("/"):
         bases = list({origin_of(web) for web in bases})
-    urls = {Base(base).resolve(name) for base in bases if not name.startswith("#")}
+    is_anchor = name.startswith("#") and not _ROUTE.match(name)
+    urls = {Base(base).resolve(name) for base in bases if not is_anchor}
     if not name.startswith("/"):
         urls |= {normalise(f"{scheme}://{name}") for scheme in ("http", "https")}
     return {url for url in urls if url}

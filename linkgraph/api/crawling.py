@@ -6,6 +6,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,11 +14,11 @@ from typing import TYPE_CHECKING, Any
 from linkgraph.api import Location
 from linkgraph.crawl.access import header_value, user_headers
 from linkgraph.crawl.entries import Entry, UrlEntry, read_entry
-from linkgraph.crawl.options import Budget, Options
+from linkgraph.crawl.options import Budget, Options, Rules
 from linkgraph.crawl.report import Ending, Report, StoredPage
 from linkgraph.errors import UsageError
 from linkgraph.progress import SILENT, Progress
-from linkgraph.store.database import DEFAULT_PATH, exclusive, explained, open_database
+from linkgraph.store.database import DEFAULT_PATH, exclusive, explained, open_database, read_setting
 from linkgraph.web.addresses import Network, all_private, network_by_name
 from linkgraph.web.messages import ClientSettings
 from linkgraph.web.urls import hostname_of
@@ -61,6 +62,8 @@ def crawling(
     path = Path(db)
     if not entries and not path.exists():
         raise UsageError(f"There is no {path} to go on with. Name a URL or a folder to crawl.")
+    if options.render:
+        _check_browser(options)
     with ExitStack() as stack:
         # The workers load their libraries while this process loads its own.
         workers = stack.enter_context(closing(_start_workers(entries, options)))
@@ -74,10 +77,36 @@ def crawling(
         connection = stack.enter_context(open_database(path, progress, create=True))
         ledger = Ledger(connection)
         stack.callback(ledger.close)
+        entries, options = _for_rendering(connection, entries, options, progress)
         with progress.task("Preparing the crawl"):
             plan = prepare(ledger, entries, options, progress)
         measure = partial(_measure, connection)
         yield Crawl(ledger, workers, plan, options, measure, progress, on_stored)
+
+
+def _for_rendering(
+    db: sqlite3.Connection, entries: list[Entry], options: Options, progress: Progress
+) -> tuple[list[Entry], Options]:
+    """With --render, start URLs keep their hash routes, and pages stored without it are stale."""
+    before = Rules(**read_setting(db, "rules", {}))
+    if not before.changed_by(options).render:
+        return entries, options
+    if not options.render:
+        _check_browser(options)
+    if not before.render and db.execute("SELECT 1 FROM Pages WHERE state = 'fetched'").fetchone():
+        progress.note("The stored pages were not rendered, so they are visited again.")
+        options = replace(options, refresh=True)
+    return [
+        replace(each, url=each.url + each.route) if isinstance(each, UrlEntry) else each
+        for each in entries
+    ], options
+
+
+def _check_browser(options: Options) -> None:
+    if not options.cluster:  # there it is the workers that need one
+        from linkgraph.web.render.finding import find_browser
+
+        find_browser()
 
 
 def check_offsite(

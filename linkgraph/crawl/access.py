@@ -2,17 +2,27 @@
 
 import base64
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from linkgraph.crawl.actions import acts
 from linkgraph.crawl.entries import UrlEntry
 from linkgraph.crawl.options import DEFAULT_DELAY, Options, Rules
 from linkgraph.errors import UsageError
 from linkgraph.web.addresses import Network, all_private, network_by_name
-from linkgraph.web.messages import Folder, Purpose, Request, Visit
+from linkgraph.web.messages import Folder, Purpose, Rendering, Request, Visit
 from linkgraph.web.redaction import REDACTED
-from linkgraph.web.urls import enclosing_folders, host_of, hostname_of, origin_of, without_twin
+from linkgraph.web.urls import (
+    UrlPatterns,
+    document_of,
+    enclosing_folders,
+    host_of,
+    hostname_of,
+    origin_of,
+    without_twin,
+)
 
 if TYPE_CHECKING:
     from linkgraph.web.cookies import Cookies
@@ -23,6 +33,8 @@ _has_control_character = re.compile(r"[\0-\x08\x0a-\x1f\x7f]").search
 _NO_LOGIN = re.compile(r"Accept.*|Cache-Control|Dnt|From|Pragma|Referer|User-Agent")
 # A shorter value could be an ordinary word, so it is hidden only behind its name.
 _UNMISTAKABLE_LENGTH = 8
+# An app's files may be named after what they are for, as `Logout.js` is.
+_APP_FILES = (".js", ".mjs", ".css", ".md")
 
 
 class Access:
@@ -46,6 +58,7 @@ class Access:
         self._spellings: dict[str, str] = {}  # what to send for a URL
         self._asked_for: dict[str, str] = {}  # how the last redirect to a URL spelt it
         self._cookies: Cookies | None = None
+        self.renders = rules.render
 
     def entrust(self, entry: UrlEntry, options: Options) -> None:
         """Send the user's secrets to a start URL's host, over nothing less safe than that URL."""
@@ -55,11 +68,11 @@ class Access:
             for name, _, value in (secret.partition("=") for secret in entry.secrets):
                 self._parameters.setdefault(origin, {})[name] = value
         if entry.secrets:
-            joint = "&" if "?" in entry.url else "?"
-            self._spellings[entry.url] = entry.url + joint + "&".join(entry.secrets)
+            url = document_of(entry.url)
+            self._spellings[url] = url + ("&" if "?" in url else "?") + "&".join(entry.secrets)
 
     def request(self, url: str, purpose: Purpose, more_headers: dict[str, str]) -> Request:
-        origin = origin_of(url)
+        whole, url, origin = url, document_of(url), origin_of(url)
         headers = self._headers.get(origin, {}) | more_headers
         if cookies := self._cookies and self._cookies.header_for(url):
             headers["Cookie"] = "; ".join(filter(None, (headers.get("Cookie"), cookies)))
@@ -71,18 +84,35 @@ class Access:
             if len(value) >= _UNMISTAKABLE_LENGTH:
                 secrets += [(form, REDACTED) for form in (value, unquote(value))]
         guarded, folder = self._is_guarded(origin), self.folder_of(url)
+        url = whole if purpose is Purpose.PAGE else url
         return Request(url, purpose, headers, guarded, folder, spelling, tuple(secrets))
+
+    def rendered(self, url: str, web: str, delay: float, allows: Callable[[str], bool]) -> Request:
+        """The request for a page as a browser shows it. `allows` is the server's robots.txt."""
+        from linkgraph.web.routes import probe_for
+
+        request, origin = self.request(url, Purpose.PAGE, {}), origin_of(url)
+        headers = self._headers.get(origin, {})
+        has_login = bool(request.secrets) or not all(map(_NO_LOGIN.fullmatch, headers))
+        allowed, excluded = UrlPatterns(self._rules.allow), UrlPatterns(self._rules.exclude)
+        probe = probe_for(url, web)
+        rendering = Rendering(
+            home=web,
+            probe=probe if request.folder or allows(probe) else None,
+            delay=delay,
+            headers=headers,
+            cookies=self._jar().of_site(url),
+            guards_others=not self._all_private,
+            forbids=partial(_is_forbidden, has_login, allowed, excluded),
+        )
+        return request._replace(rendering=rendering)
 
     def learn(self, url: str, visit: Visit) -> None:
         """Keep what a reply says about later requests."""
         if visit.location and (visit.spelling or visit.location in self._spellings):
             self._asked_for[visit.location] = visit.spelling or visit.location
         if visit.cookies:
-            if self._cookies is None:
-                from linkgraph.web.cookies import Cookies  # slow to import, and often not needed
-
-                self._cookies = Cookies()
-            self._cookies.keep(url, visit.cookies)
+            self._jar().keep(document_of(url), visit.cookies)
 
     def may_break_loop(self, urls: list[str]) -> bool:
         """Whether a redirect loop is worth another round.
@@ -108,6 +138,13 @@ class Access:
         network = network_by_name(hostname) or self._networks.get(hostname)
         return 0 if network == Network.MACHINE else DEFAULT_DELAY
 
+    def _jar(self) -> "Cookies":
+        if self._cookies is None:
+            from linkgraph.web.cookies import Cookies  # slow to import, and often not needed
+
+            self._cookies = Cookies()
+        return self._cookies
+
     def _is_guarded(self, origin: str) -> bool:
         """Private addresses are for hosts that the user named, or for a wholly private crawl."""
         if self._all_private:
@@ -116,6 +153,12 @@ class Access:
         while hostname and hostname not in self._private_hosts:
             hostname = hostname.partition(".")[2] if self._rules.scope == "domain" else ""
         return not hostname
+
+
+def _is_forbidden(has_login: bool, allowed: UrlPatterns, excluded: UrlPatterns, url: str) -> bool:
+    """Whether a rendered page may not request a URL. This runs in the worker."""
+    is_file = url.partition("?")[0].endswith(_APP_FILES)
+    return url in excluded or (acts(url, has_login and not is_file) and url not in allowed)
 
 
 def login_origins(entries: Iterable[UrlEntry], options: Options) -> set[str]:

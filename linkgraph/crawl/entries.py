@@ -10,7 +10,7 @@ from linkgraph.errors import UsageError
 from linkgraph.typed import unquoted
 from linkgraph.web import limits
 from linkgraph.web.addresses import network_by_name
-from linkgraph.web.urls import credentials_of, hostname_of, normalise
+from linkgraph.web.urls import credentials_of, hostname_of, normalise, normalise_with_route
 
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _LOOKS_LIKE_PATH = re.compile(r"[.~\\]|/(?!/)|[a-z]:[\\/]", re.IGNORECASE)
@@ -33,6 +33,7 @@ class UrlEntry:
     url: str
     auth: str | None = field(default=None, repr=False)  # `user:password`, if the URL held them
     secrets: tuple[str, ...] = field(default=(), repr=False)  # parameters taken out of `url`
+    route: str = ""  # such as `#/guide`, which counts only with --render
 
 
 Entry = UrlEntry | Path
@@ -75,7 +76,9 @@ def read_url(typed: str) -> UrlEntry:
     if secrets := tuple(filter(_is_secret, query.split("&"))):
         others = "&".join(each for each in query.split("&") if each not in secrets)
         url = f"{address}?{others}" if others else address
-    return UrlEntry(url, credentials_of(written), secrets)
+    _, mark, route = (normalise_with_route(written) or "").partition("#")
+    route = route.partition("?")[0] if any(map(_is_secret, re.split("[?&]", route))) else route
+    return UrlEntry(url, credentials_of(written), secrets, mark + route)
 
 
 def _with_scheme(text: str) -> str | None:

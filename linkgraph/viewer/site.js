@@ -94,8 +94,11 @@ function readWebs(urls, pages) {
   if (smallest.length) bySize.push(["", smallest]);
   const webs = bySize.map(([root, members]) => {
     const web = { name: root.replace(/\/$/, "") || "Other webs", pages: onMap(members) };
-    for (const page of members)
-      Object.assign(page, { web, path: plainUrl(page.url).slice(root.length) });
+    for (const page of members) {
+      // An app's hash routes are its paths.
+      const path = plainUrl(page.url).slice(root.length);
+      Object.assign(page, { web, path: path.replace(/^#!?\//, "") });
+    }
     namePages(web, members);
     return web;
   });

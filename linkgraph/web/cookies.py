@@ -32,8 +32,8 @@ class _Cookie(NamedTuple):
 class Cookies:
     """A jar for each site, so that a request looks at no other site's cookies."""
 
-    def __init__(self) -> None:
-        self._jars: dict[str, dict[tuple[str, str, str], _Cookie]] = {}
+    def __init__(self, jars: dict[str, dict[tuple[str, str, str], _Cookie]] | None = None) -> None:
+        self._jars = jars or {}
 
     def keep(self, url: str, lines: tuple[str, ...]) -> None:
         """Take in the Set-Cookie lines of a response (5.3)."""
@@ -44,6 +44,11 @@ class Cookies:
                 jar[cookie.name, cookie.domain, cookie.path] = cookie
         alive = [(key, cookie) for key, cookie in jar.items() if cookie.expires > now]
         self._jars[site] = dict(alive[-limits.COOKIES_PER_SITE :])
+
+    def of_site(self, url: str) -> "Cookies":
+        """A copy that has only the cookies of this URL's site."""
+        site = _site_of(hostname_of(url))
+        return Cookies({site: dict(self._jars.get(site, {}))})
 
     def header_for(self, url: str) -> str | None:
         """The Cookie header of a request (5.4): longer paths first, and then older cookies."""

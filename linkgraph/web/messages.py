@@ -3,9 +3,12 @@
 These cross a pipe thousands of times a second, and named tuples pickle fastest.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import IntEnum, auto
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from linkgraph.web.cookies import Cookies
 
 GONE = (404, 410)
 PERMANENT = (301, 308)
@@ -40,6 +43,18 @@ class Folder(NamedTuple):
     exact_files: bool = False  # as a plain server would serve it, and not a static host
 
 
+class Rendering(NamedTuple):
+    """What a worker must know to show a page in a browser, and to make its requests for it."""
+
+    home: str  # the page's web
+    probe: str | None  # a made-up route beside the page, unless that may not be requested
+    delay: float  # the host's
+    headers: dict[str, str]  # the user's, for the page's own origin
+    cookies: "Cookies"  # of the page's site
+    guards_others: bool  # `guarded`, for any host but the page's
+    forbids: Callable[[str], bool]  # the URLs that act, or that the user has excluded
+
+
 class Request(NamedTuple):
     url: str
     purpose: Purpose
@@ -48,6 +63,9 @@ class Request(NamedTuple):
     folder: Folder | None
     spelling: str | None = None  # what to send in place of `url`, exactly as it stands
     secrets: tuple[tuple[str, str], ...] = ()  # each with the text that replaces it in the reply
+    rendering: Rendering | None = None
+    method: str = "GET"  # any other is a rendered page's own request
+    body: bytes | None = None
 
     @property
     def may_hold_secrets(self) -> bool:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from linkgraph.web import PRODUCT_TOKEN
-from linkgraph.web.urls import contains_in_order, target_of
+from linkgraph.web.urls import contains_in_order, document_of, target_of
 
 _TOKEN = re.compile(r"[a-z0-9_-]+|\*(?!\S)")
 # Common misspellings are taken too, and so is a missing colon.
@@ -74,7 +74,7 @@ class Robots:
 
     def allows(self, url: str) -> bool:
         """Whether a URL in normal form may be requested."""
-        if not self._rules or (target := _octets(target_of(url))) == "/robots.txt":
+        if not self._rules or (target := _octets(target_of(document_of(url)))) == "/robots.txt":
             return True
         targets = (target, _with_plain_slashes_in_query(target))
         for rule in self._rules:

@@ -25,6 +25,7 @@ _is_tracking = re.compile(r"(?:utm_[^=]*|gclid|fbclid|jsessionid)(?:=|$)", re.IG
 _needs_only_folder = re.compile(r"(?:https?://)?[^\0- ?#:][^:]{0,300}").fullmatch
 _needs_escaping_in_fragment = re.compile(r"[^!#-;=?-_a-~]").search
 _REFERENCES_A_FOLDER = 500
+_ROUTE_STARTS = ("/", "!/")
 
 
 class Base:
@@ -58,6 +59,19 @@ class Base:
         url = self.join(reference)
         return url and _CREDENTIALS.sub(r"\1", url.partition("#")[0])
 
+    def addresses_of(self, references: list[str]) -> list[str]:
+        """References less their fragments. Where there is a space, the `#` after it must stay."""
+        addresses = [each.partition("#")[0] if "#" in each else each for each in references]
+        if " " in "".join(addresses):
+            return [reference[: reference.find("#") + 1] or reference for reference in references]
+        return addresses
+
+    @staticmethod
+    def split(reference: str) -> tuple[str, str]:
+        """A reference's address and its fragment."""
+        address, _, fragment = reference.partition("#")
+        return address, fragment
+
     def resolve_all(self, references: Iterable[str]) -> list[str | None]:
         """`resolve` for many. The pages of a folder share most of their links, and so the work."""
         folder = self._url.href.partition("#")[0].partition("?")[0].rpartition("/")[0]
@@ -74,6 +88,39 @@ class Base:
         return [known.get(reference) or learn(reference) for reference in references]
 
 
+class RoutedBase(Base):
+    """For a rendered page, where `#/x` and `#!/x` name pages, and a second `#` starts a fragment.
+
+    The empty route, `#/`, is the document itself.
+    """
+
+    def resolve(self, reference: str) -> str | None:
+        address = self.split(reference)[0]
+        is_own = not address.strip()
+        written, _, route = (self._url.href if is_own else address).partition("#")
+        url = super().resolve(f"{written}#")
+        route = fragment_as_in_url(route)
+        if not (url and route.startswith(_ROUTE_STARTS)):
+            return url
+        bang, _, target = route.partition("/")
+        target = target_of(_respell(f"http://host/{target}") or "http://host/")
+        return url if target == "/" else f"{url}#{bang}{target}"[: limits.URL_LENGTH + 1]
+
+    def addresses_of(self, references: list[str]) -> list[str]:
+        return [self.split(reference)[0] for reference in references]
+
+    @staticmethod
+    def split(reference: str) -> tuple[str, str]:
+        address, fragment = Base.split(reference)
+        if not fragment.startswith(_ROUTE_STARTS):
+            return address, fragment
+        route, fragment = Base.split(fragment)
+        return f"{address}#{route}", fragment
+
+    def resolve_all(self, references: Iterable[str]) -> list[str | None]:
+        return list(map(self.resolve, references))
+
+
 @lru_cache(maxsize=1024)
 def _resolved_in(folder: str, query_encoding: str | None) -> dict[str, str]:
     """The same dict each time, in which `resolve_all` remembers a folder's references."""
@@ -83,6 +130,21 @@ def _resolved_in(folder: str, query_encoding: str | None) -> dict[str, str]:
 def normalise(url: str) -> str | None:
     """The normal form of an absolute URL, or None unless it is a well-formed http(s) URL."""
     return Base("about:blank").resolve(url)
+
+
+def normalise_with_route(url: str) -> str | None:
+    """As `normalise`, but a hash route is kept."""
+    return RoutedBase("about:blank").resolve(url)
+
+
+def document_of(url: str) -> str:
+    """What a server is asked for: a URL in normal form, less any hash route."""
+    return url.partition("#")[0]
+
+
+def page_of(url: str) -> str:
+    """A URL in normal form, less a fragment that has been added to it. A hash route stays."""
+    return RoutedBase.split(url)[0]
 
 
 def credentials_of(url: str) -> str | None:
@@ -125,7 +187,7 @@ def target_of(url: str) -> str:
 
 def folder_of(url: str) -> str:
     """A URL in normal form, up to the last slash of its path."""
-    return url[: url.partition("?")[0].rindex("/") + 1]
+    return url[: document_of(url).partition("?")[0].rindex("/") + 1]
 
 
 def without_index_file(url: str) -> str:
@@ -141,7 +203,7 @@ def without_twin(url: str) -> str:
 
 def enclosing_folders(url: str) -> Iterator[str]:
     """`x/`, `x/docs/` for `https://www.x/docs`: servers send `/docs` on to `/docs/`."""
-    address = without_twin(url).partition("?")[0] + "/"
+    address = without_twin(url).partition("#")[0].partition("?")[0] + "/"
     end = 0
     while end := address.find("/", end) + 1:
         yield address[:end]

@@ -5,17 +5,29 @@ import threading
 import time
 from collections.abc import Callable
 from http import HTTPStatus
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import webencodings
 
 from linkgraph.web import limits, page
 from linkgraph.web.headers import Headers, canonical_link, last, media_type, timestamp
-from linkgraph.web.messages import ClientSettings, Content, Outcome, Purpose, Request, Visit
+from linkgraph.web.messages import (
+    PERMANENT,
+    ClientSettings,
+    Content,
+    Outcome,
+    Purpose,
+    Request,
+    Visit,
+)
 from linkgraph.web.redaction import redact, redact_headers
 from linkgraph.web.transport import Response, Transport, VisitError, Wanted, decoded
 from linkgraph.web.transport.folder import FolderTransport
-from linkgraph.web.urls import Base
+from linkgraph.web.urls import Base, document_of, normalise_with_route
+
+if TYPE_CHECKING:
+    from linkgraph.web.render.renderer import Renderer
 
 _WANTED = {
     Purpose.PAGE: Wanted(("text/html", "application/xhtml+xml"), limits.BODY_BYTES),
@@ -35,13 +47,19 @@ class Visitor:
     def __init__(self, settings: ClientSettings) -> None:
         self._settings = settings
         self._http: Transport | None = None
+        self._renderer: Renderer | None = None
         self._lock = threading.Lock()
         if not settings.only_folders:
             self._http_transport()  # while the coordinator is still getting ready
 
     def fetch(self, request: Request, on_sent: Callable[[], None]) -> Response | Visit:
         """A response whose body is still to `read`, or else the finished visit."""
-        transport = FolderTransport(request.folder) if request.folder else self._http_transport()
+        if request.rendering:
+            transport: Transport = self._browser_transport()
+        elif "#" in request.url:  # a hash route, in a crawl that no longer renders
+            return Visit(Outcome.REDIRECT, 200, location=document_of(request.url))
+        else:
+            transport = self._transport_for(request)
         deadline = time.monotonic() + self._settings.timeout
         try:
             response = transport.fetch(request, _WANTED[request.purpose], deadline, on_sent)
@@ -51,6 +69,17 @@ class Visitor:
 
     def read(self, request: Request, response: Response) -> Visit:
         return visit_of(request, response, keep_html=self._settings.keep_html)
+
+    def _transport_for(self, request: Request) -> Transport:
+        return FolderTransport(request.folder) if request.folder else self._http_transport()
+
+    def _browser_transport(self) -> Transport:
+        with self._lock:
+            if self._renderer is None:
+                from linkgraph.web.render.renderer import Renderer
+
+                self._renderer = Renderer(self._settings, self._transport_for)
+            return self._renderer
 
     def _http_transport(self) -> Transport:
         with self._lock:
@@ -78,14 +107,14 @@ def visit_of(request: Request, response: Response, *, keep_html: bool) -> Visit:
 def _understand(request: Request, response: Response, keep_html: bool) -> Visit:
     status, body = response.status, response.body
     headers = redact_headers(response.headers, request.secrets)
+    if response.verdict:
+        return response.verdict
     if status in _REDIRECTS:
-        return _redirect(request.url, status, last(headers, "location"))
+        return _redirect(request, status, last(headers, "location"))
     if status == 304 and request.headers.keys() & {"If-None-Match", "If-Modified-Since"}:
         return Visit(Outcome.UNCHANGED, status)
     if not 200 <= status < 300:
-        outcome = Outcome.TEMPORARY if status in _TEMPORARY else Outcome.FAILED
-        cause = f"HTTP {status} {_PHRASES.get(status, '')}".strip()
-        return Visit(outcome, status, cause, retry_after=_retry_after(headers))
+        return failure_of(status, headers)
     if body is None:
         return Visit(Outcome.FILE, status)
     if request.purpose is Purpose.ROBOTS:
@@ -98,6 +127,12 @@ def _understand(request: Request, response: Response, keep_html: bool) -> Visit:
         sitemap = read_sitemap(redact(body, request.secrets), request.url)
         return Visit(Outcome.FILE, status, sitemap=sitemap)
     return _page(request.url, status, headers, redact(body, request.secrets), keep_html)
+
+
+def failure_of(status: int, headers: Headers) -> Visit:
+    outcome = Outcome.TEMPORARY if status in _TEMPORARY else Outcome.FAILED
+    cause = f"HTTP {status} {_PHRASES.get(status, '')}".strip()
+    return Visit(outcome, status, cause, retry_after=_retry_after(headers))
 
 
 def _page(url: str, status: int, headers: Headers, body: bytes, keep_html: bool) -> Visit:
@@ -129,17 +164,21 @@ def _robots_text(body: bytes, request: Request) -> str:
     return text
 
 
-def _redirect(url: str, status: int, written: str | None) -> Visit:
+def _redirect(request: Request, status: int, written: str | None) -> Visit:
     if not written:
         raise VisitError(Outcome.FAILED, f"redirect ({status}) with no Location header")
     # Header bytes are read as Latin-1; a browser escapes those very bytes.
     written = re.sub("[\x80-\xff]+", lambda run: quote(run[0], encoding="latin-1"), written)
-    base = Base(url)
+    base = Base(request.url)
     location, spelling = base.resolve(written), base.spell(written)
     if location is None:
         cause = f"redirect to an invalid Location, not an http(s) URL: {written:.200}"
         raise VisitError(Outcome.FAILED, cause)
     spelling = spelling if spelling != location else None
+    if request.rendering:  # an app that has moved takes its routes along
+        source = request.url if status in PERMANENT and "#" not in written else written
+        route = "".join(source.partition("#")[1:])
+        location = normalise_with_route(location + route)
     return Visit(Outcome.REDIRECT, status, location=location, spelling=spelling)
 
 

@@ -38,6 +38,9 @@ class LocalWorkers:
         return any(len(worker.batches) < THREADS_PER_WORKER for worker in self._workers)
 
     def submit(self, batch: Batch) -> None:
+        if batch.requests[0].rendering:  # one browser uses every core, and shares what it fetches
+            self._workers[0].submit(batch)
+            return
         free = [worker for worker in self._workers if len(worker.batches) < THREADS_PER_WORKER]
         min(free, key=lambda worker: (not worker.started, len(worker.batches))).submit(batch)
 

@@ -57,7 +57,8 @@ class VisitThreads:
         """Fetch all, then read all: the CPU's caches make that 15% faster than taking turns."""
         while batch.not_before and (early := batch.not_before - time.monotonic()) > 0:
             time.sleep(early)
-        with self._turn() if len(batch.requests) > 1 else nullcontext():
+        takes_turns = len(batch.requests) > 1 and not batch.requests[0].rendering
+        with self._turn() if takes_turns else nullcontext():
             started = time.monotonic()
             answers = list(self._fetch_all(batch, faults_before))
             visits = [

@@ -12,6 +12,7 @@ from linkgraph.analysis.audit.findings import Choice, Kind
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
 from linkgraph.store.arrays import Ints
+from linkgraph.store.database import read_setting
 from linkgraph.store.reading import PageRow
 from linkgraph.store.schema import OFF_SITE, REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
 from linkgraph.web.messages import GONE
@@ -112,11 +113,13 @@ def failed_links(site: Site) -> Iterator[Problem]:
 def redirected_links(site: Site) -> Iterator[Problem]:
     """Redirects that are linked to. One that ends in an error is listed as that error."""
     failed = site.graph.in_state(State.ERROR)
+    is_rendered = read_setting(site.db, "rules", {}).get("render")
+    in_page = "script or meta refresh" if is_rendered else "meta refresh"
     for page_id, sources in site.sources_of_redirects.items():
         route, node = site.routes[page_id], site.graph.node_of[page_id]
         if not route.hops or (node != NOWHERE and failed[node]):
             continue
-        how = ", ".join("meta refresh" if h.status == 200 else str(h.status) for h in route.hops)
+        how = ", ".join(in_page if h.status == 200 else str(h.status) for h in route.hops)
         kind, detail = Kind.LINK_TO_REDIRECT, f"redirects ({how}) to {route.end}"
         if len(route.hops) > 1:
             kind, detail = Kind.REDIRECT_CHAIN, f"{len(route.hops)} {detail}"

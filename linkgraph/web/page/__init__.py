@@ -22,7 +22,7 @@ from turbohtml import Document, Element, Namespace, Text, XPath
 from linkgraph.web import PRODUCT_TOKEN, limits
 from linkgraph.web.messages import Fingerprint, Reading
 from linkgraph.web.page.substance import substance_of
-from linkgraph.web.urls import Base, fragment_as_in_url, target_of
+from linkgraph.web.urls import Base, RoutedBase, fragment_as_in_url, target_of
 
 _OUR_NAMES = ("robots", PRODUCT_TOKEN)
 # A colon after one of these starts a value; after anything else it follows a crawler's name.
@@ -30,6 +30,8 @@ _DIRECTIVES_WITH_VALUES = ("max-", "unavailable_after")
 
 # The elements that make a link, and the attribute that holds its URL.
 LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
+# The attribute of `<html>` that marks a document as a browser showed it. Its hash routes are pages.
+RENDERED = "data-linkgraph-rendered"
 
 _FIND_REFERENCES = {tag: XPath(f"//{tag}/@{name}") for tag, name in LINK_ATTRIBUTES.items()}
 _TITLE_LENGTH = 1000
@@ -60,6 +62,7 @@ class Outline(NamedTuple):
     url: str
     encoding: str
     base_href: str
+    is_rendered: bool
     canonical_href: str | None
     robots: list[str]  # the lines that `robots_directives` reads
     has_scripts: bool
@@ -71,14 +74,15 @@ class Outline(NamedTuple):
     @classmethod
     def unpack(cls, data: bytes, url: str, robots_tag: str | None) -> "Outline":
         """The reverse of `pack_outline`."""
-        (encoding, base, scripts), canonical, robots, *lists = unpack(data)
+        (encoding, base, scripts, *rendered), canonical, robots, *lists = unpack(data)
         robots += (robots_tag or "").splitlines()
         named = canonical[0] if canonical else None
-        return cls(url, encoding, base, named, robots, bool(scripts), scripts == "shell", *lists)
+        flags = bool(scripts), scripts == "shell"
+        return cls(url, encoding, base, bool(rendered), named, robots, *flags, *lists)
 
     @property
     def base(self) -> Base:
-        return _base(self.url, self.encoding, self.base_href)
+        return _base(self.url, self.encoding, self.base_href, self.is_rendered)
 
     @property
     def canonical(self) -> str | None:
@@ -100,11 +104,13 @@ class Outline(NamedTuple):
     def fragments(self) -> list[tuple[str, list[str]]]:
         """Each URL that it links to with fragments, and those as a browser spells them."""
         by_address: dict[str, list[str]] = {}
-        for reference in dict.fromkeys(self.references):
-            address, _, fragment = reference.partition("#")
+        if not self.references:
+            return []
+        base = self.base
+        for address, fragment in map(base.split, dict.fromkeys(self.references)):
             if fragment:
                 by_address.setdefault(f"{address}#", []).append(fragment_as_in_url(fragment))
-        urls = self.base.resolve_all(by_address) if by_address else []
+        urls = base.resolve_all(by_address)
         return [(url, names) for url, names in zip(urls, by_address.values(), strict=True) if url]
 
 
@@ -127,7 +133,7 @@ def read_page(
         return later
 
     references = references_of(document)
-    mentions = Counter(addresses_of(references))
+    mentions = Counter(base.addresses_of(references))
     # A page repeats itself, so each address is resolved once.
     targets = base.resolve_all(mentions)
     distinct = dict.fromkeys(filter(None, [*targets, later]))
@@ -137,7 +143,7 @@ def read_page(
         """The URLs that the page links to with these elements and no others."""
         if not links:
             return frozenset()
-        marked = Counter(addresses_of([link.attr("href") or "" for link in links]))
+        marked = Counter(base.addresses_of([link.attr("href") or "" for link in links]))
         always = [address for address, times in marked.items() if times >= mentions[address]]
         spellings, all_spellings = Counter(base.resolve_all(always)), Counter([*targets, later])
         return frozenset(
@@ -184,7 +190,12 @@ def digest_of(body: bytes) -> bytes:
 
 def base_of(document: Document, url: str) -> Base:
     """What the page's links are relative to: its first `<base href>`, or its own URL."""
-    return _base(url, document.encoding or "UTF-8", _base_href(document))
+    return _base(url, document.encoding or "UTF-8", _base_href(document), _is_rendered(document))
+
+
+def _is_rendered(document: Document) -> bool:
+    root = document.root
+    return root is not None and root.attr(RENDERED) is not None
 
 
 def _base_href(document: Document) -> str:
@@ -194,12 +205,13 @@ def _base_href(document: Document) -> str:
     return ""
 
 
-def _base(url: str, encoding: str, href: str) -> Base:
-    base = Base(url, encoding)
+def _base(url: str, encoding: str, href: str, is_rendered: bool) -> Base:
+    kind = RoutedBase if is_rendered else Base
+    base = kind(url, encoding)
     declared = base.join(href) if href else None
     if declared is None or declared.startswith(("data:", "javascript:")):
         return base
-    return Base(declared[: limits.URL_LENGTH + 1], encoding)
+    return kind(declared[: limits.URL_LENGTH + 1], encoding)
 
 
 def title_of(document: Document) -> str | None:
@@ -217,14 +229,6 @@ def references_of(document: Document) -> list[str]:
         if document.select_one(tag):
             references += cast("list[str]", find_all(document))
     return references
-
-
-def addresses_of(references: list[str]) -> list[str]:
-    """References without their fragments. Where there is a space, the `#` after it must stay."""
-    addresses = [each.partition("#")[0] if "#" in each else each for each in references]
-    if " " in "".join(addresses):
-        return [reference[: reference.find("#") + 1] or reference for reference in references]
-    return addresses
 
 
 def nofollow_links(document: Document) -> list[Element]:
@@ -332,8 +336,10 @@ def pack_outline(document: Document, references: list[str], robots: list[str]) -
             assets.append(source)
         if candidates := element.attr("srcset"):
             assets += _CANDIDATE.findall(candidates)
-    scripts = "shell" if _is_shell(document) else "some" if document.select("script") else ""
+    scripts = "shell" if is_shell(document) else "some" if document.select("script") else ""
     head = [document.encoding or "UTF-8", _base_href(document), scripts]
+    if _is_rendered(document):
+        head.append(RENDERED)
     linked = [asset for asset in assets if not asset.startswith("data:")]
     with_fragments = [reference for reference in references if "#" in reference]
     return pack(head, _canonical_hrefs(document), robots, ids, with_fragments, linked)
@@ -344,8 +350,10 @@ def _canonical_hrefs(document: Document) -> list[str]:
     return [link.attr("href") or "" for link in links if link.closest("head")]
 
 
-def _is_shell(document: Document) -> bool:
-    body = document.select_one("script[src]") and document.select_one("body")
+def is_shell(document: Document, *, inline_too: bool = False) -> bool:
+    """Whether it has no text until its scripts have run."""
+    scripts = "script" if inline_too else "script[src]"
+    body = document.select_one(scripts) and document.select_one("body")
     if body is None:
         return False
     for node in body.descendants:

@@ -14,6 +14,7 @@ from turbohtml import Document, Element, Node, Text
 
 from linkgraph.web import page
 from linkgraph.web.page import LINK_ATTRIBUTES, pack, unpack
+from linkgraph.web.urls import Base, RoutedBase
 
 # Raise it when `read_facts` is to read or pack differently.
 TEXT_VERSION = 1
@@ -97,17 +98,18 @@ def read_facts(url: str, body: bytes, content_type: str, robots_tag: str | None)
 
 def unpack_anchors(data: bytes, wanted: Callable[[str], object]) -> list[Anchor]:
     """The page's links to the URLs that are wanted, repeats included."""
-    addresses, urls, references, texts, flags = unpack(data)
+    addresses, urls, references, texts, flags, *routed = unpack(data)
+    base = (RoutedBase if routed else Base)("about:blank")  # only to take references apart
     url_of = {address: url for address, url in zip(addresses, urls, strict=True) if wanted(url)}
     columns = [bytes.fromhex(flag) for flag in flags]
     return [
         Anchor(
             url_of[address],
-            references[at].partition("#")[2],
+            base.split(references[at])[1],
             texts[at],
             *[bool(column[at]) for column in columns],
         )
-        for at, address in enumerate(page.addresses_of(references))
+        for at, address in enumerate(base.addresses_of(references))
         if address in url_of
     ]
 
@@ -129,9 +131,10 @@ def _read_links(
     for tag, name in LINK_ATTRIBUTES.items():
         links += (found := document.select(f"{tag}[{name}]"))
         references += [link.attr(name) or "" for link in found]
-    addresses = page.addresses_of(references)
+    base = page.base_of(document, url)
+    addresses = base.addresses_of(references)
     distinct = dict.fromkeys(addresses)
-    urls = page.base_of(document, url).resolve_all(distinct)
+    urls = base.resolve_all(distinct)
     resolved = {address: target for address, target in zip(distinct, urls, strict=True) if target}
     targets = dict(zip(links, map(resolved.get, addresses), strict=True))
 
@@ -151,8 +154,9 @@ def _read_links(
     linked = set(counted.values())
     has_words = cache(_has_words_of_its_own)
     sure = linked if regions.marks_main else {counted[a] for a in counted if has_words(a.parent)}
+    routed = [[page.RENDERED]] if isinstance(base, RoutedBase) else []
     return (
-        pack(list(resolved), list(resolved.values()), references, texts, flags),
+        pack(list(resolved), list(resolved.values()), references, texts, flags, *routed),
         pack(sorted(sure), sorted(linked - sure)),
     )
 

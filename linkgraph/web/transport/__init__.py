@@ -1,11 +1,14 @@
-"""The ways to get a response to a request: from a server (`http`) or from disk (`folder`)."""
+"""The ways to get a response to a request: from a server (`http`) or from disk (`folder`).
+
+`web/render` is a third, which shows what those two give in a browser.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from linkgraph.web.headers import Headers, media_type
-from linkgraph.web.messages import Outcome, Request
+from linkgraph.web.messages import Outcome, Request, Visit
 
 CHUNK_BYTES = 1024 * 1024
 _UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown")
@@ -32,12 +35,14 @@ class Wanted(NamedTuple):
     types: Collection[str] | None  # None for any
     limit: int  # in bytes, once decoded
     may_cut: bool = False  # a longer body is then no error: it comes cut at `limit + 1` bytes
+    errors_too: bool = False  # the body of a 4xx or a 5xx
 
 
 class Response(NamedTuple):
     status: int
     headers: Headers
-    body: bytes | None = None  # decoded; None unless the status is 2xx and the type is wanted
+    body: bytes | None = None  # decoded; None unless the status and the type are wanted
+    verdict: Visit | None = None  # if a browser has found that the page moves on, or is broken
 
 
 class Transport(Protocol):
@@ -60,7 +65,7 @@ def read_response(
     codings: Sequence[str] = (),
 ) -> Response:
     """A whole response from a stream, of which no more is read than is wanted."""
-    if not 200 <= status < 300:
+    if not (200 <= status < 300 or (wanted.errors_too and status >= 400)):
         return Response(status, headers)
     start = b""
     if wanted.types is not None:

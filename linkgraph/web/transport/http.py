@@ -45,8 +45,11 @@ class HttpTransport:
     ) -> Response:
         wire.current.begin(request, deadline, on_sent)
         prepared: Any = requests.PreparedRequest()
-        prepared.method, prepared.url = "GET", request.url
+        prepared.method, prepared.url = request.method, request.url
         prepared.headers = self._headers | request.headers
+        if request.body:
+            prepared.body = request.body
+            prepared.headers["Content-Length"] = str(len(request.body))
         raw = None
         try:
             raw = self._adapter.send(prepared, stream=True, timeout=self._socket_timeout).raw

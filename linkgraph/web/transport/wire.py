@@ -134,7 +134,7 @@ class _Reply(http.client.HTTPResponse):
         self.chunked = False
         while transfer[-1:] == ["chunked"]:  # some proxies say it twice
             self.chunked = bool(transfer.pop())
-        if self.status in (204, 304):
+        if self.status in (204, 304) or current.request.method == "HEAD":
             self.chunked, self.length = False, 0
         self.codings = codings(self.fields, "content-encoding") + transfer
         if len(self.codings) > limits.CODINGS:

@@ -1,0 +1,224 @@
+// Runs in each page before the page's own scripts. tab.py calls `rest` and `step` until it is done.
+//
+// The page's timers run on a clock of ours, which moves only while no request is under way. So
+// nothing is slept for, and a page shows the same however busy the machine is.
+"use strict";
+
+(() => {
+  if (window !== top) return;
+  const HORIZON = 2000; // in ms. Later timers are for polling, carousels and idle users
+  const FRAME = 50;
+  const MOST_STEPS = 200;
+  const LATE = 1000; // from then on, going to another page is a link, as with a meta refresh
+  // Taken now, since the page may give these names to things of its own.
+  const { Array, JSON, Map, Math, MutationObserver, Node, Promise, Set, URL } = window;
+  const realFrame = requestAnimationFrame.bind(window);
+  const realTimer = setTimeout.bind(window);
+  const postTask = scheduler.postTask.bind(scheduler);
+  const replaceState = history.replaceState.bind(history);
+  const channel = new MessageChannel();
+  const timers = new Map();
+  let clock = 0;
+  let lastId = 0;
+  let steps = 0;
+  let wantsFrame = false;
+  let isLeaving = false;
+  let departure = null;
+  const chores = new Set();
+
+  function schedule(run, delay, every) {
+    timers.set(++lastId, { run, due: clock + Math.max(Number(delay) || 0, 0), every });
+    return lastId;
+  }
+
+  const callback = (code, args) => () =>
+    typeof code === "function" ? code.apply(window, args) : window.eval(code);
+  window.setTimeout = (code, delay, ...args) => schedule(callback(code, args), delay);
+  window.setInterval = (code, delay, ...args) =>
+    schedule(callback(code, args), delay, Math.max(Number(delay) || 0, FRAME));
+  window.requestAnimationFrame = (run) => schedule(() => run(performance.now()), FRAME);
+  window.requestIdleCallback = (run) =>
+    schedule(() => run({ didTimeout: false, timeRemaining: () => FRAME }), FRAME);
+  const cancels = ["clearTimeout", "clearInterval", "cancelAnimationFrame", "cancelIdleCallback"];
+  for (const name of cancels) window[name] = (id) => void timers.delete(id);
+  for (const owner of [Date, performance]) {
+    const now = owner.now.bind(owner);
+    owner.now = () => now() + Math.ceil(clock);
+  }
+
+  /** Call `notice` with the result of each call of a method. */
+  function watch(owner, name, notice) {
+    const original = owner[name];
+    owner[name] = function (...args) {
+      const result = original.apply(this, args);
+      notice(result);
+      return result;
+    };
+  }
+
+  // Work that the browser does on other threads. Even a body is read after its request has ended.
+  for (const [owner, ...names] of [
+    [Response.prototype, "json", "text", "arrayBuffer", "blob"],
+    [WebAssembly, "compile", "compileStreaming", "instantiate", "instantiateStreaming"],
+    [window.SubtleCrypto?.prototype ?? {}, "digest", "decrypt", "importKey", "verify"],
+  ]) {
+    for (const name of names) watch(owner, name, (promise) => chores.add(promise));
+  }
+  for (const [owner, name, ...ends] of [
+    [IDBFactory.prototype, "open", "success", "error", "blocked"],
+    [IDBDatabase.prototype, "transaction", "complete", "abort"],
+  ]) {
+    watch(owner, name, (work) =>
+      chores.add(new Promise((done) => ends.forEach((end) => work.addEventListener(end, done)))),
+    );
+  }
+  // Observers are told nothing until a frame is drawn, which most pages need not wait for.
+  for (const observer of [IntersectionObserver, ResizeObserver]) {
+    watch(observer.prototype, "observe", () => (wantsFrame = true));
+  }
+
+  // Every visit is a first one, and random ids must not make an unchanged page differ.
+  let seed = 1;
+  Math.random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
+  window.name = "";
+  history.back = history.forward = history.go = () => {};
+  try {
+    localStorage.clear();
+    sessionStorage.clear();
+  } catch {
+    // about:blank has none
+  }
+  // The tab moves on to another page, and this one must send nothing then.
+  for (const name of ["beforeunload", "pagehide", "unload", "visibilitychange"]) {
+    addEventListener(name, (event) => event.stopImmediatePropagation(), true);
+  }
+
+  // The page stays, and where it wanted to go is noted.
+  navigation.addEventListener("navigate", (event) => {
+    if (isLeaving) return event.stopImmediatePropagation();
+    if (event.destination.sameDocument) return;
+    event.preventDefault();
+    const { url } = event.destination;
+    if (url !== location.href && event.downloadRequest === null) {
+      departure = { url, isLate: clock >= LATE };
+    }
+  });
+
+  /** Give up this URL, or else going to one that differs only in its hash would load nothing. */
+  function leave() {
+    isLeaving = true;
+    replaceState(null, "", `${location.origin}/?linkgraph-left`);
+  }
+
+  const nextTask = () =>
+    new Promise((resolve) => {
+      channel.port1.onmessage = resolve;
+      channel.port2.postMessage(0);
+    });
+
+  /** Let queued work run, such as React's, until the document stops changing. */
+  async function rest() {
+    let quiet = 0;
+    const observer = new MutationObserver(() => (quiet = 0));
+    observer.observe(document, { childList: true, subtree: true });
+    for (let turns = 0; quiet++ < 3 && turns < MOST_STEPS; turns++) {
+      if (chores.size) {
+        const waiting = [...chores];
+        chores.clear();
+        // A stream that the page itself feeds may never end.
+        await Promise.race([Promise.allSettled(waiting), new Promise((r) => realTimer(r, LATE))]);
+        quiet = 0;
+      }
+      await nextTask();
+      await postTask(() => {}, { priority: "background" });
+    }
+    observer.disconnect();
+  }
+
+  /** Run the timers that are due first. False if none is near enough. */
+  async function runTimers() {
+    const first = Math.min(...Array.from(timers.values(), (timer) => timer.due));
+    if (first > HORIZON) return false;
+    clock = first;
+    for (const [id, timer] of [...timers]) {
+      if (timer.due > clock || !timers.has(id)) continue;
+      if (timer.every) timer.due += timer.every;
+      else timers.delete(id);
+      try {
+        timer.run();
+      } catch (error) {
+        reportError(error);
+      }
+      await nextTask();
+    }
+    return true;
+  }
+
+  /** Copy a node as it is shown, with open shadow roots in place. Note what can be seen of it. */
+  function copy(node, into, seen, isShown) {
+    if (node.localName === "noscript") return;
+    const twin = into.appendChild(into.ownerDocument.importNode(node, false));
+    if (node.nodeType === Node.TEXT_NODE && isShown && node.data.trim()) {
+      const line = node.data.trim().replace(/\s+/g, " ");
+      (into.closest("h1, h2, h3, a") ? seen.landmarks : seen.lines).push(line);
+    }
+    if (node.nodeType !== Node.ELEMENT_NODE) return;
+    isShown &&= node.checkVisibility() || getComputedStyle(node).display === "contents";
+    if (isShown && node.matches("[src], canvas"))
+      seen.landmarks.push(node.getAttribute("src") ?? "");
+    const slotted = node.assignedNodes?.() ?? [];
+    for (const child of slotted.length ? slotted : (node.shadowRoot ?? node).childNodes) {
+      copy(child, twin, seen, isShown);
+    }
+  }
+
+  /** If headings link to themselves as `#/page?id=name`, that parameter is the app's fragment. */
+  function spellAnchors(root) {
+    const parts = (a) => /^([^#]*(#!?\/[^?#]*))\?([^=&#]+)=([^&#]*)$/.exec(a.getAttribute("href"));
+    const names = new Set();
+    for (const link of root.querySelectorAll(":is(h1, h2, h3, h4, h5, h6)[id] a[href]")) {
+      const [, , route, name, value] = parts(link) ?? [];
+      const id = link.parentElement.closest("[id]").id;
+      const isOwn = route && new URL(route, location.href).hash === location.hash.split("?")[0];
+      if (isOwn && [id, encodeURIComponent(id)].includes(value)) names.add(name);
+    }
+    for (const link of names.size ? root.querySelectorAll("a[href]") : []) {
+      const [, page, , name, value] = parts(link) ?? [];
+      if (names.has(name)) link.setAttribute("href", `${page}#${value}`);
+    }
+  }
+
+  function snapshot(mark) {
+    if (departure && !departure.isLate) return JSON.stringify({ url: departure.url });
+    const holder = document.implementation.createHTMLDocument().body;
+    const seen = { lines: [], landmarks: [] };
+    copy(document.documentElement, holder, seen, true);
+    const root = holder.firstElementChild;
+    root.setAttribute(mark, "");
+    spellAnchors(root);
+    if (departure) {
+      const refresh = root.appendChild(holder.ownerDocument.createElement("meta"));
+      Object.assign(refresh, { httpEquiv: "refresh", content: `1; url=${departure.url}` });
+    }
+    const html = `<!doctype html>${root.outerHTML}`;
+    return JSON.stringify({ url: location.href, html, ...seen });
+  }
+
+  /** Move the page on. Returns a snapshot once it has nothing left to do, or else null. */
+  async function step(mark, isLast) {
+    if (isLast || departure) return snapshot(mark);
+    if (document.readyState === "complete") {
+      if (++steps > MOST_STEPS) return snapshot(mark);
+      if (wantsFrame) {
+        wantsFrame = false;
+        await new Promise(realFrame);
+      } else if (!(await runTimers())) {
+        return snapshot(mark);
+      }
+    }
+    await rest();
+    return null;
+  }
+
+  Object.defineProperty(window, "linkgraph", { value: { rest, step, leave } });
+})();

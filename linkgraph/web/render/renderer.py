@@ -1,0 +1,214 @@
+"""The transport that shows a page in a browser, and finds out whether it moves on or is broken.
+
+The document comes by an ordinary transport, so redirects, errors and files never reach the browser.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+
+from linkgraph.web import limits, page, routes
+from linkgraph.web.messages import ClientSettings, Outcome, Request, Visit
+from linkgraph.web.redaction import redact
+from linkgraph.web.render import views
+from linkgraph.web.render.finding import find_browser
+from linkgraph.web.render.relay import Relay, Supplier
+from linkgraph.web.render.views import View
+from linkgraph.web.transport import Response, Transport, VisitError, Wanted
+from linkgraph.web.urls import document_of, normalise_with_route, without_index_file
+
+_SECTIONS_KEPT = 500
+_NOT_FOUND = Visit(Outcome.FAILED, 404, "the app shows its not-found view")
+# A 304 for the document would say nothing of what its scripts show, so no validator is kept.
+_KEPT_HEADERS = ("x-robots-tag", "link", "refresh")
+
+
+@dataclass
+class _Section:
+    """Some routes of an app, and what their probe has taught."""
+
+    probe: str
+    document: Response | None = None  # None if the server itself knows what is missing
+    views: dict[str, View] = field(default_factory=dict)  # of the probe and the routes above it
+    lock: threading.RLock = field(default_factory=threading.RLock)
+
+
+class Renderer:
+    def __init__(
+        self, settings: ClientSettings, transport_for: Callable[[Request], Transport]
+    ) -> None:
+        program = find_browser()
+        from linkgraph.web.render.browser import Browser  # only now is Playwright known to be there
+
+        self._browser, self._timeout = Browser(settings, program), settings.timeout
+        self._transport_for, self._supplier = transport_for, Supplier(transport_for)
+        self._sections: dict[Hashable, _Section] = {}
+
+    def fetch(
+        self, request: Request, wanted: Wanted, deadline: float, on_sent: Callable[[], None]
+    ) -> Response:
+        assert request.rendering
+        if len(self._sections) > _SECTIONS_KEPT:
+            self._sections.clear()
+        probe = request.rendering.probe
+        key = routes.section_of(probe, request.rendering.home) if probe else None
+        may_probe = probe is not None and key not in self._sections
+        # The host's delay counts from the last document that is asked of it.
+        document = self._document(request, wanted, deadline, _nothing if may_probe else on_sent)
+        if document.body is None:
+            return document
+        seconds = deadline - time.monotonic()
+        if probe and may_probe:
+            self._add_section(key, probe, request, document, wanted)
+            on_sent()
+        try:
+            return self._render(request, document, self._sections.get(key), seconds)
+        except VisitError as error:
+            verdict = Visit(error.outcome, document.status, str(error))
+            return document._replace(body=None, verdict=verdict)
+
+    def _document(
+        self, request: Request, wanted: Wanted, deadline: float, on_sent: Callable[[], None]
+    ) -> Response:
+        def get(url: str) -> Response:
+            return self._transport_for(request).fetch(
+                request._replace(url=url), wanted, deadline, on_sent
+            )
+
+        url = document_of(request.url)
+        response, folder = get(url), request.folder
+        if folder is None:
+            return response
+        # No router knows `/index.html`, which is how a folder's files are listed.
+        index = without_index_file(url)
+        if index != url and response.body and get(index).body == response.body:
+            return Response(200, {}, verdict=_moved(index + request.url[len(url) :]))
+        # A host of single-page apps gives the shell for every path that is no file's.
+        name = url.partition("?")[0].rpartition("/")[2]
+        if response.status == 404 and "." not in name and not folder.exact_files:
+            shell = get(folder.base_url)
+            if _is_shell(shell):
+                return shell._replace(verdict=Visit(Outcome.FAILED, 404, "HTTP 404 Not Found"))
+        return response
+
+    def _add_section(
+        self, key: Hashable, probe: str, request: Request, document: Response, wanted: Wanted
+    ) -> None:
+        """Ask the server for the probe, unless the page has no scripts to build it."""
+        assert request.rendering
+        if b"<script" not in (document.body or b"").lower():
+            return
+        section = _Section(probe, document)
+        with section.lock:
+            if self._sections.setdefault(key, section) is not section or "#" in probe:
+                return
+            time.sleep(request.rendering.delay)
+            asking = request._replace(url=probe, spelling=None)
+            try:
+                answer = self._document(asking, wanted, time.monotonic() + self._timeout, _nothing)
+            except VisitError:
+                answer = Response(503, {})
+            section.document = answer if answer.body else None
+            if answer.status >= 500:  # another page may have more luck
+                self._sections.pop(key, None)
+
+    def _render(
+        self, request: Request, document: Response, section: _Section | None, seconds: float
+    ) -> Response:
+        url = request.url
+        if request.spelling:
+            spelling = redact(request.spelling.encode(), request.secrets).decode()
+            url = spelling + url[len(document_of(url)) :]
+        relay = Relay(self._supplier, request, url, document)
+        view = self._browser.show(relay, seconds)
+        headers = {name: text for name, text in document.headers.items() if name in _KEPT_HEADERS}
+        if relay.cookies:
+            headers["set-cookie"] = "\n".join(relay.cookies)
+        if moved := _destination(url, view):
+            # A folder's shell stands in for a missing file only if the app reads the path.
+            verdict = document.verdict if document.verdict and "#" in moved else _moved(moved)
+            return Response(document.status, headers, verdict=verdict)
+        if failure := self._judge(request, document, view, section) or views.failed_start(view):
+            return Response(document.status, headers, verdict=failure)
+        self._supplier.do_without(relay.timed_out)
+        body = view.html.encode(errors="replace")
+        if len(body) > limits.BODY_BYTES:
+            cause = f"too large: the page grows past the limit of {limits.BODY_BYTES >> 20} MB"
+            raise VisitError(Outcome.FAILED, cause)
+        headers["content-type"] = "text/html; charset=utf-8"
+        return Response(document.status, headers, body)
+
+    def _judge(
+        self, request: Request, document: Response, view: View, section: _Section | None
+    ) -> Visit | None:
+        """Why a route is broken, if it is."""
+        assert request.rendering
+        web = request.rendering.home
+        root = routes.root_of(request.url, web)
+        if section is None or routes.without_query(request.url) in (root, root.removesuffix("/")):
+            return None
+        verdict: Visit | None = _NOT_FOUND
+        if section.document is None:
+            # The server vouches for the route, so only a failed request can speak against it.
+            if not (any(each.failure for each in view.replies) and _is_shell(document)):
+                return None
+            verdict, key = None, (section.probe, hash(document.body))
+            section = self._sections.setdefault(key, _Section(section.probe, document))
+        probe = self._view_at(section.probe, section, request)
+        if probe is None:
+            return None
+        if not view.looks_like(probe):
+            return views.failed_content(view, probe)
+        # A catch-all may show a real page: one that it redirects to, the home page or a section's.
+        if "404" not in routes.path_of(request.url) and _destination(section.probe, probe):
+            return None
+
+        def shows_the_same(url: str) -> bool:
+            other = self._view_at(url, section, request)
+            return other is not None and other.looks_like(probe)
+
+        if shows_the_same(root):
+            return None
+        if failure := views.own_failure(view, probe):
+            return failure
+        parent = routes.parent_of(section.probe, web).removesuffix("/")
+        is_default = len(parent) > len(root) and shows_the_same(parent)
+        return None if is_default and not shows_the_same(root + routes.PROBE) else verdict
+
+    def _view_at(self, url: str, section: _Section, request: Request) -> View | None:
+        """What the probe's document shows at a route. The server is not asked for that route."""
+        with section.lock:
+            if section.document and url not in section.views:
+                relay = Relay(self._supplier, request, url, section.document)
+                try:
+                    section.views[url] = self._browser.show(relay, self._timeout)._replace(html="")
+                except VisitError as error:
+                    if error.outcome.is_temporary:
+                        raise
+                    section.document = None
+            return section.views.get(url) if section.document else None
+
+
+def _destination(url: str, view: View) -> str | None:
+    """Where a page has sent the browser. One that only rewrites its own query has stayed."""
+    start, end = normalise_with_route(url), normalise_with_route(view.url)
+    if (
+        start
+        and end
+        and (view.has_left or routes.without_query(start) != routes.without_query(end))
+    ):
+        return end
+    return None
+
+
+def _is_shell(document: Response) -> bool:
+    return page.is_shell(page.parse_html(document.body or b"", "text/html"), inline_too=True)
+
+
+def _moved(location: str) -> Visit:
+    return Visit(Outcome.REDIRECT, 200, location=location)
+
+
+def _nothing() -> None:
+    pass
