@@ -172,6 +172,9 @@ class Backlog:
             or not self._scope.judge(page.url)
         ]
 
+    def web_of(self, url: str) -> str:
+        return self._scope.web_of(url)
+
     def a_stored_url(self, origin: str) -> str | None:
         """A fetched page of this server that may be requested again."""
         pages = self._ledger.fetched_under(f"{origin}/")

@@ -129,10 +129,9 @@ class Recorder:
             self._webs.arrived(page.id)
             self._traps.heeds_noindex = not content.reading.noindex
             write_setting(self._ledger.db, NOINDEX_START, content.reading.noindex or None)
-            if content.reading.has_scripts and not content.reading.links:
+            if content.reading.has_scripts and not (content.reading.links or self._access.renders):
                 self._progress.note(
-                    f"{page.url} has scripts but no links. It may need JavaScript, which "
-                    "linkgraph does not run. Try --sitemap, or crawl a pre-rendered build."
+                    f"{page.url} has scripts but no links. It may need JavaScript: try --render."
                 )
         is_same = page.digest == content.digest
         if is_same and page.has_html and content.zstd is None:  # keep it, despite --no-html

@@ -23,6 +23,7 @@ from linkgraph.web.messages import (
     Event,
     Outcome,
     Purpose,
+    Request,
     Sent,
     Sitemap,
     Visit,
@@ -188,9 +189,16 @@ class Scheduler:
         for job in jobs:
             job.sent_at = now
             self._pages_in_flight += job.aim is Aim.PAGE
-        requests = [self._access.request(job.url, _PURPOSES[job.aim], job.headers) for job in jobs]
+        requests = [self._request(job, host) for job in jobs]
         not_before = max(host.next_start, now) if host.leaving else None
         self._workers.submit(Batch(key, requests, not_before))
+
+    def _request(self, job: Job, host: Host) -> Request:
+        purpose = _PURPOSES[job.aim]
+        if self._access.renders and purpose is Purpose.PAGE and self._backlog:
+            allows = self._server(origin_of(job.url)).allows
+            return self._access.rendered(job.url, self._backlog.web_of(job.url), host.delay, allows)
+        return self._access.request(job.url, purpose, job.headers)
 
     # Receiving
 

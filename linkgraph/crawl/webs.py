@@ -140,7 +140,7 @@ class Webs:
 
 def web_after_redirect(web: str, source: str, target: str) -> str:
     """Where a web lies once its start URL has taken one hop."""
-    as_folder = without_twin(source).partition("?")[0] + "/"
+    as_folder = without_twin(source).partition("#")[0].partition("?")[0] + "/"
     if without_twin(target).startswith(as_folder):  # /docs → /docs/
         return origin_of(target) + as_folder[as_folder.index("/") :]
     if without_twin(web) in enclosing_folders(target):  # to a twin, or within the web
