@@ -23,7 +23,7 @@ from linkgraph.analysis.site import Site
 from linkgraph.store.arrays import Ints, Mask
 from linkgraph.store.reading import web_urls
 from linkgraph.store.schema import State
-from linkgraph.web.urls import origin_of, target_of
+from linkgraph.web.urls import origin_of, page_of, target_of
 
 # So many pages with the same problem are taken to have it from one template.
 SITE_WIDE = 3
@@ -117,7 +117,7 @@ class Pair:
         return not self.undecided[problem.to_edit].any()
 
     def _node_of(self, problem: Problem) -> int:
-        return self._new.node_at(self.renamed(problem.url.partition("#")[0]))
+        return self._new.node_at(self.renamed(page_of(problem.url)))
 
     def _anchors_may_differ(self) -> bool:
         """Judge only the pages that a change can touch, since most changes leave all anchors be.

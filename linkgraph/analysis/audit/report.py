@@ -20,7 +20,7 @@ from linkgraph.analysis.site import Site
 from linkgraph.store.database import read_setting
 from linkgraph.store.reading import count_traps, count_without_html
 from linkgraph.store.schema import OFF_SITE, TRAP, TRAPS, State
-from linkgraph.web.urls import UrlPatterns, fragment_as_in_url
+from linkgraph.web.urls import UrlPatterns, fragment_as_in_url, page_of
 
 # Requests off-site URLs, and returns the state, status and error of each one that fails.
 Checker = Callable[[list[str]], dict[str, tuple[State, int | None, str | None]]]
@@ -164,7 +164,7 @@ def _anchor_texts(site: Site, problems: list[Problem]) -> list[tuple[str, ...]]:
         count = _SOURCES_OF_A_FAULT if problem.kind.is_fault else _SOURCES_OF_A_NOTE
         for place, node in enumerate(site.by_weight(problem.sources)[:count].tolist()):
             asked[node].append((position, place))
-    named = {url.partition("#")[0] for problem in problems for url in problem.urls}
+    named = {page_of(url) for problem in problems for url in problem.urls}
 
     @cache
     def names_of(url: str) -> list[str]:
