@@ -7,6 +7,11 @@ import globals from "globals";
 export default [
   { files: ["force.html"], plugins: { html } },
   {
+    files: ["linkgraph/web/render/page.js"],
+    languageOptions: { sourceType: "script", globals: globals.browser },
+    rules: js.configs.recommended.rules,
+  },
+  {
     files: ["force.html", "linkgraph/viewer/*.js"],
     languageOptions: { sourceType: "script", globals: globals.browser },
     rules: {
