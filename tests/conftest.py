@@ -6,6 +6,8 @@ import trustme
 from hypothesis import HealthCheck, settings
 
 from harness import Scripts, Site
+from linkgraph.errors import LinkgraphError
+from linkgraph.web.render.finding import find_browser
 
 settings.register_profile(
     "seeded",
@@ -29,6 +31,15 @@ os.environ["PYTHONWARNINGS"] = "default"
 def pytest_xdist_auto_num_workers():
     """Many tests wait for a delay or a retry, so one more worker than cores is quickest."""
     return (os.cpu_count() or 1) + 1
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """The browser's program. Without one a test is skipped, but fails in CI."""
+    try:
+        return find_browser()
+    except LinkgraphError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
 
 
 @pytest.fixture

@@ -54,6 +54,7 @@ class Request:
     path: str
     headers: object
     time: float
+    method: str = "GET"
 
 
 class Site:
@@ -111,7 +112,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         site = self.server.site
-        site.requests.append(Request(self.path, self.headers, time.monotonic()))
+        site.requests.append(Request(self.path, self.headers, time.monotonic(), self.command))
         missing = Reply("Not found", 404)
         other = missing if self.path == "/robots.txt" else site.routes.get("*", missing)
         route = site.routes.get(self.path, other)
@@ -129,6 +130,12 @@ class _Handler(BaseHTTPRequestHandler):
                     self.send_header(name, str(line))
         self.end_headers()
         self.wfile.write(body)
+
+    def do_POST(self):
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.do_GET()
+
+    do_PUT = do_DELETE = do_PATCH = do_OPTIONS = do_POST  # noqa: N815
 
     def do_CONNECT(self):
         """As a proxy: tunnel to the Site that is the route for `host:port`."""

@@ -1,22 +1,18 @@
-import os
-
 import pytest
 from map_page import MapPage
 from playwright.sync_api import sync_playwright
 
-from benchmarks.chromium import HOW_TO_GET_ONE, find_chromium
 from in_process import example as example
 from in_process import scripts as scripts
 
 
 @pytest.fixture(scope="package")
-def browser():
-    with sync_playwright() as playwright:
-        chromium = find_chromium(playwright)
-        if chromium is None:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(HOW_TO_GET_ONE)
-        with playwright.chromium.launch(executable_path=chromium) as browser:
-            yield browser
+def browser(chromium):
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium) as browser,
+    ):
+        yield browser
 
 
 def new_tab(browser, **options):
