@@ -5,7 +5,7 @@ from importlib import import_module
 
 from benchmarks.setup import prepare
 
-PARTS = ("crawl", "ways", "polite", "rank", "scale", "cluster", "commands", "viewer")
+PARTS = ("crawl", "ways", "polite", "render", "rank", "scale", "cluster", "commands", "viewer")
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {', '.join(PARTS)}")

@@ -1,4 +1,4 @@
-"""The manuals, served on loopback."""
+"""The manuals and other sites, served on loopback."""
 
 import os
 from collections.abc import Iterator
@@ -21,11 +21,11 @@ def start_url(manual: str, way: str = "plain") -> str:
     return f"{scheme}://127.0.0.1:{_PORTS[manual] + _OFFSETS[way]}/index.html"
 
 
-def pages_served() -> set[str]:
-    """The HTML pages that were sent since this was last called."""
+def pages_served(wanted: str = "text/html") -> set[str]:
+    """The pages of one type that were sent since this was last called."""
     lines = [line.split(" ", 2) for line in _LOG.read_text().splitlines()]
     os.truncate(_LOG, 0)
-    return {unquote(path) for status, kind, path in lines if (status, kind) == ("200", "text/html")}
+    return {unquote(path) for status, kind, path in lines if (status, kind) == ("200", wanted)}
 
 
 @contextmanager
@@ -41,6 +41,12 @@ def serving_manuals() -> Iterator[None]:
         """
         for name, port in _PORTS.items()
     )
+    with serving(servers, _PORTS["Python"], f"ssl_certificate {key}; ssl_certificate_key {key};"):
+        yield
+
+
+@contextmanager
+def serving(servers: str, port: int, settings: str = "") -> Iterator[None]:
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     temporary = "".join(f"{kind}_temp_path {WORK}/nginx-temp;" for kind in kinds)
     config = WORK / "nginx.conf"
@@ -49,10 +55,10 @@ def serving_manuals() -> Iterator[None]:
         events {{ worker_connections 4096; }}
         http {{ include /etc/nginx/mime.types; default_type application/octet-stream; {temporary}
             sendfile on; keepalive_requests 1000000;
-            ssl_certificate {key}; ssl_certificate_key {key};
+            {settings}
             log_format served '$status $sent_http_content_type $request_uri';
             access_log {_LOG} served;
             {servers} }}"""
     )
-    with running(["nginx", "-e", "/dev/null", "-c", config], _PORTS["Python"]):
+    with running(["nginx", "-e", "/dev/null", "-c", config], port):
         yield

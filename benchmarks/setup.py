@@ -19,6 +19,7 @@ MANUALS = {
     "Linux": _DOCS / "linux-doc-6.1/html",
 }
 _PACKAGES = "nginx-light iproute2 npm postgresql-doc-15 python3.11-doc openjdk-17-doc linux-doc-6.1"
+_FROM_PYPI = ["scrapy==2.20.*", "igraph==1.0.*", "crawlee[playwright]==1.11.*"]
 _SPIDER_RS = ["@spider-rs/spider-rs@0.0.157", "@spider-rs/spider-rs-linux-x64-gnu@0.0.157"]
 _ISOLATED = "LINKGRAPH_BENCH_ISOLATED"
 
@@ -32,22 +33,15 @@ def prepare() -> None:
     programs = all(map(shutil.which, ("nginx", "ip", "npm", "unshare")))
     if not (programs and all(folder.is_dir() for folder in MANUALS.values())):
         sys.exit(f"The benchmarks need Debian 12 and: sudo apt-get install {_PACKAGES}")
-    if not (installed := WORK / "installed").exists():
+    installed, peers = WORK / "installed", " ".join(_FROM_PYPI + _SPIDER_RS)
+    if not installed.exists() or installed.read_text() != peers:
         for command in (
             [sys.executable, "-m", "venv", str(WORK / "venv")],
-            [
-                str(PEER_PYTHON),
-                "-m",
-                "pip",
-                "install",
-                "--quiet",
-                "scrapy==2.20.*",
-                "igraph==1.0.*",
-            ],
+            [str(PEER_PYTHON), "-m", "pip", "install", "--quiet", *_FROM_PYPI],
             ["npm", "install", "--silent", "--no-package-lock", "--prefix", str(WORK), *_SPIDER_RS],
         ):
             subprocess.run(command, check=True)
-        installed.touch()
+        installed.write_text(peers)
     kept = {
         name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")
     }

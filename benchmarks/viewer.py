@@ -13,8 +13,8 @@ from statistics import median
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from benchmarks.chromium import HOW_TO_GET_ONE, find_chromium
 from benchmarks.generated import write_crawl
+from linkgraph.web.render.finding import find_browser
 
 ROOT = Path(__file__).resolve().parent.parent
 RUNS = 3
@@ -80,7 +80,7 @@ def report(browser: Browser, page: Path) -> None:
 
 def main(crawls: Iterable[str] = ()) -> None:
     with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
-        chromium = find_chromium(playwright) or sys.exit(HOW_TO_GET_ONE)
+        chromium = find_browser()
         generated = {pages: Path(name, f"{pages}.sqlite") for pages in (2_000, 10_000)}
         for pages, crawl in generated.items():
             write_crawl(crawl, pages)

@@ -58,6 +58,12 @@ def own_cluster(tmp_path_factory):
         yield cluster
 
 
+def test_pages_are_rendered_on_the_workers(scripts, serve, address, chromium):
+    site = serve({"/": "<body><script>document.write('<a href=/a>a</a>')</script>", "/a": page()})
+    scripts.crawl(site.url(), "--render", "--cluster", address)
+    assert scripts.pages() == {"/": "fetched", "/a": "fetched"}
+
+
 def first_running(code, folder):
     """The environment in which a script runs some code before its own."""
     (folder / "sitecustomize.py").write_text(code)
