@@ -27,16 +27,27 @@ def twins_of(ledger: Ledger, url: str, digest: bytes) -> list[Known]:
     return [page for page in ledger.fetched_at(others) if page.digest == digest]
 
 
-def canonical_variant(url: str, reading: Reading) -> str | None:
-    """The URL that a page with a query names as canonical, if it differs only in the query."""
-    canonical = reading.substance.canonical if reading.substance and "?" in url else None
-    is_variant = canonical and canonical.partition("?")[0] == url.partition("?")[0]
-    return canonical if is_variant and canonical != url else None
+def fold_variants(
+    ledger: Ledger, page: Known, reading: Reading, canonical: str | None
+) -> tuple[int, list[Known]]:
+    """Make one page of one that has just been stored and the variants that are the same.
+
+    Return the original's id, and the copies.
+    """
+    if reading.substance and "?" in page.url:
+        ledger.store_variant(page.id, reading.substance.exactly, canonical)
+    elif not ledger.has_variants:
+        return page.id, []
+    original, *copies = _same_variants(ledger, ledger.one(page.id), reading, canonical)
+    for copy in copies:
+        ledger.fold(copy, original.id)
+    return original.id, copies
 
 
-def same_variants(ledger: Ledger, page: Known, reading: Reading) -> list[Known]:
-    """A page that has just been stored and the variants that are the same, the original first."""
-    canonical = canonical_variant(page.url, reading)
+def _same_variants(
+    ledger: Ledger, page: Known, reading: Reading, canonical: str | None
+) -> list[Known]:
+    """With the page itself, and the original first."""
     claims = [(variant, page) for variant in ledger.variants_naming(page.url)]
     claims += [(page, named) for named in ledger.fetched_at([canonical] if canonical else [])]
     claims = [

@@ -11,6 +11,7 @@ from random import Random
 from linkgraph.crawl.backlog import Backlog, Measures, PagesByOrigin
 from linkgraph.crawl.frontier import Aim, Frontier, Job
 from linkgraph.crawl.likeness import Likeness, Ruling
+from linkgraph.crawl.links import Links
 from linkgraph.crawl.options import Budget, Options
 from linkgraph.crawl.prepare import Plan
 from linkgraph.crawl.record import Recorder
@@ -55,7 +56,8 @@ class Crawl:
         )
         self._likenesses: dict[str, Likeness] = {}  # by web
         self._witness_webs: dict[Job, str] = {}
-        self._recorder = Recorder(ledger, plan, options.force, progress)
+        self._links = Links(ledger, plan)
+        self._recorder = Recorder(ledger, self._links, plan, options.force, progress)
         self._sitemaps = Sitemaps(plan.access, progress)
         self._budget: Budget | None = None
         self._deadline = self._commit_due = math.inf
@@ -164,7 +166,7 @@ class Crawl:
             self._follow_webs()
         elif self._folders and not self._is_revisiting:
             with self._writing():  # only now is it known how the site spells its links
-                self._recorder.queue_files(self._folders.pop())
+                self._links.queue_files(self._folders.pop())
         else:
             return Ending.FINISHED
         return None
@@ -198,9 +200,9 @@ class Crawl:
         with self._writing():
             sweeps.queue_assumed_twins(self._ledger)
             if read_setting(self._ledger.db, "rejudge"):
-                self._recorder.judge_again()
+                self._links.judge_again()
             self._recorder.sweep()
-            self._recorder.take_found()  # the whole queue is read anew
+            self._links.take_found()  # the whole queue is read anew
         measures = self._measure() if self._backlog.needs_measures else Measures()
         self._queue(self._backlog.load(measures, revisits=revisits))
 
@@ -232,12 +234,12 @@ class Crawl:
     def _judge_again(self) -> None:
         if read_setting(self._ledger.db, "rejudge"):
             with self._writing():
-                self._recorder.judge_again()
+                self._links.judge_again()
 
     def _read_sitemap(self, job: Job, visit: Visit) -> None:
         urls, more = self._sitemaps.read(job, visit)
         with self._writing():
-            self._recorder.queue_unlinked(urls)
+            self._links.queue_unlinked(urls)
         for each in more:
             self._scheduler.add(each)
 
@@ -278,14 +280,14 @@ class Crawl:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        """Join the open transaction. Afterwards, queue what the recorder has found."""
+        """Join the open transaction. Afterwards, queue what has been found."""
         if not self._ledger.db.in_transaction:
             self._ledger.begin()
             self._commit_due = time.monotonic() + self._transaction_seconds
         self._is_half_written = True
         yield
         self._is_half_written = False
-        self._queue(self._backlog.admit(self._recorder.take_found()))
+        self._queue(self._backlog.admit(self._links.take_found()))
 
     def _commit(self) -> None:
         """Commit, and only then tell the caller which pages are stored."""

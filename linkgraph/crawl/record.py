@@ -1,15 +1,13 @@
 """What each final answer means for the database: its page, its links, and its redirects.
 
-A URL that is in Pages is linked to. Any other is queued if the scope takes it, and else goes to
-Rejected. Each redirect hop is a page of its own, so a loop shows only in the stored chain.
+Each redirect hop is a page of its own, so a loop shows only in the stored chain.
 """
 
 from collections import Counter
-from collections.abc import Iterable
 from copy import deepcopy
 
-from linkgraph.crawl.backlog import Found
-from linkgraph.crawl.copies import canonical_variant, same_variants, twins_of
+from linkgraph.crawl.copies import fold_variants, twins_of
+from linkgraph.crawl.links import Links
 from linkgraph.crawl.pools import Column
 from linkgraph.crawl.prepare import Plan
 from linkgraph.crawl.report import Report, StoredPage
@@ -18,42 +16,32 @@ from linkgraph.store import rescope, sweeps
 from linkgraph.store.database import write_setting
 from linkgraph.store.ledger import Known, Ledger, Rejection
 from linkgraph.store.schema import (
-    ACTION,
     NOINDEX_START,
     REDIRECT_LOOP,
-    REPEATING,
     TOO_MANY_REDIRECTS,
     TRAPS,
     State,
 )
 from linkgraph.web import limits
-from linkgraph.web.messages import GONE, LOOP_ROUNDS, Content, Folder, Outcome, Reading, Visit
-from linkgraph.web.patterns import are_one_path, spellings_of
-from linkgraph.web.transport.folder import html_urls, is_one_file
+from linkgraph.web.messages import GONE, LOOP_ROUNDS, Content, Outcome, Reading, Visit
+from linkgraph.web.patterns import are_one_path
 
-_CACHED_REJECTIONS = 50_000
 _ENDLESS = f"{TOO_MANY_REDIRECTS}: more than {limits.REDIRECT_HOPS} in a row"
 
 
 class Recorder:
-    """Call its methods inside a transaction, and then `take_found`."""
+    """Call its methods inside a transaction."""
 
-    def __init__(self, ledger: Ledger, plan: Plan, force: bool, progress: Progress) -> None:
+    def __init__(
+        self, ledger: Ledger, links: Links, plan: Plan, force: bool, progress: Progress
+    ) -> None:
         self._ledger, self._force, self._progress = ledger, force, progress
         self._scope, self._webs, self._access = plan.scope, plan.webs, plan.access
-        self._traps, self._parameters = plan.traps, plan.parameters
+        self._links, self._traps, self._parameters = links, plan.traps, plan.parameters
         self.begin_report()
         self._stored: list[StoredPage] = []
-        self._found = Found()
-        self._rejected: dict[str, str] = {}  # recent verdicts of the scope
-        self._scope_version = plan.scope.version
-        self._unlinked: set[str] = set()  # the rejected URLs that no page links to
         self._loop_rounds: Counter[int] = Counter()
         self._has_recorded = self._has_swept = False  # the last: since something was recorded
-
-    def take_found(self) -> Found:
-        found, self._found = self._found, Found()
-        return found
 
     def begin_report(self) -> None:
         self.report, self._committed_report = Report(), Report()
@@ -87,7 +75,9 @@ class Recorder:
             self._record_page(page, visit.status, visit.content)
         elif to := visit.location:
             if to != asked.url and self._ledger.find_or_rename(to) == page.id:
-                self._found.again.append((page.id, to))  # a course file's `/docs` is now `/docs/`
+                self._links.found.again.append(
+                    (page.id, to)
+                )  # a course file's `/docs` is now `/docs/`
             else:
                 self._record_redirect(page, visit.status, to)
         elif visit.outcome is Outcome.UNCHANGED:
@@ -109,7 +99,7 @@ class Recorder:
         for copy in self._ledger.known(self._ledger.redirects_to([page.id])):
             if copy.is_copy and are_one_path(copy.url, page.url):
                 self._ledger.store_other(copy, State.QUEUED)
-                self._found.new.append((copy.id, copy.url))
+                self._links.found.new.append((copy.id, copy.url))
 
     def take_back(self, origin: str, seen: str, page_ids: list[int]) -> None:
         """A site is not itself: queue these new pages again, and forget what only they led to."""
@@ -164,36 +154,42 @@ class Recorder:
         ledger, reading = self._ledger, self._parameters.strip_links(page.url, content.reading)
         is_back_in_trap = page.state == State.FETCHED and self._traps.is_trap(page.url)
         old_links = ledger.linked_urls(page.id) if is_back_in_trap else set()
-        found_before = len(self._found.new)
         self._store(page, status, content._replace(reading=reading))
-        self._traps.found(page.id, [page_id for page_id, _ in self._found.new[found_before:]])
         if is_back_in_trap and not all(map(self._traps.is_trap, set(reading.links) - old_links)):
             sweeps.forget_barren(ledger.db, page.id)  # such as a pager's page that has filled up
         self._parameters.learn(page, content.reading)
-        copies = self._fold_variants(page, reading)
-        others = [each for each in copies if each.id != page.id]
-        is_copy = len(others) < len(copies)
+        canonical = self._canonical_of(page, reading)
+        original_id, copies = fold_variants(ledger, page, reading, canonical)
+        for copy in copies:
+            self._links.found.redirects.append((copy.id, original_id))
+            self._webs.visited(copy.id)
         if page.state == State.QUEUED and not self._access.folder_of(page.url):
             self._traps.learn(page.id, page.url, reading, is_copy=bool(copies))
-        return is_copy, others
+        return original_id != page.id, [each for each in copies if each.id != page.id]
 
-    def _fold_variants(self, page: Known, reading: Reading) -> list[Known]:
-        """Make one page of those variants of its path that are the same. Return the copies."""
-        ledger = self._ledger
-        if reading.substance and "?" in page.url:
-            canonical = canonical_variant(page.url, reading)
-            canonical = canonical and self._parameters.stripped(canonical)
-            ledger.store_variant(page.id, reading.substance.exactly, canonical)
-            if canonical and isinstance(named := self._place(canonical), int):
-                self._found.redirects.append((page.id, named))  # it is no click further
-        elif not ledger.has_variants:
-            return []
-        original, *copies = same_variants(ledger, ledger.one(page.id), reading)
-        for copy in copies:
-            ledger.fold(copy, original.id)
-            self._found.redirects.append((copy.id, original.id))
-            self._webs.visited(copy.id)
-        return copies
+    def _store(self, page: Known, status: int | None, content: Content) -> None:
+        followed, nofollow, rejected = self._links.sort(page, content.reading, content.digest)
+        self._ledger.store_page(page, status, content, followed, nofollow)
+        self.report.links_seen += content.reading.links_seen
+        self.report.links_distinct += len(followed) + len(nofollow)
+        if rejected:
+            self._ledger.reject(page.id, rejected)
+            self.report.links_rejected.update([each.reason for each in rejected])
+
+    def _canonical_of(self, page: Known, reading: Reading) -> str | None:
+        """What a page with a query names as canonical on its own path. That is queued too."""
+        named = reading.substance and reading.substance.canonical
+        if (
+            not named
+            or "?" not in page.url
+            or named.partition("?")[0] != page.url.partition("?")[0]
+        ):
+            return None
+        if (named := self._parameters.stripped(named)) == page.url:
+            return None
+        if isinstance(page_id := self._links.place(named), int):
+            self._links.found.redirects.append((page.id, page_id))  # it is no click further
+        return named
 
     def _leave_unchanged(self, page: Known) -> None:
         self.report.unchanged += 1
@@ -202,32 +198,6 @@ class Recorder:
     def _keep(self, page: Known) -> None:
         self.report.kept += page.state == State.FETCHED
         self._ledger.mark_current(page)
-
-    # Links
-
-    def queue_unlinked(self, urls: Iterable[str]) -> None:
-        """Queue URLs that no link has led to: a sitemap's, or a folder's files."""
-        places = {url: self._place(url) for url in map(self._parameters.stripped, urls)}
-        if reasons := {url: place for url, place in places.items() if isinstance(place, str)}:
-            self._unlinked = self._unlinked or self._ledger.rejected_without_link()
-            new = [Rejection(url, why) for url, why in reasons.items() if url not in self._unlinked]
-            self._ledger.reject(None, new)
-            self._unlinked.update(reasons)
-
-    def queue_files(self, folder: Folder) -> None:
-        """Queue a folder's files that no link has led to, under any spelling."""
-        ledger, unlinked = self._ledger, []
-        for url in html_urls(folder):
-            if ledger.find_or_rename(url) or url.endswith(("/404.html", "/404/index.html")):
-                continue
-            twins = ledger.known(list(filter(None, map(ledger.find_or_rename, spellings_of(url)))))
-            twins = [twin for twin in twins if is_one_file(folder, url, twin.url)]
-            if not twins:
-                spellings = [each for each in spellings_of(url) if ledger.variants_of(each)]
-                unlinked.append(spellings[0] if spellings else url)
-            for twin in [twin for twin in twins if twin.state == State.FETCHED][:1]:
-                self._store_redirect(ledger.one(ledger.add(url)), 200, twin.id)
-        self.queue_unlinked(unlinked)
 
     def sweep(self) -> None:
         """Bring what is stored in line with the parameters to drop and the traps."""
@@ -246,80 +216,6 @@ class Recorder:
             write_setting(db, TRAPS, sorted(traps.cut_off))
             sweeps.cut_off(db, traps.reason_for, spared)
         self._ledger.recount()
-
-    def judge_again(self) -> None:
-        """Turn the rejected links that are now in scope into links, with no refetch."""
-        db = self._ledger.db
-        for rowid, from_id, (url, reason, nofollow) in rescope.rejections(db):
-            if reason == TOO_MANY_REDIRECTS or (
-                reason == REPEATING and url not in self._traps.allowed
-            ):
-                continue
-            place = self._scope.judge_markup(url, nofollow, reason == ACTION) or self._place(
-                self._parameters.stripped(url)
-            )
-            if isinstance(place, str):
-                if place != reason:
-                    rescope.change_reason(db, rowid, place)
-                continue
-            rescope.drop_rejection(db, rowid)
-            source = self._ledger.one(from_id) if from_id else None
-            if from_id and source and source.state == State.REDIRECT and not source.redirect_to:
-                rescope.point_redirect(db, from_id, place)
-                self._found.redirects.append((from_id, place))
-            elif from_id:
-                rescope.add_link(db, from_id, place, nofollow)
-                self._traps.found(from_id, [place])
-                self._found.links.append((from_id, [place]))
-        write_setting(db, "rejudge", None)
-
-    def _store(self, page: Known, status: int | None, content: Content) -> None:
-        reading = content.reading
-        marked, rejected = reading.nofollow | reading.acting, self._recent_rejections()
-        # Nearly every link is to a known page, and has no mark. Only the others need a verdict.
-        ids = dict(zip(reading.links, map(self._ledger.cached_ids.get, reading.links), strict=True))
-        rejections = []
-        is_echo = "?" not in page.url and self._traps.is_echo(page.id, page.url, content.digest)
-        for url in [url for url, page_id in ids.items() if not page_id or url in marked]:
-            is_nofollow = url in reading.nofollow
-            place = (
-                self._scope.judge_markup(url, is_nofollow, url in reading.acting)
-                or ids[url]
-                or rejected.get(url)
-                or self._place(url, REPEATING if is_echo else None)
-            )
-            if isinstance(place, str):
-                rejections.append(Rejection(url, place, is_nofollow))
-            ids[url] = None if isinstance(place, str) else place
-        flagged = set(filter(None, map(ids.pop, reading.nofollow))) - {page.id}
-        followed = set(filter(None, ids.values())) - {page.id}
-        plain, nofollow = sorted(followed), sorted(flagged - followed)
-        self._ledger.store_page(page, status, content, plain, nofollow)
-        self._found.links.append((page.id, plain + nofollow))
-        self.report.links_seen += reading.links_seen
-        self.report.links_distinct += len(plain) + len(nofollow)
-        if rejections:
-            self._ledger.reject(page.id, rejections)
-            self.report.links_rejected.update([each.reason for each in rejections])
-
-    def _place(self, url: str, refusal: str | None = None) -> int | str:
-        """The URL's page id, or the reason why it has none. With a `refusal`, it is not queued."""
-        if page_id := self._ledger.find_or_rename(url):
-            return page_id
-        if reason := self._scope.judge(url):
-            self._recent_rejections()[url] = reason
-            return reason
-        return refusal or self._queue(url)
-
-    def _queue(self, url: str) -> int:
-        page_id = self._ledger.add(url)
-        self._found.new.append((page_id, url))
-        return page_id
-
-    def _recent_rejections(self) -> dict[str, str]:
-        if self._scope_version != self._scope.version or len(self._rejected) > _CACHED_REJECTIONS:
-            self._scope_version, self._rejected = self._scope.version, {}
-        return self._rejected
 
     # Redirects
 
@@ -343,9 +239,9 @@ class Recorder:
             for head in heads:
                 self._ledger.store_other(head, State.ERROR, head.status, _ENDLESS)
         elif is_new and self._webs.moves_a_web(page) and not refuses_move:
-            target = self._scope.judge_anywhere(location) or self._queue(location)
+            target = self._scope.judge_anywhere(location) or self._links.queue(location)
         else:
-            target = self._place(location)
+            target = self._links.place(location)
         if isinstance(target, str):
             self.report.changed += page.state == State.FETCHED
             self._ledger.store_other(page, State.REDIRECT, status)
@@ -369,7 +265,7 @@ class Recorder:
 
     def _store_redirect(self, page: Known, status: int | None, target: int) -> None:
         self._ledger.store_other(page, State.REDIRECT, status, redirect_to=target)
-        self._found.redirects.append((page.id, target))
+        self._links.found.redirects.append((page.id, target))
 
     def _store_loop(self, loop: list[Known]) -> None:
         """The first page has just closed it. The others' hops may be left from before a refresh."""
@@ -381,8 +277,8 @@ class Recorder:
         ):
             for each in others:
                 self._ledger.store_other(each, State.QUEUED)
-                self._found.new.append((each.id, each.url))
-            self._found.again.append((page.id, page.url))
+                self._links.found.new.append((each.id, each.url))
+            self._links.found.again.append((page.id, page.url))
             return
         self.report.changed += page.state == State.FETCHED
         for position, each in enumerate(loop):

@@ -33,11 +33,15 @@ def are_one_path(url: str, other: str) -> bool:
 
 def parameters_of(url: str) -> list[str]:
     """Each `name=value` of the query, and each `;name=value` of the path."""
+    if "#" in url:  # a hash route has a query of its own
+        return [each for part in url.split("#") for each in parameters_of(part)]
     address, _, query = url.partition("?")
     return _IN_PATH.findall(address) + (query.split("&") if query else [])
 
 
 def without_parameters(url: str, is_unwanted: Callable[[str], object]) -> str:
+    if "#" in url:
+        return "#".join([without_parameters(part, is_unwanted) for part in url.split("#")])
     address, _, query = url.partition("?")
     if ";" in address:
         address = _IN_PATH.sub(lambda found: "" if is_unwanted(found[1]) else found[0], address)

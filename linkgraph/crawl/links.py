@@ -1,0 +1,137 @@
+"""Where each URL that the crawl meets goes: a link's, a sitemap's, or a folder's file.
+
+A URL that is in Pages is linked to. Any other is queued if the scope takes it, and else goes to
+Rejected.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from linkgraph.crawl.backlog import Found
+from linkgraph.crawl.prepare import Plan
+from linkgraph.store import rescope
+from linkgraph.store.database import write_setting
+from linkgraph.store.ledger import Known, Ledger, Rejection
+from linkgraph.store.schema import ACTION, REPEATING, TOO_MANY_REDIRECTS, State
+from linkgraph.web.messages import Folder, Reading
+from linkgraph.web.patterns import spellings_of
+from linkgraph.web.transport.folder import html_urls, is_one_file
+
+_CACHED_REJECTIONS = 50_000
+
+
+class SortedLinks(NamedTuple):
+    followed: list[int]
+    nofollow: list[int]
+    rejected: list[Rejection]
+
+
+class Links:
+    """Call its methods inside a transaction, and then `take_found`."""
+
+    def __init__(self, ledger: Ledger, plan: Plan) -> None:
+        self._ledger, self._scope = ledger, plan.scope
+        self._traps, self._parameters = plan.traps, plan.parameters
+        self.found = Found()
+        self._rejected: dict[str, str] = {}  # recent verdicts of the scope
+        self._scope_version = plan.scope.version
+        self._unlinked: set[str] = set()  # the rejected URLs that no page links to
+
+    def take_found(self) -> Found:
+        found, self.found = self.found, Found()
+        return found
+
+    def sort(self, page: Known, reading: Reading, digest: bytes) -> SortedLinks:
+        found_before = len(self.found.new)
+        marked, rejected = reading.nofollow | reading.acting, self._recent_rejections()
+        # Nearly every link is to a known page, and has no mark. Only the others need a verdict.
+        ids = dict(zip(reading.links, map(self._ledger.cached_ids.get, reading.links), strict=True))
+        rejections = []
+        is_echo = "?" not in page.url and self._traps.is_echo(page.id, page.url, digest)
+        for url in [url for url, page_id in ids.items() if not page_id or url in marked]:
+            is_nofollow = url in reading.nofollow
+            place = (
+                self._scope.judge_markup(url, is_nofollow, url in reading.acting)
+                or ids[url]
+                or rejected.get(url)
+                or self.place(url, REPEATING if is_echo else None)
+            )
+            if isinstance(place, str):
+                rejections.append(Rejection(url, place, is_nofollow))
+            ids[url] = None if isinstance(place, str) else place
+        flagged = set(filter(None, map(ids.pop, reading.nofollow))) - {page.id}
+        followed = set(filter(None, ids.values())) - {page.id}
+        plain, nofollow = sorted(followed), sorted(flagged - followed)
+        self.found.links.append((page.id, plain + nofollow))
+        self._traps.found(page.id, [page_id for page_id, _ in self.found.new[found_before:]])
+        return SortedLinks(plain, nofollow, rejections)
+
+    def queue_unlinked(self, urls: Iterable[str]) -> None:
+        """Queue URLs that no link has led to: a sitemap's, or a folder's files."""
+        places = {url: self.place(url) for url in map(self._parameters.stripped, urls)}
+        if reasons := {url: place for url, place in places.items() if isinstance(place, str)}:
+            self._unlinked = self._unlinked or self._ledger.rejected_without_link()
+            new = [Rejection(url, why) for url, why in reasons.items() if url not in self._unlinked]
+            self._ledger.reject(None, new)
+            self._unlinked.update(reasons)
+
+    def queue_files(self, folder: Folder) -> None:
+        """Queue a folder's files that no link has led to, under any spelling."""
+        ledger, unlinked = self._ledger, []
+        for url in html_urls(folder):
+            if ledger.find_or_rename(url) or url.endswith(("/404.html", "/404/index.html")):
+                continue
+            twins = ledger.known(list(filter(None, map(ledger.find_or_rename, spellings_of(url)))))
+            twins = [twin for twin in twins if is_one_file(folder, url, twin.url)]
+            if not twins:
+                spellings = [each for each in spellings_of(url) if ledger.variants_of(each)]
+                unlinked.append(spellings[0] if spellings else url)
+            for twin in [twin for twin in twins if twin.state == State.FETCHED][:1]:
+                copy = ledger.one(ledger.add(url))
+                ledger.store_other(copy, State.REDIRECT, 200, redirect_to=twin.id)
+        self.queue_unlinked(unlinked)
+
+    def judge_again(self) -> None:
+        """Turn the rejected links that are now in scope into links, with no refetch."""
+        db = self._ledger.db
+        for rowid, from_id, (url, reason, nofollow) in rescope.rejections(db):
+            if reason == TOO_MANY_REDIRECTS or (
+                reason == REPEATING and url not in self._traps.allowed
+            ):
+                continue
+            place = self._scope.judge_markup(url, nofollow, reason == ACTION) or self.place(
+                self._parameters.stripped(url)
+            )
+            if isinstance(place, str):
+                if place != reason:
+                    rescope.change_reason(db, rowid, place)
+                continue
+            rescope.drop_rejection(db, rowid)
+            source = self._ledger.one(from_id) if from_id else None
+            if from_id and source and source.state == State.REDIRECT and not source.redirect_to:
+                rescope.point_redirect(db, from_id, place)
+                self.found.redirects.append((from_id, place))
+            elif from_id:
+                rescope.add_link(db, from_id, place, nofollow)
+                self._traps.found(from_id, [place])
+                self.found.links.append((from_id, [place]))
+        write_setting(db, "rejudge", None)
+
+    def place(self, url: str, refusal: str | None = None) -> int | str:
+        """The URL's page id, or the reason why it has none. With a `refusal`, it is not queued."""
+        if page_id := self._ledger.find_or_rename(url):
+            return page_id
+        if reason := self._scope.judge(url):
+            self._recent_rejections()[url] = reason
+            return reason
+        return refusal or self.queue(url)
+
+    def queue(self, url: str) -> int:
+        page_id = self._ledger.add(url)
+        self.found.new.append((page_id, url))
+        return page_id
+
+    def _recent_rejections(self) -> dict[str, str]:
+        if self._scope_version != self._scope.version or len(self._rejected) > _CACHED_REJECTIONS:
+            self._scope_version, self._rejected = self._scope.version, {}
+        return self._rejected
