@@ -203,7 +203,9 @@ class Scripts:
         return shown.decode()
 
     def crawl(self, *arguments, **options):
-        return self.run("spider", *arguments, **options)
+        """With one worker, which saves a third of the time. `run` has the default number."""
+        workers = ("--processes", 1) if arguments else ()
+        return self.run("spider", *workers, *arguments, **options)
 
     def sql(self, query, *arguments):
         with closing(sqlite3.connect(self.db, timeout=30)) as db, db:

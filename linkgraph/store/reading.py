@@ -10,8 +10,6 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-import zstandard
-
 from linkgraph.cores import useful_cores
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
@@ -89,6 +87,8 @@ class StoredHtml(NamedTuple):
 
     @property
     def body(self) -> bytes:
+        import zstandard  # slow to import, and most crawls read no page back
+
         try:
             return zstandard.decompress(self.compressed)
         except zstandard.ZstdError as error:

@@ -26,7 +26,7 @@ def test_any_order_budget_and_restart_gives_the_reference(scripts, serve, seed):
         budget += random.randint(1, total // 2 + 1)
         options = ["--order", random.choice(ORDERS), "--per-host", random.choice([1, 3, 16])]
         options += [] if limit is None else ["--depth", limit]
-        scripts.crawl(server.url(), *options, *([] if last else ["--pages", budget]))
+        scripts.run("spider", server.url(), *options, *([] if last else ["--pages", budget]))
         fetched = list(scripts.pages().values()).count("fetched")
         assert fetched == (total if last else min(budget, total))
     assert (scripts.pages(), scripts.links()) == (states, links)
@@ -37,10 +37,10 @@ def test_any_order_budget_and_restart_gives_the_reference(scripts, serve, seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_a_refresh_brings_any_site_up_to_date(scripts, serve, seed):
     server = serve(routes_of(random_site(seed, 40)))
-    scripts.crawl(server.url())
+    scripts.run("spider", server.url())
     changed = random_site(seed + 100, 45)
     server.routes = routes_of(changed)
-    scripts.crawl("--refresh", "--order", ORDERS[seed % 3])
+    scripts.run("spider", "--refresh", "--order", ORDERS[seed % 3])
     states, links = reference_crawl(changed)
     assert states.items() <= scripts.pages().items()
     assert {link for link in scripts.links() if link[0] in states} == links

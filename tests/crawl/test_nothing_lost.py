@@ -33,7 +33,7 @@ def server(serve):
 
 
 def assert_finishes(scripts, server):
-    scripts.crawl(server.url(), "--per-host", 16, "--quiet")
+    scripts.run("spider", server.url(), "--per-host", 16, "--quiet")
     assert (scripts.pages(), scripts.links()) == reference_crawl(SITE)
     assert_consistent(scripts)
 
@@ -95,7 +95,7 @@ def test_ctrl_c_does_not_wait_for_a_hung_request(scripts, serve, name):
 @posix_only
 @pytest.mark.parametrize("replaced", [False, True])
 def test_a_database_that_goes_away_in_mid_crawl_is_an_error(scripts, serve, server, replaced):
-    scripts.crawl(serve({"/other": page()}).url("/other"), "--db", "other.sqlite")
+    scripts.run("spider", serve({"/other": page()}).url("/other"), "--db", "other.sqlite")
     with scripts.start("spider", server.url()) as spider:
         spider.stdout.readline()
         if replaced:
@@ -166,7 +166,7 @@ def test_a_full_disk_is_named_and_the_crawl_goes_on_later(scripts, server):
 
         resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
 
-    result = scripts.crawl(server.url(), preexec_fn=limit_file_size, status=1)
+    result = scripts.run("spider", server.url(), preexec_fn=limit_file_size, status=1)
     assert "disk is full" in result.stderr
     assert set() < set(result.stdout.splitlines()) <= stored_lines(scripts)
     assert_finishes(scripts, server)
@@ -184,7 +184,7 @@ def obey_file_permissions():
 @pytest.mark.skipif(sys.platform != "linux", reason="drops a Linux capability")
 def test_a_read_only_folder_can_be_read_but_not_crawled_into(scripts, serve):
     site = serve({"*": page("/a")})
-    scripts.crawl(site.url())
+    scripts.run("spider", site.url())
     before = scripts.db.read_bytes()
     scripts.folder.chmod(0o555)
     try:
@@ -211,7 +211,10 @@ def test_readers_work_during_a_crawl_and_a_second_spider_is_kept_out(scripts, se
     with scripts.start("spider", site.url(), "--quiet", stderr=subprocess.DEVNULL) as spider:
         try:
             wait_until(lambda: len(site.requests) > 500)
-            assert "Another spider is already running" in scripts.crawl(site.url(), status=1).stderr
+            assert (
+                "Another spider is already running"
+                in scripts.run("spider", site.url(), status=1).stderr
+            )
             assert "not yet fetched" in scripts.run("sprank").stderr
             assert site.url() in scripts.run("spdump", "--limit", 1).stdout
             assert scripts.pages("new_rank")["/"] > 1
@@ -257,7 +260,7 @@ def with_sql(statement):
 )
 def test_a_file_that_cannot_be_used_is_named_and_left_untouched(scripts, serve, spoil, message):
     site = serve({"/": page()})
-    scripts.crawl(site.url())
+    scripts.run("spider", site.url())
     spoil(scripts.db)
     before = scripts.db.read_bytes()
     for script, *arguments in (
@@ -275,5 +278,8 @@ def test_only_the_spider_makes_a_database(tmp_path):
     scripts = Scripts(tmp_path / "a folder #1?" if os.name == "posix" else tmp_path / "a #1")
     for script in ("sprank", "spdump", "spreset", "spjson"):
         assert "Run spider.py first" in scripts.run(script, status=1).stderr
-    assert "missing" in scripts.crawl("127.0.0.1:9", "--db", "no/folder.sqlite", status=1).stderr
+    assert (
+        "missing"
+        in scripts.run("spider", "127.0.0.1:9", "--db", "no/folder.sqlite", status=1).stderr
+    )
     assert list(scripts.folder.iterdir()) == []

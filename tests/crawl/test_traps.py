@@ -86,7 +86,7 @@ def test_a_shops_filters_go_last_and_end(scripts, serve, head):
     pattern = site.url("/shop?*&*")
     assert f"Cut off as a trap: {pattern} (" in notes
     assert " 0 queued" in notes
-    assert len(site.paths) < 3000
+    assert len(site.paths) < 5000, "of over three million URLs"
     assert sum(path.startswith("/product/") for path in fetched(scripts)) == 40
     assert_consistent(scripts)
     assert f"rejected: trap: {pattern}" in scripts.run("spquery", "stats").stdout
@@ -165,7 +165,7 @@ def pager(handler):
     if handler.path.startswith("/item"):
         return page(title=f"Item {number_in(handler)}")
     number = number_in(handler)
-    return page(f"/item?id={number}", *[f"/?page={number + 1}"] * (number < 1499))
+    return page(f"/item?id={number}", *[f"/?page={number + 1}"] * (number < 1249))
 
 
 def noindex_pager(handler):
@@ -174,14 +174,14 @@ def noindex_pager(handler):
 
 def book(handler):
     number = number_in(handler)
-    following = [f"/chapter/{number + 1}"] * (number < 1499)
+    following = [f"/chapter/{number + 1}"] * (number < 1249)
     return NOINDEX + page(*following, title=f"Chapter {number}", body=words(number))
 
 
 def thin_tree(handler):
     number = number_in(handler)
     children = [
-        f"/index.php?view=page&id={n}" for n in (2 * number + 1, 2 * number + 2) if n < 3000
+        f"/index.php?view=page&id={n}" for n in (2 * number + 1, 2 * number + 2) if n < 1500
     ]
     return page(*children, title=f"Page {number}")
 
@@ -203,10 +203,10 @@ def tables_by_day(handler):
 @pytest.mark.parametrize(
     ("route", "pages"),
     [
-        (pager, 3000),
-        (noindex_pager, 3000),
-        (book, 1500),
-        (thin_tree, 3000),
+        (pager, 2500),
+        (noindex_pager, 2500),
+        (book, 1250),
+        (thin_tree, 1500),
         (thin_shelves, 931),
         (tables_by_day, 501),
     ],

@@ -125,7 +125,7 @@ for result in parallel.map_in_processes(exec, ["", "", "while True: pass", "whil
 
 def test_a_crawl_goes_on_whatever_its_workers_print(scripts, serve, in_workers):
     site = serve({"/": page("/a"), "/a": page()})
-    result = scripts.crawl(site.url(), env=in_workers(NOISE), timeout=30)
+    result = scripts.run("spider", site.url(), env=in_workers(NOISE), timeout=30)
     assert result.stdout.split() == ["1", site.url(), "2", site.url("/a")]
 
 
@@ -136,7 +136,7 @@ def fetch(self, request, on_sent, fetch=Visitor.fetch):
     return int(request.url[-3:]) if request.url.endswith("odd") else fetch(self, request, on_sent)
 Visitor.fetch = fetch"""
     site = serve({"/": page("/odd", "/fine"), "/fine": page()})
-    scripts.crawl(site.url(), env=in_workers(code))
+    scripts.run("spider", site.url(), env=in_workers(code))
     assert scripts.pages("error") == {
         "/": None,
         "/fine": None,
@@ -156,6 +156,6 @@ def test_workers_that_cannot_start_say_why_and_fail_no_page(
     scripts, serve, in_workers, code, message
 ):
     site = serve({"/": page()})
-    result = scripts.crawl(site.url(), "--retries", 0, env=in_workers(code), status=1)
+    result = scripts.run("spider", site.url(), "--retries", 0, env=in_workers(code), status=1)
     assert message in result.stderr
     assert scripts.pages() == {"/": "queued"}

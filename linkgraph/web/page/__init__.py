@@ -170,7 +170,8 @@ def read_page(
         return reading
     named = [*map(base.resolve, _canonical_hrefs(document))]
     canonical = Base(url).resolve(canonical_header) if canonical_header else next(iter(named), None)
-    return reading._replace(substance=substance_of(document, url, reading, canonical))
+    substance = substance_of(document, url, reading, canonical, is_needed=with_substance)
+    return reading._replace(substance=substance)
 
 
 def parse_html(body: bytes, content_type: str) -> Document:

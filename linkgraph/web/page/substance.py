@@ -13,14 +13,18 @@ from linkgraph.web.urls import target_of
 _NUMBER = re.compile(r"\d[\da-f.,:-]*")  # or the rest of a time or of a hexadecimal id
 _FIGURE = re.compile(r"\d[\d.,]+\d")
 _FIGURES_OF_A_TABLE = 20  # a page with more than these is about its numbers
+_LONG_TEXT = 30_000  # no calendar has more, and a manual's long pages would be slow to read
 _WORD = re.compile(r"[^\W\d_]+")
 _MEDIA = "img[src], video[src], audio[src], source[src], embed[src]"
 
 
 def substance_of(
-    document: Document, url: str, reading: Reading, canonical: str | None
-) -> Substance:
+    document: Document, url: str, reading: Reading, canonical: str | None, *, is_needed: bool
+) -> Substance | None:
     """Call this last: it takes the scripts and styles out of the document."""
+    is_plain = "?" not in url and not reading.noindex
+    if is_plain and not is_needed and len(document.remove("script, style").text) > _LONG_TEXT:
+        return None
     media = [element.attr("src") or "" for element in document.select(_MEDIA)]
     text = _text_of(document)
     words = _NUMBER.sub("", text)
@@ -29,7 +33,7 @@ def substance_of(
     figures = set(_FIGURE.findall(text))
     rest = [*media, *(sorted(figures) if len(figures) > _FIGURES_OF_A_TABLE else ())]
     rest = [each.partition("?")[0] for each in rest]
-    offers = {*_passages(words, url, one_by_one="?" in url or reading.noindex), *rest}
+    offers = {*_passages(words, url, one_by_one=not is_plain), *rest}
     return Substance(
         exactly=_checksum(path, text, *media, *leads_to),
         roughly=_checksum(words, *rest),
