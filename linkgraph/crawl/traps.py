@@ -108,9 +108,9 @@ class Traps:
         is_new = substance is None or not self._seen.issuperset(substance.offers)
         if substance:
             self._remember(page_id, pattern, substance.offers, is_copy=is_copy)
-        if noindex or not is_new:
+        if noindex or not (is_new or self._is_barren[page_id]):
             self._mark(page_id, pattern, _WORTHLESS if noindex else _BARREN)
-        is_view = not is_new and _is_view(url, self._records[pattern])
+        is_view = not is_new and _is_view(url, self._record(pattern))
         is_dull = is_copy or noindex or is_view
         # An item may be thin, and still show that the pager which lists it is no trap.
         if not is_dull and (is_new or (source and source.pattern != pattern)):

@@ -14,6 +14,7 @@ from linkgraph.web.messages import FACTS_VERSION, Content
 
 # Page ids by URL are cached up to about 250 MB. Past that the cache starts again.
 _CACHED_IDS = 1_500_000
+_IDS_READ_AT_ONCE = 10_000
 _PAGE_CACHE_KIB = 128 * 1024
 _CHECKPOINT_PAGES = 25_000
 # What a visit left behind, by table and the column with the page's id.
@@ -65,6 +66,7 @@ class Ledger:
         db.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
         db.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
         self.cached_ids: dict[str, int] = {}
+        self._has_every_id = False  # then a URL that is not cached needs no query
         self.counts: Counter[str] = Counter()
         self.last_id = 0
         self.has_variants = bool(db.execute("SELECT 1 FROM Variants").fetchone())
@@ -98,6 +100,9 @@ class Ledger:
         self.counts.clear()
         self.counts.update(count_states(self.db))
         self.cached_ids.clear()
+        self._has_every_id = self.counts.total() <= _IDS_READ_AT_ONCE and not self._course_pages
+        if self._has_every_id:
+            self.cached_ids.update(self.db.execute("SELECT url, id FROM Pages"))
         query = "SELECT max(coalesce(max(id), 0), ?) FROM Pages"
         self.last_id = self.db.execute(query, (self.last_id,)).fetchone()[0]
 
@@ -301,7 +306,7 @@ class Ledger:
 
         The course's crawler stored `/docs/` as `/docs`. Such a page gets its real URL here.
         """
-        if page_id := self.cached_ids.get(url):
+        if (page_id := self.cached_ids.get(url)) or self._has_every_id:
             return page_id
         if row := self.db.execute("SELECT id FROM Pages WHERE url = ?", (url,)).fetchone():
             return self._remember(url, row[0])
@@ -348,5 +353,6 @@ class Ledger:
     def _remember(self, url: str, page_id: int) -> int:
         if len(self.cached_ids) >= _CACHED_IDS:
             self.cached_ids.clear()
+            self._has_every_id = False
         self.cached_ids[url] = page_id
         return page_id
