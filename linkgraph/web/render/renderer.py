@@ -3,10 +3,12 @@
 The document comes by an ordinary transport, so redirects, errors and files never reach the browser.
 """
 
+import mimetypes
 import threading
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from linkgraph.web import limits, page, routes
 from linkgraph.web.messages import ClientSettings, Outcome, Request, Visit
@@ -22,6 +24,8 @@ _SECTIONS_KEPT = 500
 _NOT_FOUND = Visit(Outcome.FAILED, 404, "the app shows its not-found view")
 # A 304 for the document would say nothing of what its scripts show, so no validator is kept.
 _KEPT_HEADERS = ("x-robots-tag", "link", "refresh")
+_MORE_EXTENSIONS = ".gz .map .md .php .webp .woff .woff2 .xhtml .yaml .yml"
+_FILE_EXTENSIONS = {*mimetypes.types_map, *_MORE_EXTENSIONS.split()}
 
 
 @dataclass
@@ -85,8 +89,8 @@ class Renderer:
         if index != url and response.body and get(index).body == response.body:
             return Response(200, {}, verdict=_moved(index + request.url[len(url) :]))
         # A host of single-page apps gives the shell for every path that is no file's.
-        name = url.partition("?")[0].rpartition("/")[2]
-        if response.status == 404 and "." not in name and not folder.exact_files:
+        is_file = PurePosixPath(routes.path_of(url)).suffix.lower() in _FILE_EXTENSIONS
+        if response.status == 404 and not is_file and not folder.exact_files:
             shell = get(folder.base_url)
             if _is_shell(shell):
                 return shell._replace(verdict=Visit(Outcome.FAILED, 404, "HTTP 404 Not Found"))
@@ -203,7 +207,15 @@ def _destination(url: str, view: View) -> str | None:
 
 
 def _is_shell(document: Response) -> bool:
-    return page.is_shell(page.parse_html(document.body or b"", "text/html"), inline_too=True)
+    """Whether it has scripts, and before they run no more to show than a word such as "Loading"."""
+    html = page.parse_html(document.body or b"", "text/html")
+    if page.is_shell(html, inline_too=True):
+        return True
+    if not html.select_one("script"):
+        return False
+    html = html.remove("script, style, noscript")
+    words = "".join(body.text for body in html.select("body")).split()
+    return not page.references_of(html) and len(" ".join(words)) <= views.MESSAGE_LENGTH
 
 
 def _moved(location: str) -> Visit:

@@ -13,7 +13,7 @@ from linkgraph.web.render.relay import Reply
 from linkgraph.web.routes import PROBE, path_of
 from linkgraph.web.urls import normalise_with_route, origin_of
 
-_MESSAGE_LENGTH = 200
+MESSAGE_LENGTH = 200
 
 
 class View(NamedTuple):
@@ -49,7 +49,7 @@ def failed_content(view: View, probe: View) -> Visit | None:
     """Why a route is broken, if it got none of its own data and has at most a message to show."""
     has_data = any(not (each.failure or each.is_script) for each in _own_replies(view, probe))
     lines = view.lines - probe.lines
-    has_content = len(lines) > 1 or sum(map(len, lines)) > _MESSAGE_LENGTH
+    has_content = len(lines) > 1 or sum(map(len, lines)) > MESSAGE_LENGTH
     if has_data or has_content or view.landmarks - probe.landmarks:
         return None
     return own_failure(view, probe)
