@@ -2,8 +2,10 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -33,6 +35,7 @@ _has_control_character = re.compile(r"[\0-\x08\x0a-\x1f\x7f]").search
 _NO_LOGIN = re.compile(r"Accept.*|Cache-Control|Dnt|From|Pragma|Referer|User-Agent")
 # A shorter value could be an ordinary word, so it is hidden only behind its name.
 _UNMISTAKABLE_LENGTH = 8
+_is_word = re.compile(r"[A-Z]?[a-z]{1,12}").fullmatch
 # An app's files may be named after what they are for, as `Logout.js` is.
 _APP_FILES = (".js", ".mjs", ".css", ".md")
 
@@ -105,7 +108,9 @@ class Access:
             guards_others=not self._all_private,
             forbids=partial(_is_forbidden, has_login, allowed, excluded),
         )
-        return request._replace(rendering=rendering)
+        # A page's scripts could pass on whatever the site echoes to them.
+        secrets = (*request.secrets, *_echoes_of(headers, web))
+        return request._replace(rendering=rendering, secrets=secrets)
 
     def learn(self, url: str, visit: Visit) -> None:
         """Keep what a reply says about later requests."""
@@ -153,6 +158,30 @@ class Access:
         while hostname and hostname not in self._private_hosts:
             hostname = hostname.partition(".")[2] if self._rules.scope == "domain" else ""
         return not hostname
+
+
+def _echoes_of(headers: Mapping[str, str], web: str) -> Iterator[tuple[str, str]]:
+    """How a reply may quote the headers that can be a login, each with its stand-in."""
+    for name, value in headers.items():
+        if _NO_LOGIN.fullmatch(name) or not value:
+            continue
+        parts = [value, value.rpartition(" ")[2]]  # as after `Bearer`
+        if name == "Cookie":
+            parts = [pair.partition("=")[2].strip('" ') for pair in value.split(";")]
+        elif value.startswith("Basic "):
+            with suppress(ValueError):
+                login = base64.b64decode(parts[1]).decode()
+                parts += [login, login.partition(":")[2]]
+        # Hiding `production`, or the site's own name, would break the page's links and scripts.
+        hidden = [
+            part
+            for part in dict.fromkeys(parts)
+            if len(part) >= _UNMISTAKABLE_LENGTH and not _is_word(part) and part not in web
+        ]
+        yield from ((part, REDACTED) for part in hidden)
+        if value not in hidden:
+            for label in map("".join, product((name, name.lower()), (": ", '":"', '": "'))):
+                yield label + value, label + REDACTED
 
 
 def _is_forbidden(has_login: bool, allowed: UrlPatterns, excluded: UrlPatterns, url: str) -> bool:

@@ -5,6 +5,7 @@ added on the way out, to the page's own origin only, and redacted on the way bac
 """
 
 import asyncio
+import json
 import re
 import time
 from collections import Counter, OrderedDict
@@ -38,7 +39,8 @@ _is_kept_back = re.compile(
     "content-(encoding|length|disposition)|transfer-encoding|refresh|link|alt-svc|clear-site-data"
     "|strict-transport-security|cross-origin-opener-policy|cache-control|expires|pragma|vary|age"
 ).fullmatch
-_is_mutation = re.compile(rb'(?:^|"query"\s*:\s*")(?:\s|\\[nrt])*mutation\b').search
+# GraphQL's strings, comments, names and brackets.
+_tokens_of = re.compile(r'(?s)""".*?(?<!\\)"""|"(?:\\.|[^"\\])*"?|#[^\r\n]*|\w+|[{}()]').findall
 
 
 class Asked(NamedTuple):
@@ -123,6 +125,21 @@ def _may_be_shared(response: Response, is_code: bool) -> bool:
     headers = response.headers
     is_personal = "set-cookie" in headers or "no-store" in items(headers, "cache-control")
     return (response.status < 300 or response.status == 404) and (is_code or not is_personal)
+
+
+def _is_mutation(body: bytes) -> bool:
+    """Whether a POST holds a GraphQL mutation: alone, in a batch, or after other definitions."""
+    try:
+        posted = json.loads(body)
+    except (ValueError, RecursionError):
+        posted = {"query": body.decode(errors="replace")}
+    for each in posted if isinstance(posted, list) else [posted]:
+        query, depth = each.get("query") if isinstance(each, dict) else None, 0
+        for token in _tokens_of(query) if isinstance(query, str) and "{" in query else ():
+            depth += (token in ("{", "(")) - (token in ("}", ")"))
+            if token == "mutation" and not depth:
+                return True
+    return False
 
 
 def _size_of(response: Response) -> int:
