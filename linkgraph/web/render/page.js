@@ -8,10 +8,11 @@
   if (window !== top) return;
   const HORIZON = 2000; // in ms. Later timers are for polling, carousels and idle users
   const FRAME = 50;
+  const NESTED = 4; // the least delay of a timer that a timer sets, so that a loop moves the clock
   const MOST_STEPS = 200;
   const LATE = 1000; // from then on, going to another page is a link, as with a meta refresh
   // Taken now, since the page may give these names to things of its own.
-  const { Array, JSON, Map, Math, MutationObserver, Node, Promise, Set, URL } = window;
+  const { Array, JSON, Map, Math, MutationObserver, Node, Promise, Reflect, Set, URL } = window;
   const realFrame = requestAnimationFrame.bind(window);
   const realTimer = setTimeout.bind(window);
   const postTask = scheduler.postTask.bind(scheduler);
@@ -21,13 +22,14 @@
   let clock = 0;
   let lastId = 0;
   let steps = 0;
+  let leastDelay = 0;
   let wantsFrame = false;
   let isLeaving = false;
   let departure = null;
   const chores = new Set();
 
   function schedule(run, delay, every) {
-    timers.set(++lastId, { run, due: clock + Math.max(Number(delay) || 0, 0), every });
+    timers.set(++lastId, { run, due: clock + Math.max(Number(delay) || 0, leastDelay), every });
     return lastId;
   }
 
@@ -45,6 +47,10 @@
     const now = owner.now.bind(owner);
     owner.now = () => now() + Math.ceil(clock);
   }
+  window.Date = Date.prototype.constructor = new Proxy(Date, {
+    construct: (real, args, kind) =>
+      Reflect.construct(real, args.length ? args : [real.now()], kind),
+  });
 
   /** Call `notice` with the result of each call of a method. */
   function watch(owner, name, notice) {
@@ -76,6 +82,24 @@
   for (const observer of [IntersectionObserver, ResizeObserver]) {
     watch(observer.prototype, "observe", () => (wantsFrame = true));
   }
+
+  // An animation that a script starts ends by our clock.
+  watch(Element.prototype, "animate", (animation) =>
+    schedule(() => {
+      if (animation.playState !== "running") return;
+      animation.finish();
+      wantsFrame = true; // which brings its event
+    }, animation.effect.getComputedTiming().endTime),
+  );
+  // No picture is downloaded, so one that a script asks for is said to have come.
+  const source = Object.getOwnPropertyDescriptor(HTMLImageElement.prototype, "src");
+  Object.defineProperty(HTMLImageElement.prototype, "src", {
+    set(url) {
+      source.set.call(this, url);
+      schedule(() => this.naturalWidth || this.dispatchEvent(new Event("load")));
+    },
+  });
+  HTMLImageElement.prototype.decode = () => Promise.resolve();
 
   // Every visit is a first one, and random ids must not make an unchanged page differ.
   let seed = 1;
@@ -135,22 +159,27 @@
     observer.disconnect();
   }
 
-  /** Run the timers that are due first. False if none is near enough. */
+  /** Run the first timer and those within a frame of it. False if none is near enough. */
   async function runTimers() {
-    const first = Math.min(...Array.from(timers.values(), (timer) => timer.due));
-    if (first > HORIZON) return false;
-    clock = first;
-    for (const [id, timer] of [...timers]) {
-      if (timer.due > clock || !timers.has(id)) continue;
-      if (timer.every) timer.due += timer.every;
-      else timers.delete(id);
-      try {
-        timer.run();
-      } catch (error) {
-        reportError(error);
+    const next = () => Math.min(...Array.from(timers.values(), (timer) => timer.due));
+    if (next() > HORIZON) return false;
+    const end = next() + FRAME;
+    leastDelay = NESTED;
+    for (let due = next(); due < end && due <= HORIZON; due = next()) {
+      clock = due;
+      for (const [id, timer] of [...timers]) {
+        if (timer.due > clock || !timers.has(id)) continue;
+        if (timer.every) timer.due += timer.every;
+        else timers.delete(id);
+        try {
+          timer.run();
+        } catch (error) {
+          reportError(error);
+        }
+        await nextTask();
       }
-      await nextTask();
     }
+    leastDelay = 0;
     return true;
   }
 

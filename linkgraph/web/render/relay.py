@@ -27,6 +27,7 @@ _WANTED = Wanted(None, limits.BODY_BYTES, errors_too=True)
 _SHARED_BYTES = 64 << 20
 _ENTRY_BYTES = 2000  # what a kept reply takes besides its body
 _THREADS, _AT_ONCE = 64, 6  # the last for each origin, as in a browser
+_POLL_SECONDS = 1.0  # how long a page may spend on asking for one thing again
 _SILENT = Visit(Outcome.TEMPORARY, error="it has timed out before")
 # No forms, pop-ups, dialogs, downloads or frames.
 _POLICY = (
@@ -80,7 +81,9 @@ class Supplier:
         """
         self._silences.update(urls)
 
-    async def get(self, request: Request, deadline: float, *, is_code: bool) -> Response | Visit:
+    async def get(
+        self, request: Request, deadline: float, *, is_code: bool, afresh: bool = False
+    ) -> Response | Visit:
         """The response, or else why there is none."""
         if self._silences[request.url] > 1:
             return _SILENT
@@ -88,6 +91,8 @@ class Supplier:
             return await self._ask(request, deadline)
         headers = [each for each in request.headers.items() if each[0] not in ("Cookie", "Referer")]
         key = request.spelling, request.guarded, *sorted(headers)
+        if afresh and key in self._kept:
+            self._bytes -= _size_of(self._kept.pop(key))
         if key in self._kept:
             self._kept.move_to_end(key)
             return self._kept[key]
@@ -161,6 +166,7 @@ class Relay:
         self.cookies: list[str] = []  # the Set-Cookie lines from the page's own origin
         self.timed_out: set[str] = set()
         self._requests = 0
+        self._polls: dict[Hashable, tuple[float, Response | Visit | None]] = {}
         self._keep_cookies(page.url.partition("#")[0], document.headers)
 
     async def answer(self, asked: Asked, deadline: float) -> Response | None:
@@ -172,7 +178,7 @@ class Relay:
         is_code, is_own = asked.kind in _CODE, origin_of(url) == origin_of(self._page.url)
         request = self._request_for(url, asked, is_own)
         had_time = time.monotonic() < deadline
-        answer = await self._supplier.get(request, deadline, is_code=is_code)
+        answer = await self._get(request, deadline, is_code)
         failure: Visit | None
         if isinstance(answer, Visit):
             if had_time and time.monotonic() >= deadline:
@@ -185,6 +191,19 @@ class Relay:
         if asked.kind != "Stylesheet" and not (response and 300 <= response.status < 400):
             self.replies.append(Reply(url, is_code, failure))
         return response
+
+    async def _get(self, request: Request, deadline: float, is_code: bool) -> Response | Visit:
+        """A page that asks again is waiting for news. In the end it is told that there is none."""
+        key = request.spelling, request.method, request.body, *request.headers.items()
+        if is_code or key not in self._polls:
+            answer = await self._supplier.get(request, deadline, is_code=is_code)
+            self._polls[key] = 0, None
+            return answer
+        (seconds, last), start = self._polls[key], time.monotonic()
+        if last is None or seconds < _POLL_SECONDS:
+            last = await self._supplier.get(request, deadline, is_code=False, afresh=True)
+            self._polls[key] = seconds + time.monotonic() - start, last
+        return last
 
     def _allows(self, url: str, asked: Asked) -> bool:
         """Scripts, styles and data are read. Nothing is sent that is known to change something."""

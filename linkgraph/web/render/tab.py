@@ -107,6 +107,8 @@ class Tab:
             await self._session.send("Page.navigate", {"url": "about:blank"})
         elif self._url and "#" in url:
             await self._call("leave()")
+        if self._url:  # or what a page shows would depend on which came before it in this tab
+            await self._session.send("Network.clearBrowserCookies")
         self._url, self._load = url, load
         arrival = await self._session.send("Page.navigate", {"url": url})
         if error := arrival.get("errorText"):
