@@ -188,13 +188,15 @@
     if (node.localName === "noscript") return;
     const twin = into.appendChild(into.ownerDocument.importNode(node, false));
     if (node.nodeType === Node.TEXT_NODE && isShown && node.data.trim()) {
-      const line = node.data.trim().replace(/\s+/g, " ");
-      (into.closest("h1, h2, h3, a") ? seen.landmarks : seen.lines).push(line);
+      const kind = into.closest("a") ? "label" : into.closest("h1, h2, h3") ? "heading" : "line";
+      seen.push([kind, node.data.trim().replace(/\s+/g, " ")]);
     }
     if (node.nodeType !== Node.ELEMENT_NODE) return;
     isShown &&= node.checkVisibility() || getComputedStyle(node).display === "contents";
-    if (isShown && node.matches("[src], canvas"))
-      seen.landmarks.push(node.getAttribute("src") ?? "");
+    if (isShown && node.matches("a[href], [src], canvas, input, select, textarea")) {
+      const names = ["href", "src", "name"].map((name) => node.getAttribute(name));
+      seen.push(["part", names.find(Boolean) ?? node.localName]);
+    }
     const slotted = node.assignedNodes?.() ?? [];
     for (const child of slotted.length ? slotted : (node.shadowRoot ?? node).childNodes) {
       copy(child, twin, seen, isShown);
@@ -220,7 +222,7 @@
   function snapshot(mark) {
     if (departure && !departure.isLate) return JSON.stringify({ url: departure.url });
     const holder = document.implementation.createHTMLDocument().body;
-    const seen = { lines: [], landmarks: [] };
+    const seen = [];
     copy(document.documentElement, holder, seen, true);
     const root = holder.firstElementChild;
     root.setAttribute(mark, "");
@@ -230,7 +232,7 @@
       Object.assign(refresh, { httpEquiv: "refresh", content: `1; url=${departure.url}` });
     }
     const html = `<!doctype html>${root.outerHTML}`;
-    return JSON.stringify({ url: location.href, html, ...seen });
+    return JSON.stringify({ url: location.href, html, seen });
   }
 
   /** Move the page on. Returns a snapshot once it has nothing left to do, or else null. */

@@ -60,6 +60,7 @@ class Reply(NamedTuple):
     url: str
     is_script: bool
     failure: Visit | None
+    is_late: bool  # it was still open when the page's time ran out
 
 
 class Supplier:
@@ -163,6 +164,7 @@ class Relay:
         policies = headers.get("content-security-policy"), _POLICY
         headers["content-security-policy"] = "\n".join(filter(None, policies))
         self.replies: list[Reply] = []
+        self.refused: list[tuple[str, str]] = []  # each URL and body, of requests for data
         self.cookies: list[str] = []  # the Set-Cookie lines from the page's own origin
         self.timed_out: set[str] = set()
         self._requests = 0
@@ -174,6 +176,8 @@ class Relay:
         url = normalise(asked.url)
         self._requests += 1
         if not (url and self._allows(url, asked)) or self._requests > limits.REQUESTS_OF_A_PAGE:
+            if url and asked.kind in _DATA and self._requests <= limits.REQUESTS_OF_A_PAGE:
+                self.refused.append((url, asked.body.decode(errors="replace")))
             return None
         is_code, is_own = asked.kind in _CODE, origin_of(url) == origin_of(self._page.url)
         request = self._request_for(url, asked, is_own)
@@ -189,7 +193,8 @@ class Relay:
             failure = failure_of(answer.status, answer.headers) if answer.status >= 400 else None
             response = self._for_browser(answer, is_code=is_code and not failure)
         if asked.kind != "Stylesheet" and not (response and 300 <= response.status < 400):
-            self.replies.append(Reply(url, is_code, failure))
+            is_late = answer is _SILENT or (not response and time.monotonic() >= deadline)
+            self.replies.append(Reply(url, is_code, failure, is_late))
         return response
 
     async def _get(self, request: Request, deadline: float, is_code: bool) -> Response | Visit:

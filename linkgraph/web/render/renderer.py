@@ -6,6 +6,7 @@ The document comes by an ordinary transport, so redirects, errors and files neve
 import mimetypes
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -21,6 +22,7 @@ from linkgraph.web.transport import Response, Transport, VisitError, Wanted
 from linkgraph.web.urls import document_of, normalise_with_route, without_index_file
 
 _SECTIONS_KEPT = 500
+_PROBE_TRIES = 4
 _NOT_FOUND = Visit(Outcome.FAILED, 404, "the app shows its not-found view")
 # A 304 for the document would say nothing of what its scripts show, so no validator is kept.
 _KEPT_HEADERS = ("x-robots-tag", "link", "refresh")
@@ -35,6 +37,7 @@ class _Section:
     probe: str
     document: Response | None = None  # None if the server itself knows what is missing
     views: dict[str, View] = field(default_factory=dict)  # of the probe and the routes above it
+    tries: Counter[str] = field(default_factory=Counter)  # at each of those views
     lock: threading.RLock = field(default_factory=threading.RLock)
 
 
@@ -108,7 +111,7 @@ class Renderer:
             if self._sections.setdefault(key, section) is not section or "#" in probe:
                 return
             time.sleep(request.rendering.delay)
-            asking = request._replace(url=probe, spelling=None)
+            asking = request._replace(url=probe, spelling=_with_secrets(probe, request))
             try:
                 answer = self._document(asking, wanted, time.monotonic() + self._timeout, _nothing)
             except VisitError:
@@ -122,8 +125,7 @@ class Renderer:
     ) -> Response:
         url = request.url
         if request.spelling:
-            spelling = redact(request.spelling.encode(), request.secrets).decode()
-            url = spelling + url[len(document_of(url)) :]
+            url = _redacted(request.spelling, request) + url[len(document_of(url)) :]
         relay = Relay(self._supplier, request, url, document)
         view = self._browser.show(relay, seconds)
         headers = {name: text for name, text in document.headers.items() if name in _KEPT_HEADERS}
@@ -160,18 +162,27 @@ class Renderer:
             verdict, key = None, (section.probe, hash(document.body))
             section = self._sections.setdefault(key, _Section(section.probe, document))
         probe = self._view_at(section.probe, section, request)
-        if probe is None:
-            return None
-        if not view.looks_like(probe):
-            return views.failed_content(view, probe)
-        # A catch-all may show a real page: one that it redirects to, the home page or a section's.
-        if "404" not in routes.path_of(request.url) and _destination(section.probe, probe):
+        if probe is None or views.was_denied(view, probe):
             return None
 
-        def shows_the_same(url: str) -> bool:
+        def shows_the_same(url: str, *, by_name: bool = False) -> bool:
             other = self._view_at(url, section, request)
-            return other is not None and other.looks_like(probe)
+            return other is not None and other.looks_like(probe, by_name=by_name)
 
+        if not view.looks_like(probe, by_name=True) or views.is_only_its_name(view):
+            return views.failed_content(view, probe)
+        if not (view.looks_like(probe) or probe.says_not_found):
+            # Only the name differs. Profiles do so too, but they are not shown for every route.
+            is_sentence = views.names_in_a_sentence(probe)
+            if not (is_sentence and shows_the_same(root + routes.PROBE, by_name=True)):
+                failure = views.own_failure(view, probe) if is_sentence else None
+                return failure or views.failed_content(view, probe)
+        if probe.says_not_found:
+            return views.own_failure(view, probe) or verdict
+        # A catch-all may show a real page: one that it redirects to, the home page or a section's.
+        has_moved = _destination(_redacted(_with_secrets(section.probe, request), request), probe)
+        if has_moved and not views.NOT_FOUND.search(routes.path_of(request.url)):
+            return None
         if shows_the_same(root):
             return None
         if failure := views.own_failure(view, probe):
@@ -183,8 +194,16 @@ class Renderer:
     def _view_at(self, url: str, section: _Section, request: Request) -> View | None:
         """What the probe's document shows at a route. The server is not asked for that route."""
         with section.lock:
-            if section.document and url not in section.views:
-                relay = Relay(self._supplier, request, url, section.document)
+            for _ in range(2):  # after a passing fault, once more now and again for a later page
+                known = section.views.get(url)
+                is_final = known and (
+                    section.tries[url] >= _PROBE_TRIES or not known.met_passing_fault
+                )
+                if is_final or not section.document:
+                    break
+                section.tries[url] += 1
+                shown_at = _redacted(_with_secrets(url, request), request)
+                relay = Relay(self._supplier, request, shown_at, section.document)
                 try:
                     section.views[url] = self._browser.show(relay, self._timeout)._replace(html="")
                 except VisitError as error:
@@ -192,6 +211,19 @@ class Renderer:
                         raise
                     section.document = None
             return section.views.get(url) if section.document else None
+
+
+def _with_secrets(url: str, request: Request) -> str:
+    """A route with the secret parameters that a page was asked for with."""
+    document, mark, route = url.partition("#")
+    for secret, stand_in in request.secrets:
+        if "=" in stand_in and secret in (request.spelling or "") and stand_in not in document:
+            document += ("&" if "?" in document else "?") + secret
+    return document + mark + route
+
+
+def _redacted(url: str, request: Request) -> str:
+    return redact(url.encode(), request.secrets).decode()
 
 
 def _destination(url: str, view: View) -> str | None:

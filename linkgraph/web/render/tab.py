@@ -114,7 +114,7 @@ class Tab:
         if error := arrival.get("errorText"):
             raise VisitError(Outcome.FAILED, f"the browser cannot show it: {error}")
         load.has_arrived = True
-        return View.of(json.loads(await self._settle(load)), load.relay.replies)
+        return View.of(json.loads(await self._settle(load)), load.relay)
 
     async def _settle(self, load: _Load) -> str:
         """The page's snapshot, once it has no request or timer to wait for."""

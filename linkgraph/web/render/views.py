@@ -5,39 +5,108 @@ route beside it, which shows what this app does when it has nothing to show.
 """
 
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from linkgraph.web.messages import Outcome, Visit
-from linkgraph.web.render.relay import Reply
+from linkgraph.web.render.relay import Relay, Reply
 from linkgraph.web.routes import PROBE, path_of
-from linkgraph.web.urls import normalise_with_route, origin_of
+from linkgraph.web.urls import normalise_with_route, origin_of, target_of
 
 MESSAGE_LENGTH = 200
+_SENTENCE_LENGTH = 12  # "Profile of" is a title, and "No page called" a sentence
+NOT_FOUND = re.compile(r"(?i)(?<!\d)404(?!\d)|not.?found")
+_is_filler = re.compile(r"(?i)(?:error|page|oops|\W)*").fullmatch
+# A kind and its text. The kinds are `heading`, `line`, `label` (a link's words) and `part` (where a
+# link leads, a picture or a form's field).
+Item = tuple[str, str]
 
 
 class View(NamedTuple):
     url: str  # where the browser ended up, as it spells that
     html: str = ""
-    landmarks: frozenset[str] = frozenset()  # its headings, pictures and the words of its links
-    lines: frozenset[str] = frozenset()  # the rest of its visible text
+    items: frozenset[Item] = frozenset()  # all that can be seen
     replies: tuple[Reply, ...] = ()
+    refused: tuple[tuple[str, str], ...] = ()
     has_left: bool = False  # for another document, at `url`
 
     @classmethod
-    def of(cls, shown: dict[str, Any], replies: list[Reply]) -> "View":
-        """A not-found view may quote the path, so that is left out of the text."""
+    def of(cls, shown: dict[str, Any], relay: Relay) -> "View":
         if "html" not in shown:
             return cls(shown["url"], has_left=True)
-        path = path_of(normalise_with_route(shown["url"]) or "http://host/")
-        echo = re.compile(rf"(?:{re.escape(path)}|{re.escape(unquote(path))})(?![\w/-])")
-        landmarks, lines = (
-            frozenset(echo.sub("", text) for text in shown[part]) for part in ("landmarks", "lines")
-        )
-        return cls(shown["url"], shown["html"], landmarks, lines, tuple(replies))
+        items = frozenset(map(tuple, shown["seen"]))
+        return cls(shown["url"], shown["html"], items, tuple(relay.replies), tuple(relay.refused))
 
-    def looks_like(self, other: "View") -> bool:
-        return (self.landmarks, self.lines) == (other.landmarks, other.lines)
+    @property
+    def texts(self) -> list[str]:
+        return [text for kind, text in self.items if kind in ("heading", "line")]
+
+    @property
+    def says_not_found(self) -> bool:
+        """Whether some text is that and no more. This only settles what the probe leaves open."""
+        return any(NOT_FOUND.search(t) and _is_filler(NOT_FOUND.sub("", t)) for t in self.texts)
+
+    @property
+    def met_passing_fault(self) -> bool:
+        failures = [each.failure for each in _own_replies(self, View("")) if not each.is_late]
+        return any(failure and failure.outcome.is_temporary for failure in failures)
+
+    def beyond(self, other: "View", *, by_name: bool = True) -> set[Item]:
+        """What only this view shows. A not-found view may quote the path, so that is left out.
+
+        So is the route's bare name: from parts always, and from text only if `by_name`.
+        """
+
+        def unquoted(view: View, item: Item) -> Item:
+            kind, text = item
+            return kind, _echo(view.url, by_name or kind == "part").sub("", text)
+
+        known = {unquoted(other, item) for item in other.items}
+        return {item for item in self.items - other.items if unquoted(self, item) not in known}
+
+    def looks_like(self, other: "View", *, by_name: bool = False) -> bool:
+        return not (self.beyond(other, by_name=by_name) or other.beyond(self, by_name=by_name))
+
+
+@lru_cache(maxsize=256)
+def _echo(url: str, by_name: bool) -> re.Pattern[str]:
+    """A pattern for a route's whole path or, `by_name`, for its last steps too."""
+    pattern, slash = "", "(?:/|%2F)"
+    path = path_of(normalise_with_route(url) or "http://host/").strip("/")
+    for step in path.split("/") if path else ():
+        spellings = dict.fromkeys((step, unquote(step), step.replace("-", " ")))
+        before = f"(?:{pattern}{slash})?" if by_name else pattern + slash
+        pattern = f"{before}(?:{'|'.join(map(re.escape, spellings))})"
+    start = r"(?<![^\W_])" if by_name else ""
+    return re.compile(rf"(?i){start}{pattern}{slash}?(?![\w/-])" if path else "(?!)")
+
+
+def _holds_name(view: View, text: str) -> bool:
+    """Whether a request's target or body has the last step of the route, as a word."""
+    name = unquote(path_of(normalise_with_route(view.url) or "http://host/")).rstrip("/")
+    word = re.escape(name.rpartition("/")[2])
+    return bool(word and re.search(rf"(?i)(?<![^\W_]){word}(?![^\W_])", unquote(text)))
+
+
+def is_only_its_name(view: View) -> bool:
+    """Such a page is like its probe, but says nothing of being missing."""
+    return bool(view.texts) and not any(_echo(view.url, True).sub("", t) for t in view.texts)
+
+
+def names_in_a_sentence(probe: View) -> bool:
+    echo = _echo(probe.url, True)
+    return any(echo.search(t) and len(echo.sub("", t)) >= _SENTENCE_LENGTH for t in probe.texts)
+
+
+def was_denied(view: View, probe: View) -> bool:
+    """Whether we refused a request that may have been for this route's content."""
+    usual = {url.partition("?")[0] for url, _ in probe.refused}
+    return any(
+        url.partition("?")[0] not in usual or _holds_name(view, f"{target_of(url)} {body}")
+        for url, body in view.refused
+        if origin_of(url) == origin_of(view.url)
+    )
 
 
 def own_failure(view: View, probe: View) -> Visit | None:
@@ -47,17 +116,33 @@ def own_failure(view: View, probe: View) -> Visit | None:
 
 def failed_content(view: View, probe: View) -> Visit | None:
     """Why a route is broken, if it got none of its own data and has at most a message to show."""
-    has_data = any(not (each.failure or each.is_script) for each in _own_replies(view, probe))
-    lines = view.lines - probe.lines
-    has_content = len(lines) > 1 or sum(map(len, lines)) > MESSAGE_LENGTH
-    if has_data or has_content or view.landmarks - probe.landmarks:
+    replies = _own_replies(view, probe)
+    if not _first_failure(replies) or any(not (r.failure or r.is_script) for r in replies):
         return None
-    return own_failure(view, probe)
+    added = view.beyond(probe, by_name=False)
+    kinds = [kind for kind, _ in added]
+    if "part" in kinds or sum(len(text) for _, text in added) > MESSAGE_LENGTH:
+        return None
+
+    def fate(of: View, reply: Reply) -> tuple[str, int | None]:
+        return _echo(of.url, True).sub("", reply.url), reply.failure and reply.failure.status
+
+    # The probe shows what these failures lead to. A page that shows something else did without.
+    harmless = {fate(probe, reply) for reply in probe.replies}
+
+    def was_needed(reply: Reply) -> bool:
+        if reply.is_late or fate(view, reply) in harmless:
+            return False
+        is_server_error = (fate(view, reply)[1] or 0) >= 500
+        is_named = _holds_name(view, target_of(reply.url))
+        return reply.is_script or is_named or (is_server_error and kinds == ["line"])
+
+    return _first_failure(list(filter(was_needed, replies)) if added else replies)
 
 
 def failed_start(view: View) -> Visit | None:
     """Why a page shows nothing at all, if one of its requests failed."""
-    return None if view.landmarks or view.lines else _first_failure(list(view.replies))
+    return None if view.items else _first_failure(list(view.replies))
 
 
 def _own_replies(view: View, probe: View) -> list[Reply]:
@@ -75,7 +160,7 @@ def _own_replies(view: View, probe: View) -> list[Reply]:
 
 
 def _first_failure(replies: list[Reply]) -> Visit | None:
-    for url, _, failure in replies:
+    for url, _, failure, _ in replies:
         if failure:
             cause = f"its content failed to load from {url.partition('?')[0]:.200}: {failure.error}"
             # The page's own server has answered, so it is neither down nor to be distrusted.
