@@ -180,9 +180,8 @@ class Renderer:
         if probe.says_not_found:
             return views.own_failure(view, probe) or verdict
         # A catch-all may show a real page: one that it redirects to, the home page or a section's.
-        has_moved = _destination(_redacted(_with_secrets(section.probe, request), request), probe)
-        if has_moved and not views.NOT_FOUND.search(routes.path_of(request.url)):
-            return None
+        if _destination(_redacted(_with_secrets(section.probe, request), request), probe):
+            return verdict if views.NOT_FOUND.search(routes.path_of(request.url)) else None
         if shows_the_same(root):
             return None
         if failure := views.own_failure(view, probe):

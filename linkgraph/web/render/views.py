@@ -120,6 +120,9 @@ def failed_content(view: View, probe: View) -> Visit | None:
     if not _first_failure(replies) or any(not (r.failure or r.is_script) for r in replies):
         return None
     added = view.beyond(probe, by_name=False)
+    if any(kind == "part" and PROBE in text for kind, text in probe.items):
+        # The app makes a link from any route's name, such as "Edit this page".
+        added -= {item for item in added if item[0] == "part" and _holds_name(view, item[1])}
     kinds = [kind for kind, _ in added]
     if "part" in kinds or sum(len(text) for _, text in added) > MESSAGE_LENGTH:
         return None
