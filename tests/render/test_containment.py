@@ -15,7 +15,7 @@ from harness import Reply, page, redirect, wait_until
 
 pytestmark = pytest.mark.usefixtures("chromium")
 
-SECRET = "s3cret-of-the-user"
+SECRET, PASSWORD = "s3cret-of-the-user", "pa55-of-the-user"
 EVERY_WAY_OUT = """
 <link rel=prefetch href=INSIDE/prefetch><link rel=preconnect href=INSIDE>
 <link rel=stylesheet href=INSIDE/style><script src=INSIDE/script></script>
@@ -40,6 +40,9 @@ const attempts = [
   () => fetch("/thing", { method: "DELETE" }),
   () => fetch("/fields", { method: "POST", body: new URLSearchParams({ a: 1 }) }),
   () => fetch("/graphql", { method: "POST", body: '{"query": "mutation { drop }"}' }),
+  () => fetch("/graphql", { method: "POST", body: JSON.stringify({ query: "# x\\nmutation{a}" }) }),
+  () => fetch("/graphql", { method: "POST", body: '[{"query": "fragment F on X{a}mutation{b}"}]' }),
+  () => fetch("/echo").then((r) => r.text()).then((t) => fetch(`http://other.test/count?${t}`)),
   () => fetch("/logout"),
   () => fetch("/cart?add-to-cart=1"),
   () => fetch("/excluded"),
@@ -83,6 +86,9 @@ def test_every_request_obeys_the_guard_and_the_rules_for_secrets(scripts, serve)
                 f"http://site.test/api/me?api_key={SECRET}": Reply(
                     f"You are {SECRET}", headers={"Set-Cookie": "fresh=2; Path=/"}
                 ),
+                "http://site.test/echo": lambda handler: (
+                    f"X-Key: mine, {handler.headers['Authorization'].split()[1]}, {PASSWORD}"
+                ),
                 "http://site.test/hop": redirect(f"{inside}/hop"),
                 "http://site.test/framed": page(),
                 "http://site.test/slow": lambda handler: time.sleep(0.5) or "",  # for all to try
@@ -91,20 +97,23 @@ def test_every_request_obeys_the_guard_and_the_rules_for_secrets(scripts, serve)
         (scripts.folder / "sitecustomize.py").write_text(MOCK_DNS)
         env = {"PYTHONPATH": str(scripts.folder), "HTTP_PROXY": proxy.origin, "NO_PROXY": ""}
         options = ("--render", "--header", "X-Key: mine", "--exclude", "excluded", "--delay", 0)
+        options += ("--auth", f"me:{PASSWORD}")
         scripts.crawl(f"http://site.test/?api_key={SECRET}", *options, env=env)
         assert select.select([tcp, udp], [], [], 0)[0] == []
 
     assert scripts.pages() == {"/": "fetched", "/framed": "fetched"}
     own = {each.path.partition("?")[0]: each for each in proxy.requests if "//site." in each.path}
     assert {url.removeprefix("http://site.test") for url in own} == {
-        *("/robots.txt", "/", "/linkgraph-probe", "/hop", "/api/me", "/slow", "/framed")
+        *("/robots.txt", "/", "/linkgraph-probe", "/hop", "/api/me", "/echo", "/slow", "/framed")
     }
+    assert own["http://site.test/linkgraph-probe"].path.endswith(f"?api_key={SECRET}")
     assert proxy.paths.count("http://site.test/framed") == 1
     assert {each.headers["X-Key"] for each in own.values()} == {"mine"}
     assert own["http://site.test/api/me"].headers["Cookie"] == "visit=1"
     assert own["http://site.test/framed"].headers["Cookie"] == "visit=1; fresh=2"
     others = [each for each in proxy.requests if "//site." not in each.path]
     assert "http://other.test/count?api_key=REDACTED" in [each.path for each in others]
+    assert [each.path.count("REDACTED") for each in others if "X-Key" in each.path] == [3]
     for each in others:
         assert each.path.startswith("http://other.test/count?")
         assert not any(word in f"{each.path}{each.headers}" for word in (SECRET, "mine", "visit"))

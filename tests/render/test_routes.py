@@ -1,6 +1,7 @@
 """Apps that scripts build, in a real browser. One takes seconds to start, so crawls are shared."""
 
 import json
+import time
 from itertools import pairwise
 
 import pytest
@@ -28,10 +29,33 @@ const [, first, second] = location.pathname.split("/");
 const views = {
   "": () => show(`<h1 id="r${Math.random()}">Start</h1><img src=/logo.png>` + links(
     "/dinge/eins", "/dinge/weg", "/kaputt", "/fehlt", "/alt", "/fort", "/umzug", "/spaet",
-    "/schatten", "/suche", "/extra", "/reiter", "/reiter/erster", "/wer/anna", "/sicht", "/a.pdf")),
+    "/schatten", "/suche", "/extra", "/reiter", "/reiter/erster", "/wer/anna", "/sicht", "/a.pdf",
+    "/nummer/7", "/bericht", "/notiz/kurz", "/folie/1", "/folie/feld", "/folie/post", "/name/otto",
+    "/lager/weg", "/geduld")),
   dinge: () => get(`/api/${second}`).then(
     (thing) => show(`<h1>${thing.name}</h1>${links(...thing.links)}`),
     () => show("<h1>Hoppla</h1><p>Das ging schief.")),
+  nummer: () => /^\\d+$/.test(second)
+    ? get(`/api/${second}`).catch(() => show("<h1>Nummer</h1><p>Leider nicht.<p>Bis bald."))
+    : show("<h1>Keine Nummer</h1>"),
+  bericht: () => (show("<h1>Bericht</h1>Lädt"), import("/api/diagramm.js")),
+  notiz: () => (get(`/api/notiz/${second}`), show(second == "kurz" ? "Kurz." : "Keine Notiz")),
+  folie() {
+    if (second == "post") get("/inhalt", { method: "POST", body: "seite=3" });
+    show(`<p>Folie</p><a href="/folie/${second == 1 ? "feld" : 1}">weiter</a>`);
+    if (second == "feld") app.append(document.createElement("input"));
+  },
+  lager: () => (history.replaceState(null, "", "/lager/not-found"), show("Ausverkauft")),
+  async geduld() {
+    const sleep = (ms) => new Promise((done) => setTimeout(done, ms));
+    (function spin() { setTimeout(spin); })();
+    await new Promise((onload) => Object.assign(new Image(), { onload, src: "/logo.png" }));
+    await app.animate({ opacity: [0, 1] }, 300).finished;
+    for (const start = new Date(); new Date() - start < 900; ) await sleep(100);
+    while (!(await get("/api/fertig"))) await sleep(100);
+    show(links("/extra"));
+    setInterval(() => get("/api/neues"), 50);
+  },
   kaputt: () => get("/api/kaputt").catch(() => show("<p>Bitte später.")),
   alt: () => (history.replaceState(null, "", "/extra"), views.extra()),
   fort: () => (location.href = "/suche"),
@@ -47,6 +71,7 @@ const views = {
   }),
   extra: () => (show("<h1>Extra</h1>"), get("/api/kommentare"), setInterval(() => {}, 1)),
   reiter: () => show(`<h1>Reiter ${second === "zweiter" ? 2 : 1}</h1>`),
+  name: () => show(`<h1>${second}</h1>`),
   wer: () => show(`<h1>Profil ${second}</h1>`),
   sicht() {
     show("<h1>Sicht</h1>");
@@ -54,15 +79,28 @@ const views = {
     setTimeout(() => (location.href = "/wer/danach"), 1500);
   },
 };
-get("/api/ich").catch(() => {}).then(
-  views[first] ?? (() => show(`<h1>Nichts da</h1><p>${location.pathname} gibt es nicht.`)));
+const missing = () => get(`/api/hilfe?${first}`).then(
+  () => show(`<h1>Nichts da</h1><p>„${first}“ gibt es nicht.
+    <p>${location.pathname} ${document.cookie}`),
+  () => show("Störung"));
+get("/api/ich").catch(() => {}).then(views[first] ?? missing).then(() => {
+  document.cookie = `besucht=${first}; path=/`;
+});
 """
 
 
 def test_history_routes_are_pages_and_a_refresh_sees_their_data_change(scripts, serve):
     shell = "<div id=app></div><noscript><a href=/nie>x</a></noscript><script src=/app.js></script>"
+
+    def first_time(path, reply, later):
+        return {path: lambda handler: reply if site.paths.count(path) <= 1 else later}
+
     site = serve(
         {
+            **first_time("/api/fertig", data(False), data(True)),
+            **first_time("/api/hilfe?linkgraph-probe", data(None, 503), data(None)),
+            "/api/hilfe?fehlt": data(None),
+            "/api/neues": lambda handler: time.sleep(0.4) or data(None),
             "*": lambda handler: (
                 data(None, 404)
                 if handler.path.startswith("/api/")
@@ -85,7 +123,8 @@ def test_history_routes_are_pages_and_a_refresh_sees_their_data_change(scripts, 
     states = scripts.pages()
     assert {path: state for path, state in states.items() if state != "fetched"} == {
         **dict.fromkeys(("/dinge/weg", "/kaputt", "/fehlt"), "error"),
-        **dict.fromkeys(("/alt", "/fort", "/umzug"), "redirect"),
+        **dict.fromkeys(("/nummer/7", "/bericht", "/lager/not-found"), "error"),
+        **dict.fromkeys(("/alt", "/fort", "/umzug", "/lager/weg"), "redirect"),
         "/a.pdf": "file",
     }
     errors = scripts.pages("status || ' ' || error")
@@ -102,11 +141,17 @@ def test_history_routes_are_pages_and_a_refresh_sees_their_data_change(scripts, 
         ("/suche", "/wer/wer"),
         ("/sicht", "/wer/sicht"),
         ("/sicht", "/wer/danach"),
+        ("/folie/1", "/folie/feld"),
+        ("/folie/feld", "/folie/1"),
+        ("/folie/post", "/folie/1"),
+        ("/geduld", "/extra"),
     }
+    assert site.paths.count("/api/neues") <= 4
     assert site.paths.count("/app.js") == 1
     assert not {"/logo.png", "/favicon.ico", "/nie"} & {*site.paths, *states}
 
     site.routes["/api/1"] = data({"name": "Eins", "links": ["/suche"]})
+    site.routes["/api/neues"] = data(None)
     changed = scripts.crawl("--refresh", "--retries", 0).stdout
     assert [line.split()[1] for line in changed.splitlines()] == [site.url("/dinge/eins")]
     assert ("/dinge/eins", "/suche") in scripts.links()
@@ -120,12 +165,13 @@ HASH_APP = {
         const route = location.hash.slice(2).split("?")[0];
         fetch(`${route || "start"}.txt`).then(async (reply) => {
           app.innerHTML = `<a href="#/">Start</a> <a href="#app">Zum Inhalt</a>
+            <a href="https://quelle.invalid/${route.replace(/\\/$/, "/index")}.txt">Ändern</a>
             <h1 id=kopf><a href="#/${route}?id=kopf">${reply.ok ? route : "Weg"}</a></h1>
             ${reply.ok ? await reply.text() : ""}`;
         });""",
     "start.txt": '<a href="#/tiere/igel?id=kopf">Igel</a> <a href="#/tiere/dachs?id=nie">Dachs</a>',
     "tiere/igel.txt": '<p>Stacheln hat er. <a href="#/tiere/dodo">Dodo</a>',
-    "tiere/dachs.txt": '<p>Er gräbt. <a href="/#/tiere/igel">Igel</a>',
+    "tiere/dachs.txt": '<p>Er gräbt. <a href="/#/tiere/igel">Igel</a> <a href="#/pilze/">Pilze</a>',
 }
 HASH_LINKS = {
     ("/", "/#/tiere/igel"),
@@ -133,6 +179,7 @@ HASH_LINKS = {
     ("/#/tiere/igel", "/"),
     ("/#/tiere/igel", "/#/tiere/dodo"),
     ("/#/tiere/dachs", "/"),
+    ("/#/tiere/dachs", "/#/pilze/"),
     ("/#/tiere/dachs", "/#/tiere/igel"),
 }
 
@@ -162,25 +209,38 @@ def test_hash_routes_are_pages_for_every_reader(scripts, serve):
 def test_folders_with_either_kind_of_route(scripts):
     # Its catch-all shows the home page, which `/heim` does too.
     history_app = {
-        "index.html": """<main id=app></main><script>app.innerHTML = location.pathname == "/neu"
-            ? "<h1>Neu</h1>" : "<a href=/neu>Neu</a><a href=/heim>Heim</a><a href=/x.html>X</a>"
+        "index.html": """<main id=app>Lädt…</main><script>
+            const pages = { "/neu": "<a href=/v1.2>1.2</a>", "/v1.2": "<h1>/v1.2</h1>" };
+            app.innerHTML = pages[location.pathname]
+              ?? "<a href=/neu>Neu</a><a href=/heim>Heim</a><a href=/x.html>X</a>";
             </script>"""
     }
-    for folder, files in (("hash", HASH_APP), ("history", history_app)):
+    # Its root is no route, and so shows the not-found view.
+    rootless_app = {
+        "index.html": """<main id=app></main><script>app.innerHTML = location.hash == "#/da"
+            ? "<a href=#/weg>Weg</a>" : "<h1>404</h1><a href=#/da>Da</a>"</script>"""
+    }
+    apps = {"hash": HASH_APP, "history": history_app, "rootless": rootless_app}
+    for folder, files in apps.items():
         for name, text in files.items():
             (scripts.folder / folder / name).parent.mkdir(exist_ok=True)
             (scripts.folder / folder / name).write_text(text, "utf-8")
-    scripts.crawl("./hash", "./history", "--render")
+    scripts.crawl("./hash", "./history", "./rootless", "--render")
     assert scripts.links() >= HASH_LINKS
     assert dict(scripts.sql("SELECT url, state FROM Pages WHERE state != 'redirect'")) == {
         "http://hash.localhost/": "fetched",
         "http://hash.localhost/#/tiere/igel": "fetched",
         "http://hash.localhost/#/tiere/dachs": "fetched",
         "http://hash.localhost/#/tiere/dodo": "error",
+        "http://hash.localhost/#/pilze/": "error",
         "http://history.localhost/": "fetched",
         "http://history.localhost/neu": "fetched",
         "http://history.localhost/heim": "fetched",
         "http://history.localhost/x.html": "error",
+        "http://history.localhost/v1.2": "fetched",
+        "http://rootless.localhost/": "fetched",
+        "http://rootless.localhost/#/da": "fetched",
+        "http://rootless.localhost/#/weg": "error",
     }
 
 
