@@ -107,7 +107,7 @@ class Fingerprint(NamedTuple):
 
 
 class Substance(NamedTuple):
-    """Read only for a page that may be made up: it is noindex, or its URL has a query or digit."""
+    """Read only for a page that may be made up: it is noindex, or its URL has a query or number."""
 
     exactly: int  # a checksum that is equal for the variants of a path that show the same
     roughly: int  # the same, less the numbers and the links

@@ -15,7 +15,7 @@ _FIGURE = re.compile(r"\d[\d.,]+\d")
 _FIGURES_OF_A_TABLE = 20  # a page with more than these is about its numbers
 _LONG_TEXT = 30_000  # no calendar has more, and a manual's long pages would be slow to read
 _WORD = re.compile(r"[^\W\d_]+")
-_MEDIA = "img[src], video[src], audio[src], source[src], embed[src]"
+_MEDIA = ("img", "video", "audio", "source", "embed")
 
 
 def substance_of(
@@ -25,7 +25,7 @@ def substance_of(
     is_plain = "?" not in url and not reading.noindex
     if is_plain and not is_needed and len(document.remove("script, style").text) > _LONG_TEXT:
         return None
-    media = [element.attr("src") or "" for element in document.select(_MEDIA)]
+    media = [element.attr("src") or "" for tag in _MEDIA for element in document.select(tag)]
     text = _text_of(document)
     words = _NUMBER.sub("", text)
     path = url.partition("?")[0]
