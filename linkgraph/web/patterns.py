@@ -63,11 +63,12 @@ def handed_out(url: str, links: list[str]) -> list[str]:
 
     Those of its own URL do not count, nor one that only leads back to it, such as `page=2`.
     """
-    site = f"{origin_of(url)}/"
-    if not (with_query := [link for link in links if "=" in link and link.startswith(site)]):
+    site, joined = f"{origin_of(url)}/", "\0".join(["", *links])
+    half = max(joined.count(f"\0{site}") / 2, 2)
+    if joined.count("=") < half:
         return []
+    with_query = [link for link in links if "=" in link and link.startswith(site)]
     times = Counter(each for link in with_query for each in set(parameters_of(link)))
-    half = max(sum(link.startswith(site) for link in links) / 2, 2)
 
     def leads_elsewhere(parameter: str) -> bool:
         name = parameter.partition("=")[0]

@@ -13,7 +13,6 @@ from linkgraph.web.urls import target_of
 _NUMBER = re.compile(r"\d[\da-f.,:-]*")  # or the rest of a time or of a hexadecimal id
 _FIGURE = re.compile(r"\d[\d.,]+\d")
 _FIGURES_OF_A_TABLE = 20  # a page with more than these is about its numbers
-_LONG_TEXT = 30_000  # no calendar has more, and a manual's long pages would be slow to read
 _WORD = re.compile(r"[^\W\d_]+")
 _MEDIA = ("img", "video", "audio", "source", "embed")
 
@@ -23,7 +22,7 @@ def substance_of(
 ) -> Substance | None:
     """Call this last: it takes the scripts and styles out of the document."""
     is_plain = "?" not in url and not reading.noindex
-    if is_plain and not is_needed and len(document.remove("script, style").text) > _LONG_TEXT:
+    if is_plain and not is_needed and _is_long(document, reading):
         return None
     media = [element.attr("src") or "" for tag in _MEDIA for element in document.select(tag)]
     text = _text_of(document)
@@ -40,6 +39,11 @@ def substance_of(
         offers=frozenset([crc32(each.encode()) for each in offers]),
         canonical=canonical,
     )
+
+
+def _is_long(document: Document, reading: Reading) -> bool:
+    """Longer than any calendar. A manual has many such pages, and they would be slow to read."""
+    return reading.links_seen > 1000 or len(document.remove("script, style").text) > 30_000
 
 
 def _passages(words: str, url: str, *, one_by_one: bool) -> list[str]:
