@@ -85,7 +85,7 @@ class Likeness:
         self._last_change: Answer | None = None  # an own answer with no good one after it yet
 
         # The new URLs answered since two own answers came in a row, each with the last id by then
-        self._unvouched: deque[tuple[int, int]] = deque(maxlen=_LONGEST_STREAK)
+        self.last_answers: deque[tuple[int, int]] = deque(maxlen=_LONGEST_STREAK)
         self._last_was_own = False
 
         self._streak: list[Answer] = []  # awaiting the first test
@@ -141,21 +141,11 @@ class Likeness:
         self._believe_own(real, ruling)
         return ruling
 
-    def unvouched_finds(self) -> set[int]:
-        """The URLs that only the run's last answers led to. An outage may have just begun."""
-        last_ids = dict(self._unvouched)
-        return {
-            to_id
-            for page in self._ledger.known(list(last_ids))
-            for to_id in (page.redirect_to or 0, *self._ledger.links_from(page.id))
-            if to_id > last_ids[page.id]
-        }
-
     def _note_new_url(self, answer: Answer, *, is_own: bool) -> None:
         if answer.page.state == State.QUEUED:
             if is_own and self._last_was_own:
-                self._unvouched.clear()
-            self._unvouched.append((answer.page.id, self._ledger.last_id))
+                self.last_answers.clear()
+            self.last_answers.append((answer.page.id, self._ledger.last_id))
             self._last_was_own = is_own
 
     def _sort(self, job: Job, page: Known, visit: Visit, now: float, ruling: Ruling) -> None:

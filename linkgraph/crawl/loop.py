@@ -212,8 +212,8 @@ class Crawl:
         with self._writing():
             if self._options.refresh and ending is Ending.FINISHED and not count_stale(db):
                 sweeps.forget_unvouched(self._ledger, spared)
-            for likeness in self._likenesses.values():
-                sweeps.note_unvouched(db, likeness.unvouched_finds())
+            last = dict(pair for each in self._likenesses.values() for pair in each.last_answers)
+            self._recorder.note_unvouched(last)
             if not self._ledger.counts[State.QUEUED]:
                 self._plan.traps.widen()
             self._recorder.sweep()

@@ -13,13 +13,14 @@ from linkgraph.crawl.prepare import Plan
 from linkgraph.crawl.report import Report, StoredPage
 from linkgraph.progress import Progress
 from linkgraph.store import rescope, sweeps
-from linkgraph.store.database import write_setting
+from linkgraph.store.database import read_setting, write_setting
 from linkgraph.store.ledger import Known, Ledger, Rejection
 from linkgraph.store.schema import (
     NOINDEX_START,
     REDIRECT_LOOP,
     TOO_MANY_REDIRECTS,
     TRAPS,
+    UNVOUCHED,
     State,
 )
 from linkgraph.web import limits
@@ -152,11 +153,12 @@ class Recorder:
     ) -> tuple[bool, list[Known]]:
         """Return whether the page has proved a copy, and which other pages have."""
         ledger, reading = self._ledger, self._parameters.strip_links(page.url, content.reading)
-        is_back_in_trap = page.state == State.FETCHED and self._traps.is_trap(page.url)
-        old_links = ledger.linked_urls(page.id) if is_back_in_trap else set()
+        found_before = len(self._links.found.new)
         self._store(page, status, content._replace(reading=reading))
-        if is_back_in_trap and not all(map(self._traps.is_trap, set(reading.links) - old_links)):
-            sweeps.forget_barren(ledger.db, page.id)  # such as a pager's page that has filled up
+        if page.state == State.FETCHED and self._traps.is_trap(page.url):
+            new_urls = [url for _, url in self._links.found.new[found_before:]]
+            if not all(map(self._traps.is_trap, new_urls)):  # as when a pager's page has filled up
+                sweeps.forget_barren(ledger.db, page.id)
         self._parameters.learn(page, content.reading)
         canonical = self._canonical_of(page, reading)
         original_id, copies = fold_variants(ledger, page, reading, canonical)
@@ -198,6 +200,18 @@ class Recorder:
     def _keep(self, page: Known) -> None:
         self.report.kept += page.state == State.FETCHED
         self._ledger.mark_current(page)
+
+    def note_unvouched(self, last_answers: dict[int, int]) -> None:
+        """Remember the URLs that a run's last answers led to, until each proves an ordinary page.
+
+        `last_answers` has the highest page id that was known before each of them.
+        """
+        suspects = set(read_setting(self._ledger.db, UNVOUCHED, ()))
+        for page in self._ledger.known(list(last_answers)):
+            targets = (page.redirect_to or 0, *self._ledger.links_from(page.id))
+            suspects.update(each for each in targets if each > last_answers[page.id])
+        suspects = {each for each in suspects if each in last_answers or not self._is_new[each]}
+        write_setting(self._ledger.db, UNVOUCHED, sorted(suspects) or None)
 
     def sweep(self) -> None:
         """Bring what is stored in line with the parameters to drop and the traps."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from linkgraph.store.database import read_setting, write_setting
 from linkgraph.store.ledger import ROWS_OF_A_PAGE, Ledger
 from linkgraph.store.rescope import move_links
-from linkgraph.store.schema import State
+from linkgraph.store.schema import UNVOUCHED, State
 from linkgraph.web.urls import INDEX_FILES
 
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
@@ -183,24 +183,20 @@ def queue_assumed_twins(ledger: Ledger) -> None:
         ledger.recount()
 
 
-def note_unvouched(db: sqlite3.Connection, page_ids: set[int]) -> None:
-    """These URLs come from a run's last answers, which may have been an outage's first."""
-    if page_ids:
-        write_setting(db, "unvouched", sorted(page_ids.union(read_setting(db, "unvouched", ()))))
-
-
 def forget_unvouched(ledger: Ledger, spared: Collection[int]) -> None:
-    """A refresh is over: forget those that are no pages, if nothing leads to them any more."""
+    """A run's last answers may have been an outage's first, and a refresh has now replaced them.
+
+    Forget the URLs that they led to, if those fail and nothing else leads there.
+    """
     db = ledger.db
-    suspects = str([each for each in read_setting(db, "unvouched", ()) if each not in spared])
-    query = """SELECT id FROM Pages
-               WHERE id IN (SELECT value FROM json_each(?1)) AND state != 'fetched'
-               EXCEPT SELECT to_id FROM Links WHERE to_id IN (SELECT value FROM json_each(?1))
-               EXCEPT SELECT redirect_to FROM Pages WHERE redirect_to IS NOT NULL"""
-    while suspects != "[]" and (strays := [id_ for (id_,) in db.execute(query, (suspects,))]):
-        _delete(db, strays)
+    if suspects := [each for each in read_setting(db, UNVOUCHED, ()) if each not in spared]:
+        query = """SELECT id FROM Pages
+                   WHERE id IN (SELECT value FROM json_each(?1)) AND state = 'error'
+                   EXCEPT SELECT to_id FROM Links WHERE to_id IN (SELECT value FROM json_each(?1))
+                   EXCEPT SELECT redirect_to FROM Pages WHERE redirect_to IS NOT NULL"""
+        _delete(db, [page_id for (page_id,) in db.execute(query, (str(suspects),))])
+        write_setting(db, UNVOUCHED, None)
         ledger.recount()
-    write_setting(db, "unvouched", None)
 
 
 def _delete(db: sqlite3.Connection, page_ids: list[int]) -> None:

@@ -135,6 +135,16 @@ def test_the_way_to_an_event_stays_when_its_calendar_is_cut_off(scripts, serve):
     assert "/calendar/2031/05" in scripts.run("spquery", "path", site.url(), "/fair").stdout
 
 
+def test_a_refresh_brings_back_a_trapped_page_that_has_filled_up(scripts, serve):
+    door, trap = month_view(lambda n: f"/calendar/{n // 12}/{n % 12 + 1:02}")
+    site = serve({"/": page(door), "/fair": page(title="Fair"), "*": trap})
+    scripts.crawl(site.url(), "--quiet")
+    assert scripts.links() == set()
+    site.routes[door] = lambda handler: trap(handler) + '<a href="/fair">Fair</a>'
+    scripts.crawl("--refresh", "--quiet")
+    assert scripts.links() == {("/", door), (door, "/"), (door, "/fair")}
+
+
 def test_a_chain_of_copies_is_cut_off(scripts, serve):
     site = serve({"*": lambda h: page(f"?page={int(h.path.partition('=')[2] or 1) + 1}")})
     assert site.url("/?page=*") in scripts.crawl(site.url()).stderr
