@@ -70,15 +70,16 @@ class Recorder:
             return
         if page.state == State.FETCHED and (visit.status in GONE or visit.location):
             self._queue_copies_of(page)
-        if visit.content and page.state != State.FETCHED and not has_room:
+        if visit.content and page.is_copy and not has_room:
+            self._keep(page)  # most are copies still, and no new pages
+        elif visit.content and page.state != State.FETCHED and not has_room:
             self._ledger.store_other(page, State.QUEUED)  # a revisit found a new page
         elif visit.content:
             self._record_page(page, visit.status, visit.content)
         elif to := visit.location:
             if to != asked.url and self._ledger.find_or_rename(to) == page.id:
-                self._links.found.again.append(
-                    (page.id, to)
-                )  # a course file's `/docs` is now `/docs/`
+                # A course file's `/docs` is now `/docs/`.
+                self._links.found.again.append((page.id, to))
             else:
                 self._record_redirect(page, visit.status, to)
         elif visit.outcome is Outcome.UNCHANGED:
@@ -226,6 +227,8 @@ class Recorder:
         if self._parameters.drops_any:
             merged = sweeps.merge(db, self._parameters.stripped, spared)
             self.report.stored -= sum(self._is_new[page_id] for page_id in merged)
+            if earlier := sum(not self._is_new[page_id] for page_id in merged):
+                self._progress.note(f"Stored pages merged for a dropped parameter: {earlier:,}.")
         if traps.cut_off:
             write_setting(db, TRAPS, sorted(traps.cut_off))
             sweeps.cut_off(db, traps.reason_for, spared)

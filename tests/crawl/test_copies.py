@@ -130,7 +130,8 @@ def test_variants_that_name_one_canonical_url(scripts, serve, in_header, linked)
     assert "4 fetched (4 now" in scripts.crawl(site.url()).stderr
     expected = {("/", "/item"), ("/item", "/"), ("/item", "/back-x"), ("/item", "/back-y")}
     assert graph(scripts) == ({"/", "/item", "/back-x", "/back-y"}, expected)
-    assert "0 changed, 4 unchanged, 0 new" in scripts.crawl("--refresh").stderr
+    for budget in ([], ["--pages", 4]):
+        assert "0 changed, 4 unchanged, 0 new" in scripts.crawl("--refresh", *budget).stderr
     assert graph(scripts)[1] == expected
     assert "link-to-redirect" not in scripts.run("spaudit").stdout
     assert_consistent(scripts)
@@ -176,7 +177,7 @@ def test_a_copy_outlives_its_original(scripts, serve):
 def test_strip_keeps_the_links_of_every_page_that_it_merges(scripts, serve):
     variants = {f"/a?ref={n}": page(f"/from{n}") for n in (1, 2)}
     scripts.crawl(serve(variants | {"/": page(*variants), "*": page()}).url())
-    scripts.crawl("--strip", "ref")
+    assert "dropped parameter: 1." in scripts.crawl("--strip", "ref").stderr
     assert scripts.links() == {("/", "/a"), ("/a", "/from1"), ("/a", "/from2")}
     assert_consistent(scripts)
 
