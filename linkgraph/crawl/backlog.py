@@ -142,15 +142,13 @@ class Backlog:
     def _holds(self, page: Known) -> bool:
         if page.state != State.QUEUED:
             return False
-        is_unwanted = self._traps.is_dead_end(page.id, page.url)
-        if (is_unwanted or self._parameters.stripped(page.url) != page.url) and (
-            page.id not in self._left_by_sweep
-        ):
+        is_dead_end = self._traps.is_dead_end(page.id, page.url)
+        is_unwanted = is_dead_end or self._parameters.stripped(page.url) != page.url
+        if is_unwanted and page.id not in self._left_by_sweep:
             self._to_sweep.add(page.id)
         elif self._traps.must_wait(page.url) and page.id not in self._this_round:
-            self._waiting.setdefault(origin_of(page.url), RandomPool(self._random)).extend(
-                [page.id]
-            )
+            pool = self._waiting.setdefault(origin_of(page.url), RandomPool(self._random))
+            pool.extend([page.id])
         else:
             return False
         return True

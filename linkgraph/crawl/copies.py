@@ -54,19 +54,19 @@ def _same_variants(
         (variant, named)
         for variant, named in claims
         if variant.title == named.title
-        and _own_links(ledger, variant, named) <= _OWN_LINKS
+        and _own_links(ledger, variant, named)[0] <= _OWN_LINKS
         and _adds_few_words(ledger, variant, named)
     ]
     same = {page, *chain.from_iterable(claims)}
     for other in set(_showing_the_same(ledger, page, reading)) - same:
-        if not (_own_links(ledger, page, other) or _own_links(ledger, other, page)):
+        if not any(_own_links(ledger, page, other)):
             same.add(other)
     deferring = {variant for variant, _ in claims}
     return sorted(same, key=lambda each: (each in deferring, len(each.url), each.url))
 
 
-def _own_links(ledger: Ledger, page: Known, other: Known) -> int:
-    """How many links only one variant has, apart from the parameters in which the two differ."""
+def _own_links(ledger: Ledger, page: Known, other: Known) -> tuple[int, int]:
+    """How many links each variant has alone, apart from the parameters in which the two differ."""
     differing = set(parameters_of(page.url)) ^ set(parameters_of(other.url))
     names, site = {each.partition("=")[0] for each in differing}, f"{origin_of(page.url)}/"
 
@@ -76,7 +76,8 @@ def _own_links(ledger: Ledger, page: Known, other: Known) -> int:
         ]
         return {without_parameters(url, lambda p: p.partition("=")[0] in names) for url in urls}
 
-    return len(links_of(page) - links_of(other))
+    ours, theirs = links_of(page), links_of(other)
+    return len(ours - theirs), len(theirs - ours)
 
 
 def _adds_few_words(ledger: Ledger, variant: Known, named: Known) -> bool:

@@ -81,7 +81,7 @@ class Links:
         for url in html_urls(folder):
             if ledger.find_or_rename(url) or url.endswith(("/404.html", "/404/index.html")):
                 continue
-            twins = ledger.known(list(filter(None, map(ledger.find_or_rename, spellings_of(url)))))
+            twins = ledger.known_at(spellings_of(url))
             twins = [twin for twin in twins if is_one_file(folder, url, twin.url)]
             if not twins:
                 spellings = [each for each in spellings_of(url) if ledger.variants_of(each)]

@@ -121,10 +121,12 @@ class Ledger:
     def one(self, page_id: int) -> Known:
         return self.known([page_id])[0]
 
-    def fetched_at(self, urls: list[str]) -> list[Known]:
+    def known_at(self, urls: list[str]) -> list[Known]:
         page_ids = list(filter(None, map(self.find_or_rename, urls)))
-        pages = self.known(page_ids) if page_ids else []
-        return [page for page in pages if page.state == State.FETCHED]
+        return self.known(page_ids) if page_ids else []
+
+    def fetched_at(self, urls: list[str]) -> list[Known]:
+        return [page for page in self.known_at(urls) if page.state == State.FETCHED]
 
     def variants_of(self, path: str) -> list[Known]:
         """The fetched pages whose URLs are this one with a query."""

@@ -60,14 +60,17 @@ def count_stale(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT count(*) FROM Stale").fetchone()[0])
 
 
+def rejected_for_traps(db: sqlite3.Connection) -> list[tuple[str, str]]:
+    """Each URL that is rejected for a trap, with the reason. Empty until a pattern is cut off."""
+    query = "SELECT DISTINCT url, reason FROM Rejected WHERE instr(reason, ?) = 1"
+    return db.execute(query, (TRAP,)).fetchall() if read_setting(db, TRAPS) else []
+
+
 def count_traps(db: sqlite3.Connection) -> dict[str, int]:
     """How many URLs are rejected for each pattern that was cut off, the most first."""
-    if not read_setting(db, TRAPS):
-        return {}
     from linkgraph.web.patterns import pattern_of  # brings in the URL parser
 
-    query = "SELECT DISTINCT url, reason FROM Rejected WHERE instr(reason, ?) = 1"
-    rows = [(pattern_of(url), reason) for url, reason in db.execute(query, (TRAP,))]
+    rows = [(pattern_of(url), reason) for url, reason in rejected_for_traps(db)]
     return dict(Counter(each for each, reason in rows if reason == TRAP + each).most_common())
 
 

@@ -17,9 +17,8 @@ from linkgraph.analysis.audit.checks import (
 from linkgraph.analysis.audit.findings import Audit, Choice, Coverage, Finding, Kind
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
-from linkgraph.store.database import read_setting
-from linkgraph.store.reading import count_traps, count_without_html
-from linkgraph.store.schema import OFF_SITE, TRAP, TRAPS, State
+from linkgraph.store.reading import count_traps, count_without_html, rejected_for_traps
+from linkgraph.store.schema import OFF_SITE, State
 from linkgraph.web.urls import UrlPatterns, fragment_as_in_url, page_of
 
 # Requests off-site URLs, and returns the state, status and error of each one that fails.
@@ -60,14 +59,9 @@ def audit(site: Site, choice: Choice, baseline: Site | None, check: Checker | No
 
 def _without_traps(site: Site, problems: list[Problem]) -> list[Problem]:
     """A trap's stored pages, and those that only they led to, are no part of the site."""
-    if not read_setting(site.db, TRAPS):
+    if not (page_ids := [site.id_of[url] for url, _ in rejected_for_traps(site.db)]):
         return problems
-    rejected = site.db.execute(
-        "SELECT DISTINCT url FROM Rejected WHERE instr(reason, ?) = 1", (TRAP,)
-    )
-    behind = site.graph.search_from(site.graph.nodes_of([site.id_of[url] for (url,) in rejected]))[
-        0
-    ]
+    behind, _ = site.graph.search_from(site.graph.nodes_of(page_ids))
     trapped = (behind != NOWHERE) & (site.graph.depths == NOWHERE)
     return [each for each in problems if not (len(each.to_edit) and trapped[each.to_edit].all())]
 
