@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import argparse
-import signal
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from linkgraph.commands.bars import TerminalProgress
-from linkgraph.commands.spider_options import parser, read_budget
-from linkgraph.commands.terminal import ask, counted, note, printable, traps_in_words
-from linkgraph.crawl.entries import Entry, read_entry, read_url
+from linkgraph.commands.spider_options import entries_of, options_of, parser, read_budget
+from linkgraph.commands.terminal import (
+    ask,
+    counted,
+    note,
+    printable,
+    stop_on_signals,
+    traps_in_words,
+)
+from linkgraph.crawl.entries import Entry, read_entry
 from linkgraph.crawl.options import Budget, Options
 from linkgraph.crawl.report import Ending, Report, StoredPage
 from linkgraph.errors import UsageError
-from linkgraph.typed import read_list
 
 if TYPE_CHECKING:
     from linkgraph.crawl.loop import Crawl
@@ -36,9 +39,9 @@ def main(arguments: list[str]) -> int:
     given = parser().parse_intermixed_args(arguments)
     from linkgraph.api.crawling import crawling
 
-    _stop_on_signals()
-    options = _options(given)
-    entries = _entries(given) if arguments else ask("Enter web url or enter: ", _first_answer)
+    stop_on_signals()
+    options = options_of(given)
+    entries = entries_of(given) if arguments else ask("Enter web url or enter: ", _first_answer)
     progress = TerminalProgress()
 
     def show(pages: list[StoredPage]) -> None:
@@ -54,14 +57,6 @@ def main(arguments: list[str]) -> int:
         return _ask_for_pages(open_crawl, options)
     with open_crawl() as crawl:
         return _status(_run(crawl, given.pages, options))
-
-
-def _stop_on_signals() -> None:
-    """A polite kill or a closed terminal stops the crawl as Ctrl-C does, except under nohup."""
-    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
 
 
 def _ask_for_pages(
@@ -92,26 +87,6 @@ def _first_answer(answer: str) -> list[Entry]:
     if not Path(parser().get_default("db")).exists():
         raise UsageError("There is no crawl here to go on with. Type a URL, such as example.com.")
     return []
-
-
-def _entries(given: argparse.Namespace) -> list[Entry]:
-    entries = list(map(read_entry, given.url))
-    for path in given.urls:
-        listed = read_list(path)
-        if not listed:
-            raise UsageError(f"{path} lists no URLs. Write one on each line.")
-        for number, line in listed:
-            try:
-                entries.append(read_url(line))
-            except UsageError as error:
-                raise UsageError(f"{path}, line {number}: {error}") from error
-    return entries
-
-
-def _options(given: argparse.Namespace) -> Options:
-    listed = [text for path in given.exclude_file for _, text in read_list(path)]
-    options = Options(**{field.name: getattr(given, field.name) for field in fields(Options)})
-    return replace(options, exclude=given.exclude + listed, headers=dict(given.header))
 
 
 def _run(crawl: Crawl, budget: Budget | None, options: Options) -> Report:

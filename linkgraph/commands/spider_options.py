@@ -2,12 +2,16 @@
 
 import argparse
 from collections.abc import Callable
+from dataclasses import fields, replace
+from itertools import chain
 from typing import Any, get_args
 
 from linkgraph.commands.options import checked, count, new_parser, number
+from linkgraph.crawl.entries import Entry, read_entry
 from linkgraph.crawl.options import DEFAULT_DELAY, Budget, Options, Order, Reach, Remembered
+from linkgraph.crawl.url_lists import read_url_list
 from linkgraph.errors import UsageError
-from linkgraph.typed import unquoted, whole_number
+from linkgraph.typed import read_list, unquoted, whole_number
 
 _MOST_PER_HOST = 1000
 
@@ -29,6 +33,16 @@ def parser() -> argparse.ArgumentParser:
     defaults = vars(Options())
     parser.set_defaults(**{name: value for name, value in defaults.items() if value != ()})
     return parser
+
+
+def entries_of(given: argparse.Namespace) -> list[Entry]:
+    return [*map(read_entry, given.url), *chain.from_iterable(map(read_url_list, given.urls))]
+
+
+def options_of(given: argparse.Namespace) -> Options:
+    listed = [text for path in given.exclude_file for _, text in read_list(path)]
+    options = Options(**{field.name: getattr(given, field.name) for field in fields(Options)})
+    return replace(options, exclude=given.exclude + listed, headers=dict(given.header))
 
 
 class _Group:

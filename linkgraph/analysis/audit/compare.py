@@ -10,14 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from linkgraph.analysis.audit.checks import (
-    Problem,
-    broken_anchors,
-    find_problems,
-    landing_of,
-    may_pass,
-)
+from linkgraph.analysis.audit.anchors import broken_anchors, landing_of
+from linkgraph.analysis.audit.checks import find_problems
 from linkgraph.analysis.audit.findings import Choice, Kind
+from linkgraph.analysis.audit.links import may_pass
+from linkgraph.analysis.audit.problems import Problem
 from linkgraph.analysis.graph import NOWHERE, nodes_where
 from linkgraph.analysis.site import Site
 from linkgraph.store.arrays import Ints, Mask

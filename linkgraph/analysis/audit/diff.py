@@ -8,9 +8,9 @@ from itertools import chain
 
 import numpy as np
 
-from linkgraph.analysis.audit.checks import Problem
 from linkgraph.analysis.audit.compare import Pair, Side
 from linkgraph.analysis.audit.findings import Coverage
+from linkgraph.analysis.audit.problems import Problem
 from linkgraph.analysis.audit.report import coverage_of, in_order
 from linkgraph.analysis.graph import NOWHERE, link_keys, nodes_where
 from linkgraph.analysis.rank import best_first

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from linkgraph.errors import UsageError
 from linkgraph.typed import unquoted
@@ -19,17 +20,23 @@ class Kind(StrEnum):
 
     BROKEN_LINK = "broken-link"
     BROKEN_ANCHOR = "broken-anchor"
+    BROKEN_ASSET = "broken-asset"
     REDIRECT_LOOP = "redirect-loop"
     REFUSED = "refused"
     UNREACHABLE = "unreachable"
     REDIRECT_CHAIN = "redirect-chain"
     LINK_TO_REDIRECT = "link-to-redirect"
+    TEMPORARY_REDIRECT = "temporary-redirect"
+    REDIRECT_TO_HOME = "redirect-to-home"
+    LOST_URL = "lost-url"
+    LINK_TO_LOCALHOST = "link-to-localhost"
     ORPHAN = "orphan"
     CUT_OFF = "cut-off"
     DEEP_PAGE = "deep-page"
     DEAD_END = "dead-end"
     DUPLICATE_PAGE = "duplicate-page"
     DUPLICATE_TITLE = "duplicate-title"
+    NO_TITLE = "no-title"
     NOINDEX = "noindex"
     CANONICAL_ELSEWHERE = "canonical-elsewhere"
 
@@ -49,7 +56,7 @@ class Kind(StrEnum):
         return kinds
 
 
-FAULTS = frozenset({Kind.BROKEN_LINK, Kind.BROKEN_ANCHOR, Kind.REDIRECT_LOOP})
+FAULTS = frozenset({Kind.BROKEN_LINK, Kind.BROKEN_ANCHOR, Kind.BROKEN_ASSET, Kind.REDIRECT_LOOP})
 _GROUPS = {"faults": FAULTS, "notes": set(Kind) - FAULTS, "all": set(Kind), "none": set()}
 _NAMED = _GROUPS | {kind.value: {kind} for kind in Kind}
 
@@ -83,6 +90,16 @@ def _names_in(text: str) -> list[str]:
     return names
 
 
+class Place(NamedTuple):
+    """Where to edit, in a folder that was crawled."""
+
+    file: str  # with slashes; relative to the current folder if it lies in that
+    line: int | None  # None if the finding is about the whole file
+
+    def __str__(self) -> str:
+        return self.file if self.line is None else f"{self.file}:{self.line}"
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     """One thing to mend."""
@@ -94,6 +111,8 @@ class Finding:
     anchor_text: tuple[str, ...]
     sources: tuple[str, ...]  # every page that links there, best first
     also: tuple[str, ...]  # the other URLs of a duplicate or of a site-wide repeat
+    places: tuple[Place, ...] = ()  # of each link, in the order of `sources`
+    suggestion: str | None = None  # the URL that was probably meant
 
     @property
     def is_fault(self) -> bool:

@@ -6,15 +6,10 @@ from dataclasses import replace
 from functools import cache
 
 from linkgraph.analysis.audit import compare
-from linkgraph.analysis.audit.checks import (
-    Problem,
-    failed_offsite_link,
-    find_problems,
-    may_pass,
-    offsite_links,
-    union,
-)
+from linkgraph.analysis.audit.checks import find_problems
 from linkgraph.analysis.audit.findings import Audit, Choice, Coverage, Finding, Kind
+from linkgraph.analysis.audit.links import failed_offsite_link, may_pass, offsite_links
+from linkgraph.analysis.audit.problems import Problem, union
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
 from linkgraph.store.reading import count_traps, count_without_html, rejected_for_traps
