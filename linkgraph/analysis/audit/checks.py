@@ -12,10 +12,7 @@ from linkgraph.analysis.site import Site
 def find_problems(site: Site, choice: Choice) -> list[Problem]:
     """Every check, with the kinds that it finds. One runs only if any of those is chosen."""
     checks: list[tuple[Callable[[Site], Iterator[Problem]], set[Kind]]] = [
-        (
-            links.failed_links,
-            {Kind.BROKEN_LINK, Kind.REDIRECT_LOOP, Kind.REFUSED, Kind.UNREACHABLE},
-        ),
+        (links.failed_links, links.KINDS),
         (moves.redirected_links, moves.KINDS),
         (anchors.broken_anchors, {Kind.BROKEN_ANCHOR}),
         (pages.unreached_pages, {Kind.ORPHAN, Kind.CUT_OFF}),

@@ -180,6 +180,14 @@ class Pair:
         return same
 
 
+def since(
+    baseline: Site, site: Site, choice: Choice, problems: list[Problem]
+) -> tuple[list[Problem], list[Problem]]:
+    """What an audit lists against a baseline, and the problems that it leaves out as known."""
+    new = Pair(baseline, site).new_problems(find_problems(baseline, choice), problems)
+    return new, list(set(problems).difference(new))
+
+
 def _side(site: Site, other: Site, other_id: Ints) -> Side:
     own_node = np.full(len(other.graph.node_of), NOWHERE, dtype=np.int32)
     own_node[other.graph.ids] = np.arange(len(other.graph))

@@ -11,6 +11,7 @@ from linkgraph.store.reading import PageRow
 from linkgraph.store.schema import OFF_SITE, REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
 from linkgraph.web.messages import GONE
 
+KINDS = {Kind.BROKEN_LINK, Kind.REDIRECT_LOOP, Kind.REFUSED, Kind.UNREACHABLE}
 # A login, a rate limit or a robot filter; 999 is LinkedIn's. A person may well get the page.
 _REFUSALS = (401, 403, 407, 429, 451, 999)
 _NAMED_REDIRECTS = 3

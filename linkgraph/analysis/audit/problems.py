@@ -22,6 +22,7 @@ class Problem:
     # What it has in common with its repeats on other pages, worded as the detail for them all.
     repeat: str | None = None
     referrers: tuple[str, ...] = ()  # what leads there and is no node, such as a sitemap
+    rank: float | None = None  # its importance, if no node of this crawl gives that
 
     @property
     def urls(self) -> tuple[str, ...]:

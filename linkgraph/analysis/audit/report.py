@@ -36,20 +36,26 @@ def audit(site: Site, choice: Choice, baseline: Site | None, check: Checker | No
         urls = [url for url in offsite if url not in ignored and url not in seen_before]
         failed = (failed_offsite_link(url, offsite[url], *how) for url, how in check(urls).items())
         found += [problem for problem in failed if problem.kind in choice.kinds]
-    new = kept = [problem for problem in found if not all(url in ignored for url in problem.urls)]
+    new, known = _not_ignored(found, ignored), list[Problem]()
+    passed_over = set(found).difference(new)
     if baseline:
-        new = compare.Pair(baseline, site).new_problems(find_problems(baseline, choice), kept)
+        new, known = compare.since(baseline, site, choice, new)
+        new = _not_ignored(new, ignored)
     listed = in_order(site, new)
     return Audit(
         findings=_findings(site, _first_of_each_kind(listed, choice.limit)),
         kinds=choice.kinds,
         counts=Counter(problem.kind for problem in listed),
-        ignored=len(_fold_repeats(set(found).difference(kept))),
-        known=len(_fold_repeats(set(kept).difference(new))),
+        ignored=len(_fold_repeats(passed_over)),
+        known=len(_fold_repeats(known)),
         offsite_checked=len(urls),
         coverage=coverage_of(site),
         baseline_coverage=coverage_of(baseline) if baseline else None,
     )
+
+
+def _not_ignored(problems: list[Problem], ignored: UrlPatterns) -> list[Problem]:
+    return [each for each in problems if not all(url in ignored for url in each.urls)]
 
 
 def _without_traps(site: Site, problems: list[Problem]) -> list[Problem]:
@@ -112,7 +118,8 @@ def _as_one(group: list[Problem]) -> Problem:
 
 
 def _importance(site: Site, problem: Problem) -> float:
-    return round(float(site.weights[problem.to_edit].sum()), 6)
+    of_nodes = float(site.weights[problem.to_edit].sum())
+    return round(of_nodes if problem.rank is None else problem.rank, 6)
 
 
 def _by_importance(site: Site, problems: list[Problem]) -> list[Problem]:
