@@ -83,8 +83,9 @@ class Site:
 
     @property
     def paths(self):
-        """What was requested, in order, robots.txt aside."""
-        return [request.path for request in self.requests if request.path != "/robots.txt"]
+        """What was requested, in order, robots.txt and the probe aside."""
+        paths = (request.path for request in self.requests)
+        return [path for path in paths if not path.endswith(("/robots.txt", "/linkgraph-probe-x"))]
 
     def stop(self):
         self._server.shutdown()

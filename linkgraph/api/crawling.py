@@ -4,21 +4,30 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from linkgraph.api import Location
+from linkgraph.api import Client, Location, Locations
 from linkgraph.crawl.access import header_value, user_headers
 from linkgraph.crawl.entries import Entry, UrlEntry, read_entry
 from linkgraph.crawl.options import Budget, Options, Rules
 from linkgraph.crawl.report import Ending, Report, StoredPage
 from linkgraph.errors import UsageError
 from linkgraph.progress import SILENT, Progress
-from linkgraph.store.database import DEFAULT_PATH, exclusive, explained, open_database, read_setting
+from linkgraph.store.database import (
+    DEFAULT_PATH,
+    exclusive,
+    explained,
+    open_database,
+    read_setting,
+    write_setting,
+    writing,
+)
 from linkgraph.web.addresses import Network, all_private, network_by_name
 from linkgraph.web.messages import ClientSettings
 from linkgraph.web.urls import hostname_of
@@ -26,12 +35,15 @@ from linkgraph.workers.local import LocalWorkers, Workers
 
 if TYPE_CHECKING:
     from linkgraph.crawl.backlog import Measures
-    from linkgraph.crawl.checks import Failure
     from linkgraph.crawl.loop import Crawl
+    from linkgraph.store.checks import Check
+
+# What a crawl leaves in Settings, for the off-site checks.
+_CLIENT_OPTIONS = ("user_agent", "timeout", "ca_file")
 
 
 def crawl(
-    urls: Location | Iterable[Location] = (),
+    urls: Locations = (),
     db: Location = DEFAULT_PATH,
     *,
     pages: int | None = None,
@@ -42,12 +54,15 @@ def crawl(
 
     `options` are spider.py's, spelt as the fields of `Options`: `depth=2`, `exclude=["/old/"]`.
     """
-    named = [urls] if isinstance(urls, str | os.PathLike) else urls
-    with crawling(list(map(read_entry, named)), db, Options(**options), progress) as session:
+    with crawling(entries_named(urls), db, Options(**options), progress) as session:
         report = session.run(None if pages is None else Budget(pages))
     if report.ending is Ending.INTERRUPTED:
         raise KeyboardInterrupt
     return report
+
+
+def entries_named(urls: Locations) -> list[Entry]:
+    return list(map(read_entry, [urls] if isinstance(urls, str | os.PathLike) else urls))
 
 
 @contextmanager
@@ -80,8 +95,17 @@ def crawling(
         entries, options = _for_rendering(connection, entries, options, progress)
         with progress.task("Preparing the crawl"):
             plan = prepare(ledger, entries, options, progress)
+        _remember_client(connection, options)
         measure = partial(_measure, connection)
         yield Crawl(ledger, workers, plan, options, measure, progress, on_stored)
+
+
+def _remember_client(db: sqlite3.Connection, options: Options) -> None:
+    ca_file = options.ca_file and str(Path(options.ca_file).resolve())
+    used, usual = replace(options, ca_file=ca_file), Options()
+    unusual = [name for name in _CLIENT_OPTIONS if getattr(used, name) != getattr(usual, name)]
+    with writing(db):
+        write_setting(db, "client", {name: getattr(used, name) for name in unusual} or None)
 
 
 def _for_rendering(
@@ -110,18 +134,42 @@ def _check_browser(options: Options) -> None:
 
 
 def check_offsite(
-    db: sqlite3.Connection, progress: Progress, urls: list[str]
-) -> dict[str, Failure]:
-    """As in the crawl, private addresses are requested only if every start URL was on one."""
-    from linkgraph.crawl.checks import failures_among
+    db: sqlite3.Connection,
+    progress: Progress,
+    client: Client,
+    may_write: bool,
+    urls: dict[str, bool],
+) -> dict[str, Check]:
+    """The answers of these URLs, of which only the failed and the old are requested.
+
+    As in the crawl, private addresses are requested only if every start URL was on one.
+    """
+    from linkgraph.crawl import checks
+    from linkgraph.crawl.scope import Scope
+    from linkgraph.store.checks import Role, keep_checks, read_checks
     from linkgraph.store.reading import stored_starts
 
-    if not urls:
-        return {}
+    stored = read_checks(db, Role.OFF_SITE)
+    good = [each for each in stored.values() if each.has_answered]
+    oldest = time.time() - client.max_age * 86400
+    fresh = (each for each in good if each.url in urls and each.checked_at > oldest)
+    answers = {each.url: each for each in fresh if each.found is not None or not urls[each.url]}
+    scope = Scope(Rules(**read_setting(db, "rules", {})))
+    due = {url: ids for url, ids in urls.items() if url not in answers and not scope.acts(url)}
+    if not due:
+        return answers
+    given = {name: getattr(client, name) for name in _CLIENT_OPTIONS}
+    given = {name: value for name, value in given.items() if value is not None}
+    options = Options(**read_setting(db, "client", {}) | given)
     private = all_private([each.network for each in stored_starts(db) if not each.folder])
-    options, network = Options(), Network.PRIVATE if private else Network.PUBLIC
-    with closing(_start_workers(list(map(UrlEntry, urls)), options)) as workers:
-        return failures_among(urls, network, workers, options, progress)
+    network = Network.PRIVATE if private else Network.PUBLIC
+    good_host = hostname_of(max(good, key=lambda each: each.checked_at).url) if good else None
+    with closing(_start_workers(list(map(UrlEntry, due)), options)) as workers:
+        for some in checks.offsite_answers(due, network, workers, options, progress, good_host):
+            if may_write:
+                keep_checks(db, some)
+            answers |= {each.url: each for each in some}
+    return answers
 
 
 def _start_workers(entries: list[Entry], options: Options) -> Workers:

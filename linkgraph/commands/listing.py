@@ -53,10 +53,12 @@ def percent(part: float, whole: float) -> Percent | None:
     return Percent(100 * part / whole) if whole > 1e-12 else None
 
 
-def add_format_option(parser: argparse.ArgumentParser, default: str = TABLE) -> None:
+def add_format_option(
+    parser: argparse.ArgumentParser, default: str = TABLE, others: Iterable[str] = ()
+) -> None:
     parser.add_argument(
         "--format",
-        choices=(TABLE, "csv", "json"),
+        choices=(TABLE, "csv", "json", *others),
         default=default,
         type=str.lower,
         help="how to print the rows (default table)",

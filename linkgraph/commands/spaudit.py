@@ -5,28 +5,52 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import TYPE_CHECKING
 
-from linkgraph import Kind, open_crawl
-from linkgraph.api import DEFAULT_MAX_DEPTH
+from linkgraph import Kind, StoredCrawl, open_crawl
+from linkgraph.api import DEFAULT_MAX_AGE, DEFAULT_MAX_DEPTH, DEFAULT_PATH, check_choice
 from linkgraph.commands import listing
 from linkgraph.commands.bars import TerminalProgress
-from linkgraph.commands.options import checked, count, new_parser
-from linkgraph.commands.terminal import counted, discard_output, note, traps_in_words
-from linkgraph.typed import read_list
+from linkgraph.commands.options import checked, count, new_parser, number
+from linkgraph.commands.spaudit_formats import FORMATS, Verdict
+from linkgraph.commands.spider_options import add_crawl_options, entries_of, options_of
+from linkgraph.commands.terminal import (
+    counted,
+    discard_output,
+    note,
+    stop_on_signals,
+    traps_in_words,
+)
+from linkgraph.errors import UsageError
+from linkgraph.typed import read_list, unquoted
 
 if TYPE_CHECKING:
-    from linkgraph import Audit, Finding
+    from linkgraph import Audit, Coverage, Finding
 
 _TERMINAL_ROWS = 10
 _LOGGED_ITEMS = 10
 _UNFINISHED = "unfinished"
-_COLUMNS = ("kind", "url", "rank", "detail", "anchor_text", "sources", "also")
+_COLUMNS = (
+    "kind",
+    "url",
+    "rank",
+    "detail",
+    "anchor_text",
+    "sources",
+    "also",
+    "places",
+    "suggestion",
+)
+_FOR_OFF_SITE = ("user_agent", "timeout", "ca_file")
 
 
 def parser() -> argparse.ArgumentParser:
-    parser = new_parser("List what is wrong with the crawled site, most important first.")
+    parser = new_parser("List what is wrong with a site, most important first.")
+    parser.usage = "%(prog)s [URL or FOLDER ...] [options]"
     parser.epilog = f"KINDS is a list with commas of: {', '.join(Kind)}; or faults, notes, all."
+    parser.set_defaults(db=None)
     add = parser.add_argument
     add(
         "--fail-on",
@@ -44,8 +68,15 @@ def parser() -> argparse.ArgumentParser:
     )
     add("--ignore-file", action="append", default=[], metavar="FILE", help="one TEXT a line")
     add("--only", action="append", default=[], metavar="KINDS", help="look for nothing else")
-    add("--baseline", metavar="OLD.sqlite", help="leave out what an earlier crawl had too")
+    add("--baseline", type=unquoted, metavar="OLD", help="leave out what this crawl or folder had")
     add("--external", action="store_true", help="request the off-site links too, politely")
+    add(
+        "--max-age",
+        type=number(0),
+        default=DEFAULT_MAX_AGE,
+        metavar="DAYS",
+        help="ask again for a good off-site link after this long (default %(default)s)",
+    )
     add(
         "--max-depth",
         type=count(),
@@ -54,48 +85,126 @@ def parser() -> argparse.ArgumentParser:
         help="a page more than N clicks from a start URL is deep (default %(default)s)",
     )
     listing.add_limit_option(parser, f"of each kind (default {_TERMINAL_ROWS} on a terminal)")
-    listing.add_format_option(parser)
+    listing.add_format_option(parser, others=FORMATS)
+    add_crawl_options(parser, "crawl and audit it, keeping nothing but --db; none audits --db")
     return parser
 
 
 def main(arguments: list[str]) -> int:
-    options = parser().parse_args(arguments)
+    options = parser().parse_intermixed_args(arguments)
     listed = [text for path in options.ignore_file for _, text in read_list(path)]
     limit = listing.row_limit(options, _TERMINAL_ROWS, only_tables=True)
-    with open_crawl(options.db, progress=TerminalProgress()) as crawl:
+    is_whole = options.all or options.format in ("csv", "json")
+    # A mistake in these must not wait for the crawl.
+    check_choice(options.only, options.ignore + listed, options.baseline)
+    stop_on_signals()
+    with _crawl(options) as crawl:
         audit = crawl.audit(
             only=options.only,
             ignore=options.ignore + listed,
             max_depth=options.max_depth,
             baseline=options.baseline,
             external=options.external,
+            max_age=options.max_age,
             limit=limit if sys.stdout.isatty() else options.limit,
+            places=None if is_whole else _LOGGED_ITEMS,
+            **{name: getattr(options, name) for name in _FOR_OFF_SITE if _is_given(options, name)},
         )
-    brief = options.format == listing.TABLE and not (options.all or sys.stdout.isatty())
-    rows = (_row(finding, brief) for finding in audit.findings)
+    failing = set[str]().union(*options.fail_on or [_failing_by_default(options)])
+    summary = [*_found(audit), *_left_out(audit), *_unseen(audit, options)]
+    kinds = [kind for kind in Kind if kind in audit.kinds]
+    verdict = Verdict(audit.findings, kinds, failing, _gap(audit.coverage, failing), summary)
     try:
-        listing.print_listing(_COLUMNS, rows, options.format, below=_COLUMNS[3:])
+        _print(verdict, options.format, is_whole)
     except BrokenPipeError:
         # A reader that stops early must not turn a failed audit into a passed one.
         discard_output()
     else:
-        note("\n".join([*_found(audit), *_left_out(audit), *_unseen(audit, options.external)]))
-    return int(_fails(audit, set().union(*options.fail_on or [Kind.listed_in("faults")])))
+        note("\n".join(summary))
+    return int(bool(verdict.gap or failing & audit.counts.keys()))
 
 
-def _fails(audit: Audit, fail_on: set[str]) -> bool:
-    """A crawl that fetched nothing has proved nothing, so it passes no test."""
-    if fail_on and not audit.coverage.fetched:
-        return True
-    return bool(fail_on & audit.counts.keys()) or (
-        _UNFINISHED in fail_on and audit.coverage.unfinished
+def _crawl(options: argparse.Namespace) -> AbstractContextManager[StoredCrawl]:
+    progress = TerminalProgress()
+    if entries := entries_of(options):
+        from linkgraph.api.auditing import freshly_crawled
+
+        return freshly_crawled(entries, options.db, options_of(options), options.pages, progress)
+    crawl_options = argparse.ArgumentParser()
+    add_crawl_options(crawl_options, "")
+    for name in vars(crawl_options.parse_args([])).keys() - {"url", "quiet", *_FOR_OFF_SITE}:
+        if _is_given(options, name):
+            raise UsageError(
+                "An option for crawling needs a site to crawl: spaudit.py URL, or a folder. "
+                "To leave findings out of a stored crawl's audit, use --ignore."
+            )
+    return open_crawl(options.db or DEFAULT_PATH, progress=progress)
+
+
+def _is_given(options: argparse.Namespace, name: str) -> bool:
+    return bool(getattr(options, name) != _defaults()[name])
+
+
+@cache
+def _defaults() -> dict[str, object]:
+    return vars(parser().parse_args([]))
+
+
+def _failing_by_default(options: argparse.Namespace) -> set[str]:
+    """A crawl that this run was to finish, and could not, has not seen the site."""
+    is_meant_whole = _crawls(options) and options.pages is None and options.depth is None
+    return Kind.listed_in("faults") | ({_UNFINISHED} if is_meant_whole else set())
+
+
+def _crawls(options: argparse.Namespace) -> bool:
+    return bool(options.url or options.urls)
+
+
+def _gap(coverage: Coverage, failing: set[str]) -> str | None:
+    """A crawl that saw nothing has proved nothing, so it passes no test."""
+    if failing and coverage.saw_nothing:
+        return _nothing_seen(coverage)
+    if _UNFINISHED in failing and coverage.unfinished:
+        return f"The crawl is unfinished ({coverage.what_is_left})."
+    return None
+
+
+def _nothing_seen(coverage: Coverage) -> str:
+    if not coverage.is_blind:
+        return "The crawl has fetched no page, so there is nothing to pass."
+    return (
+        "The start page is an empty shell with no links, so there is nothing to pass. "
+        "If its scripts fill it, crawl with --render."
     )
 
 
-def _row(finding: Finding, brief: bool) -> list[object]:
-    """A terminal shortens long lists by itself; `brief` does so for a log."""
-    cells = (getattr(finding, column) for column in _COLUMNS)
-    return [_shortened(cell) if brief and isinstance(cell, tuple) else cell for cell in cells]
+def _print(verdict: Verdict, form: str, is_whole: bool) -> None:
+    if form in FORMATS:
+        sys.stdout.writelines(f"{line}\n" for line in FORMATS[form](verdict))
+        sys.stdout.flush()
+    elif form == listing.TABLE:
+        rows = (_table_row(finding, is_whole) for finding in verdict.findings)
+        listing.print_listing(_COLUMNS[:-1], rows, form, below=_COLUMNS[3:-1])
+    else:
+        listing.print_listing(_COLUMNS, map(_row, verdict.findings), form)
+
+
+def _row(finding: Finding) -> list[object]:
+    cells = {column: getattr(finding, column) for column in _COLUMNS}
+    return list((cells | {"places": tuple(map(str, finding.places))}).values())
+
+
+def _table_row(finding: Finding, is_whole: bool) -> list[object]:
+    """A terminal shortens long lists by itself. For a log it is done here."""
+    *cells, places, _ = _row(finding)
+    if is_whole:
+        return [*cells, places]
+    if not sys.stdout.isatty():
+        cells = [_shortened(cell) if isinstance(cell, tuple) else cell for cell in cells]
+    # Only the best sources were read, so it is not known how many more places there are.
+    shown = [*map(str, finding.places[:_LOGGED_ITEMS])]
+    is_cut = max(len(finding.places), len(finding.sources)) > _LOGGED_ITEMS
+    return [*cells, f"places: {', '.join(shown + ['…'] * is_cut)}" if shown else None]
 
 
 def _shortened(items: tuple[str, ...]) -> tuple[str, ...]:
@@ -109,8 +218,8 @@ def _found(audit: Audit) -> Iterator[str]:
     where = f" in the {pages} fetched so far" if audit.coverage.unfinished else f" in {pages}"
     faults = [kind for kind in Kind if kind.is_fault and kind in audit.counts]
     notes = [kind for kind in Kind if not kind.is_fault and kind in audit.counts]
-    if not audit.coverage.fetched:
-        yield "The crawl has fetched no page, so there is nothing to pass."
+    if audit.coverage.saw_nothing:
+        yield _nothing_seen(audit.coverage)
     elif not faults:
         skipped = ", ".join(kind for kind in Kind if kind.is_fault and kind not in audit.kinds)
         yield f"No {new}faults found{where}{f' (not looked for: {skipped})' if skipped else ''}."
@@ -129,31 +238,49 @@ def _left_out(audit: Audit) -> Iterator[str]:
         yield f"Ignored {counted(audit.ignored, 'finding')} by URL."
 
 
-def _unseen(audit: Audit, external: bool) -> Iterator[str]:
-    coverage, baseline = audit.coverage, audit.baseline_coverage
+def _unseen(audit: Audit, options: argparse.Namespace) -> Iterator[str]:
+    coverage, baseline, external = audit.coverage, audit.baseline_coverage, options.external
     if coverage.unfinished:
         yield (
             f"The crawl is unfinished ({coverage.what_is_left}), so faults may be missing "
-            "and orphans may yet be linked to. Run spider.py to go on."
+            "and orphans may yet be linked to."
+            + " Run spider.py to go on."
+            * (not _crawls(options))
         )
     if coverage.without_html:
         yield (
             f"No HTML is stored for {counted(coverage.without_html, 'page')} (--no-html), so "
-            "anchors, anchor text, noindex and canonical were not checked there. "
+            "assets, anchors, anchor text, noindex and canonical were not checked there. "
             "Run spider.py --refresh to store it."
         )
-    if baseline and (baseline.unfinished or baseline.without_html):
-        lack = "is unfinished" if baseline.unfinished else "has no HTML (--no-html)"
-        yield f"The baseline {lack}, so a finding that it could not see counts as new."
+    if coverage.shells and not coverage.is_blind:
+        yield (
+            f"Until scripts run there is nothing on {counted(coverage.shells, 'page')}, so no link "
+            "was seen there. --render runs them."
+        )
+    for origin in coverage.catch_alls:
+        yield (
+            f"{origin} answers a made-up path as it would a real one, so a link to a missing page "
+            "there cannot be told from a good one."
+        )
+    if baseline:
+        lacks = {
+            "is unfinished": baseline.unfinished,
+            "has no HTML (--no-html)": baseline.without_html,
+            "has unchecked assets": baseline.unchecked > coverage.unchecked,
+        }
+        for lack in [lack for lack, is_so in lacks.items() if is_so][:1]:
+            yield f"The baseline {lack}, so a finding that it could not see counts as new."
     if coverage.passing:
         yield (
             f"{counted(coverage.passing, 'URL')} failed in a way that may pass. "
-            "spider.py --retry-errors tries again."
-        )
+            + ("" if _crawls(options) else "spider.py --retry-errors tries again.")
+        ).strip()
     offsite = coverage.offsite - audit.offsite_checked
     reasons = [
         (coverage.blocked, "URL", "blocked by robots.txt"),
         (coverage.left_out, "URL", "left out by an exclusion or limit"),
+        (coverage.unchecked, "asset", "(excluded, blocked, or left for a run of spider.py)"),
         (offsite, "off-site URL", "(ignored or old)" if external else "(see --external)"),
     ]
     if unchecked := [f"{counted(number, noun)} {why}" for number, noun, why in reasons if number]:

@@ -28,11 +28,15 @@ def read_budget(text: str) -> Budget:
 def parser() -> argparse.ArgumentParser:
     parser = new_parser("Crawl sites into a database. With no arguments, ask what to crawl.")
     parser.usage = "%(prog)s [URL or FOLDER ...] [options]"
-    _what_to_crawl(parser)
+    add_crawl_options(parser, "none goes on with the stored webs")
+    return parser
+
+
+def add_crawl_options(parser: argparse.ArgumentParser, without_url: str) -> None:
+    _what_to_crawl(parser, without_url)
     _how_to_crawl(parser)
     defaults = vars(Options())
     parser.set_defaults(**{name: value for name, value in defaults.items() if value != ()})
-    return parser
 
 
 def entries_of(given: argparse.Namespace) -> list[Entry]:
@@ -62,9 +66,9 @@ class _Group:
         self.one(usage, read, help, action="append", default=[], **more)
 
 
-def _what_to_crawl(parser: argparse.ArgumentParser) -> None:
+def _what_to_crawl(parser: argparse.ArgumentParser, without_url: str) -> None:
     group = _Group(parser, "where to start")
-    group.add("url", nargs="*", metavar="URL or FOLDER", help="none goes on with the stored webs")
+    group.add("url", nargs="*", metavar="URL or FOLDER", help=without_url)
     group.many("--urls FILE", str, "a file of start URLs, one a line")
     group.one("--base-url URL", str, "the address that a folder's pages will have")
     group.flag("--sitemap", "also queue the URLs in the site's sitemaps")
@@ -90,6 +94,7 @@ def _what_to_crawl(parser: argparse.ArgumentParser) -> None:
     group.flag("--exact-files", "* in a folder, /setup is not setup.html, and _redirects is unread")
     group.flag("--obey-nofollow", "* reject links marked nofollow")
     group.many("--forget", str.lower, "clear a remembered rule", choices=get_args(Remembered))
+    group.add("--no-assets", dest="assets", action="store_false", help="check no images or scripts")
     group.flag("--ignore-robots", "do not obey robots.txt: for your own site")
 
 

@@ -7,6 +7,7 @@ Only `Frontier` changes a `Host`.
 
 import heapq
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import count
@@ -22,6 +23,7 @@ from linkgraph.crawl.pools import (
     WeightTree,
 )
 from linkgraph.store.ledger import Known
+from linkgraph.web.messages import Purpose
 
 _LEAD_SECONDS = 0.05
 _LARGEST_BATCH = 32
@@ -48,10 +50,18 @@ class Job:
     url: str
     page: Known | None = None
     headers: dict[str, str] = field(default_factory=dict)
+    purpose: Purpose | None = None  # of a check
+    may_reach: Callable[[str], bool] | None = None  # by redirects, for a check of the site's own
+    has_own_fragment: bool = False  # a redirect has replaced the link's
     trail: tuple[str, ...] = ()  # the URLs that have redirected so far
     faults: int = 0
     deaths: int = 0  # how often a worker died with it
     sent_at: float = 0
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is for the site itself, so that an outage there must cost it nothing."""
+        return bool(self.page or (self.may_reach and self.purpose is not Purpose.PROBE))
 
     @property
     def first_url(self) -> str:

@@ -244,7 +244,7 @@ def reading_of(html: StoredHtml, *, with_substance: bool = False) -> Reading | N
     from linkgraph.web.page import read_page  # the coordinator seldom needs the parser
 
     reading = read_page(html.url, html.body, html.content_type, with_substance=with_substance)
-    return None if isinstance(reading, str) else reading
+    return reading if isinstance(reading, Reading) else None
 
 
 def _keeps_links(before: Reading, now: Reading) -> bool:

@@ -61,6 +61,7 @@ class Options:
     force: bool = False
     retry_errors: bool = False
     keep_html: bool = True
+    assets: bool = True
 
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     auth: str | None = field(default=None, repr=False)

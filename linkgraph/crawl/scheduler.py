@@ -36,7 +36,6 @@ _PURPOSES = {
     Aim.WITNESS: Purpose.PAGE,
     Aim.ROBOTS: Purpose.ROBOTS,
     Aim.SITEMAP: Purpose.SITEMAP,
-    Aim.CHECK: Purpose.STATUS,
     Aim.PING: Purpose.STATUS,
 }
 # The redirects that a job follows by itself. Each hop of a page is a new page in the queue.
@@ -194,7 +193,7 @@ class Scheduler:
         self._workers.submit(Batch(key, requests, not_before))
 
     def _request(self, job: Job, host: Host) -> Request:
-        purpose = _PURPOSES[job.aim]
+        purpose = job.purpose or _PURPOSES[job.aim]
         if self._access.renders and purpose is Purpose.PAGE and self._backlog:
             allows = self._server(origin_of(job.url)).allows
             return self._access.rendered(job.url, self._backlog.web_of(job.url), host.delay, allows)
@@ -251,13 +250,16 @@ class Scheduler:
             self._faulted(server, job, visit, now)
         elif visit.location and self._follows(job, visit.location):
             job.trail, job.url = (*job.trail, job.url), visit.location
+            job.has_own_fragment |= visit.fragment is not None
             self.add(job)
         else:
-            if job.page:
+            if job.is_own:
                 server.answered(job.url)
             self._finish(job, visit, now)
 
     def _follows(self, job: Job, location: str) -> bool:
+        if job.may_reach and not job.may_reach(location):
+            return False
         rounds = (*job.trail, job.url).count(location)
         if rounds > LOOP_ROUNDS or (rounds and not self._access.may_break_loop([location])):
             return False
@@ -273,7 +275,7 @@ class Scheduler:
             self.close(server.origin, visit)
         if server.closed:
             self._abandon(job, server.closed)
-        elif job.page and server.is_suspect(job, job in self._waiting_starts):
+        elif job.is_own and server.is_suspect(job, job in self._waiting_starts):
             self._pause_for(server.await_ping(job, visit))
         else:
             self._retry(job, visit, now)

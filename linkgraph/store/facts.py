@@ -53,7 +53,8 @@ class _Fact(NamedTuple):
 
 def _read_outline(html: StoredHtml) -> tuple[bytes]:
     document = page.parse_html(html.body, html.content_type)
-    return (page.pack_outline(document, page.references_of(document), page.robots_lines(document)),)
+    references = page.references_of(document)
+    return (page.pack_outline(document, references, page.robots_lines(document), references),)
 
 
 def _read_texts(html: StoredHtml) -> text.PackedFacts:

@@ -101,6 +101,21 @@ CREATE TABLE Barren (
     page_id INTEGER PRIMARY KEY REFERENCES Pages,
     is_worthless INTEGER NOT NULL
 );
+CREATE TABLE Checks (
+    url TEXT NOT NULL,
+    role TEXT NOT NULL,
+    state TEXT NOT NULL,
+    status INTEGER,
+    error TEXT,
+    landing TEXT,
+    checked_at REAL NOT NULL,
+    found TEXT,
+    PRIMARY KEY (role, url)
+);
+CREATE TABLE Fragments (
+    page_id INTEGER PRIMARY KEY REFERENCES Pages,
+    fragment TEXT NOT NULL
+);
 CREATE TABLE Stale (
     page_id INTEGER PRIMARY KEY REFERENCES Pages
 );
@@ -132,6 +147,23 @@ _UPGRADES = (
     CREATE TABLE Barren (
         page_id INTEGER PRIMARY KEY REFERENCES Pages,
         is_worthless INTEGER NOT NULL
+    )
+    """,
+    """
+    CREATE TABLE Checks (
+        url TEXT NOT NULL,
+        role TEXT NOT NULL,
+        state TEXT NOT NULL,
+        status INTEGER,
+        error TEXT,
+        landing TEXT,
+        checked_at REAL NOT NULL,
+        found TEXT,
+        PRIMARY KEY (role, url)
+    );
+    CREATE TABLE Fragments (
+        page_id INTEGER PRIMARY KEY REFERENCES Pages,
+        fragment TEXT NOT NULL
     )
     """,
 )

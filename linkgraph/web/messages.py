@@ -14,6 +14,7 @@ GONE = (404, 410)
 PERMANENT = (301, 308)
 # How often a redirect loop is gone round, in case it sets a cookie or insists on a spelling.
 LOOP_ROUNDS = 2
+NO_SUCH_HOST = "no such host"  # in an error: DNS has answered, and does not know the name
 
 
 class ClientSettings(NamedTuple):
@@ -33,6 +34,9 @@ class Purpose(IntEnum):
     ROBOTS = auto()
     SITEMAP = auto()
     STATUS = auto()  # only whether it answers
+    ASSET = auto()  # the same and, for a style sheet, what that loads
+    IDS = auto()  # the same and, for a page, what a fragment can point at
+    PROBE = auto()  # what a made-up path shows
 
 
 class Folder(NamedTuple):
@@ -95,7 +99,7 @@ class Outcome(IntEnum):
 
 
 # Raise it when `Reading.outline` is to be read or packed differently.
-FACTS_VERSION = 1
+FACTS_VERSION = 2
 
 
 class Fingerprint(NamedTuple):
@@ -160,6 +164,8 @@ class Visit(NamedTuple):
     content: Content | None = None
     robots: str | None = None
     sitemap: Sitemap | None = None
+    fragment: str | None = None  # of the location, if that has a `#`
+    found: Any = None  # what a check has read, in a form that JSON can hold
 
 
 class Batch(NamedTuple):

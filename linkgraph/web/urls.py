@@ -24,6 +24,11 @@ _is_tracking = re.compile(r"(?:utm_[^=]*|gclid|fbclid|jsessionid)(?:=|$)", re.IG
 # Not ``, `?a`, `#a` or `http:?a`, which keep the page's own name.
 _needs_only_folder = re.compile(r"(?:https?://)?[^\0- ?#:][^:]{0,300}").fullmatch
 _needs_escaping_in_fragment = re.compile(r"[^!#-;=?-_a-~]").search
+_MEANT_FOR_THE_WEB = re.compile(r"(?i)\s*(?://|https?:|(?=[hps]*t)[htps]{3,7}://)")
+_ends_as_media = re.compile(
+    r"(?i)\.(?:png|jpe?g|gif|webp|avif|svgz?|ico|bmp|woff2?|[ot]tf|eot|m?js|json|wasm|webmanifest"
+    r"|mp[34]|m4[av]|webm|og[agv]|wav|mov|vtt|pdf)$"
+).search
 _REFERENCES_A_FOLDER = 500
 _ROUTE_STARTS = ("/", "!/")
 
@@ -137,6 +142,12 @@ def normalise_with_route(url: str) -> str | None:
     return RoutedBase("about:blank").resolve(url)
 
 
+def is_malformed(reference: str) -> bool:
+    """Whether a link is meant for the web and cannot get there: `https://a b/`, `htp://a/`."""
+    start = _MEANT_FOR_THE_WEB.match(reference)
+    return start is not None and Base("https://host/").resolve(reference) is None
+
+
 def document_of(url: str) -> str:
     """What a server is asked for: a URL in normal form, less any hash route."""
     return url.partition("#")[0]
@@ -162,6 +173,12 @@ def fragment_as_in_url(fragment: str) -> str:
     if not _needs_escaping_in_fragment(fragment):
         return fragment
     return can_ada.parse(f"http://host/#{fragment}").hash[1:]
+
+
+def fragment_of(reference: str) -> str | None:
+    """A reference's fragment as a browser spells it, or None if it has no `#`."""
+    _, mark, fragment = reference.partition("#")
+    return fragment_as_in_url(fragment) if mark else None
 
 
 def origin_of(url: str) -> str:
@@ -199,6 +216,16 @@ def without_index_file(url: str) -> str:
 def without_twin(url: str) -> str:
     """`example.test/a` for a URL and for each of its http, https and `www.` twins."""
     return url.partition("://")[2].removeprefix("www.")
+
+
+def site_of(url: str) -> str:
+    """`example.test` for every URL of that host and of its twins."""
+    return host_of(url).removeprefix("www.")
+
+
+def names_media(url: str) -> bool:
+    """Whether its extension is that of a file which is neither a page nor a style sheet."""
+    return _ends_as_media(url.partition("?")[0]) is not None
 
 
 def enclosing_folders(url: str) -> Iterator[str]:

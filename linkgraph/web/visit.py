@@ -21,16 +21,26 @@ from linkgraph.web.messages import (
     Request,
     Visit,
 )
+from linkgraph.web.page.assets import assets_of_style
 from linkgraph.web.redaction import redact, redact_headers
-from linkgraph.web.transport import Response, Transport, VisitError, Wanted, decoded
+from linkgraph.web.transport import (
+    Response,
+    Transport,
+    VisitError,
+    Wanted,
+    decoded,
+    looks_like_html,
+)
 from linkgraph.web.transport.folder import FolderTransport
-from linkgraph.web.urls import Base, document_of, normalise_with_route
+from linkgraph.web.urls import Base, document_of, fragment_of, normalise_with_route
 
 if TYPE_CHECKING:
     from linkgraph.web.render.renderer import Renderer
 
+_PAGES = Wanted(("text/html", "application/xhtml+xml"), limits.BODY_BYTES)
 _WANTED = {
-    Purpose.PAGE: Wanted(("text/html", "application/xhtml+xml"), limits.BODY_BYTES),
+    **dict.fromkeys((Purpose.PAGE, Purpose.IDS, Purpose.PROBE), _PAGES),
+    Purpose.ASSET: Wanted(("text/css", "text/html"), limits.BODY_BYTES, may_cut=True),
     Purpose.ROBOTS: Wanted(None, limits.ROBOTS_BYTES, may_cut=True),
     Purpose.SITEMAP: Wanted(None, limits.SITEMAP_BYTES),
     Purpose.STATUS: Wanted((), 0),
@@ -113,6 +123,8 @@ def _understand(request: Request, response: Response, keep_html: bool) -> Visit:
         return _redirect(request, status, last(headers, "location"))
     if status == 304 and request.headers.keys() & {"If-None-Match", "If-Modified-Since"}:
         return Visit(Outcome.UNCHANGED, status)
+    if status == 416 and "Range" in request.headers:  # an empty file has no first bytes
+        return Visit(Outcome.FILE, status)
     if not 200 <= status < 300:
         return failure_of(status, headers)
     if body is None:
@@ -126,7 +138,10 @@ def _understand(request: Request, response: Response, keep_html: bool) -> Visit:
             body = decoded(body, ["gzip"], _WANTED[Purpose.SITEMAP])
         sitemap = read_sitemap(redact(body, request.secrets), request.url)
         return Visit(Outcome.FILE, status, sitemap=sitemap)
-    return _page(request.url, status, headers, redact(body, request.secrets), keep_html)
+    body = redact(body, request.secrets)
+    if request.purpose is Purpose.PAGE:
+        return _page(request.url, status, headers, body, keep_html)
+    return _checked(request, status, headers, body)
 
 
 def failure_of(status: int, headers: Headers) -> Visit:
@@ -142,8 +157,8 @@ def _page(url: str, status: int, headers: Headers, body: bytes, keep_html: bool)
     reading = page.read_page(
         url, body, content_type, robots_tag, refresh, canonical, with_outline=keep_html
     )
-    if isinstance(reading, str):
-        return Visit(Outcome.REDIRECT, status, location=reading)
+    if isinstance(reading, page.Refresh):
+        return Visit(Outcome.REDIRECT, status, location=reading.url, fragment=reading.fragment)
     content = Content(
         reading=reading,
         digest=page.digest_of(body),
@@ -154,6 +169,28 @@ def _page(url: str, status: int, headers: Headers, body: bytes, keep_html: bool)
         zstd=page.codec.compress(body) if keep_html else None,
     )
     return Visit(Outcome.PAGE, status, content=content)
+
+
+def _checked(request: Request, status: int, headers: Headers, body: bytes) -> Visit:
+    """What a check reads in a style sheet or a page."""
+    url, kind = request.url, media_type(headers.get("content-type", ""))
+    if kind.essence == "text/css":
+        references = assets_of_style(webencodings.decode(body, "utf-8")[0])
+        urls = dict.fromkeys(filter(None, Base(url).resolve_all(references)))
+        return Visit(Outcome.FILE, status, found=list(urls))
+    if request.purpose is Purpose.ASSET:  # scripts often send a picture under the wrong type
+        return Visit(Outcome.PAGE if looks_like_html(body) else Outcome.FILE, status)
+    document = page.parse_html(body, kind.text)
+    refresh = page.refresh_of(document, page.base_of(document, url), url, last(headers, "refresh"))
+    moves_on = refresh is not None and refresh.is_instant
+    if request.purpose is Purpose.IDS:
+        found = None if moves_on else [page.scripts_of(document), page.ids_of(document)]
+        return Visit(Outcome.PAGE, status, found=found)
+    if refresh and moves_on:
+        return Visit(Outcome.REDIRECT, status, location=refresh.url)
+    from linkgraph.web.page.not_found import look_of  # needed once for each host
+
+    return Visit(Outcome.PAGE, status, found=list(look_of(document, url)))
 
 
 def _robots_text(body: bytes, request: Request) -> str:
@@ -179,7 +216,8 @@ def _redirect(request: Request, status: int, written: str | None) -> Visit:
         source = request.url if status in PERMANENT and "#" not in written else written
         route = "".join(source.partition("#")[1:])
         location = normalise_with_route(location + route)
-    return Visit(Outcome.REDIRECT, status, location=location, spelling=spelling)
+    fragment = None if "#" in (location or "") else fragment_of(written)
+    return Visit(Outcome.REDIRECT, status, location=location, spelling=spelling, fragment=fragment)
 
 
 def _retry_after(headers: Headers) -> float | None:

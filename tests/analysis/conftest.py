@@ -2,10 +2,21 @@ import shutil
 
 import pytest
 from asking import COFFEE
+from auditing import titled
 
 from harness import Site
 from in_process import QuickScripts
 from in_process import scripts as scripts
+
+
+@pytest.fixture
+def crawled(scripts, serve):
+    def crawl(routes, *arguments):
+        site = serve(titled(routes))
+        scripts.crawl(site.url(), "--retries", 0, *arguments)
+        return site
+
+    return crawl
 
 
 @pytest.fixture(scope="session")

@@ -2,48 +2,15 @@
 
 import csv
 import io
-import json
 import shutil
 import subprocess
 
 import pytest
 from asking import ask
+from auditing import audit, titled, urls
 
-from harness import Reply, Site, in_turn, page, path_of, redirect, reset
+from harness import Reply, Site, page, redirect, reset
 from in_process import QuickScripts
-
-
-def audit(scripts, *arguments, status=None):
-    """The findings, with paths for URLs, and the finished process."""
-    done = scripts.run("spaudit", "--format", "json", *arguments, status=status)
-    findings = json.loads(done.stdout)
-    for finding in findings:
-        finding["url"] = path_of(finding["url"])
-        for column in ("sources", "also"):
-            finding[column] = sorted(map(path_of, finding[column]))
-    return findings, done
-
-
-def urls(findings, kind):
-    return [finding["url"] for finding in findings if finding["kind"] == kind]
-
-
-def titled(routes):
-    """Give each page of links a title of its own."""
-    return {
-        path: page(*route, title=path) if isinstance(route, list) else route
-        for path, route in routes.items()
-    }
-
-
-@pytest.fixture
-def crawled(scripts, serve):
-    def crawl(routes, *arguments):
-        site = serve(titled(routes))
-        scripts.crawl(site.url(), "--retries", 0, *arguments)
-        return site
-
-    return crawl
 
 
 def test_a_sound_site_is_clean(scripts, crawled):
@@ -243,7 +210,7 @@ def test_duplicates_are_grouped_unless_a_canonical_settles_them(scripts, crawled
     ]
 
 
-def test_only_well_ranked_pages_are_noted_for_noindex_and_canonical(scripts, crawled):
+def test_noindex_and_canonical_are_noted_whatever_the_rank(scripts, crawled):
     popular = ["/meta", "/header", "/canonical", "/own"]
     noindex = '<meta name="robots" content="NoIndex">'
     routes = {f"/{n}": popular for n in range(4)}
@@ -259,7 +226,7 @@ def test_only_well_ranked_pages_are_noted_for_noindex_and_canonical(scripts, cra
         }
     )
     findings, _ = audit(scripts, status=0)
-    assert sorted(urls(findings, "noindex")) == ["/header", "/meta"]
+    assert sorted(urls(findings, "noindex")) == ["/header", "/meta", "/minor"]
     assert urls(findings, "canonical-elsewhere") == ["/canonical"]
 
 
@@ -366,41 +333,6 @@ def test_a_sites_text_stays_text(scripts, crawled):
     assert next(rows)["anchor_text"].startswith("'=cmd()")
 
 
-def test_external_keeps_gone_apart_from_refused_and_unreachable(scripts, serve, crawled):
-    other = serve({f"/{status}": Reply(status=status) for status in (200, 403, 404, 405, 410, 501)})
-    other.routes |= {
-        "/robots.txt": Reply("User-agent: *\nDisallow: /private"),
-        "/moved": redirect("/410"),
-        "/flaky": in_turn(Reply(status=500), Reply()),
-    }
-    paths = ["/200", "/403", "/404", "/405", "/501", "/private", "/moved", "/flaky", "/skip"]
-    crawled({"/": [*map(other.url, paths), "/out"], "/out": redirect(other.url("/410"))})
-    findings, done = audit(scripts, status=0)
-    assert other.requests == []
-    assert "10 off-site URLs (see --external)" in done.stderr
-
-    findings, _ = audit(scripts, "--external", "--ignore", "/skip", status=1)
-    assert sorted(urls(findings, "broken-link")) == ["/404", "/410", "/moved"]
-    assert sorted(urls(findings, "refused")) == ["/403", "/405", "/private"]
-    assert urls(findings, "unreachable") == ["/501"]
-    assert all(f["sources"] == ["/"] and f["anchor_text"] for f in findings if f["sources"])
-    assert not {"/private", "/skip"} & set(other.paths)
-
-
-def test_a_host_that_is_down_is_not_called_gone(scripts, serve, crawled):
-    other = serve({"/robots.txt": reset})
-    crawled({"/": [other.url("/a")]})
-    assert urls(audit(scripts, "--external", status=0)[0], "unreachable") == ["/a"]
-
-
-def test_a_public_sites_links_to_private_addresses_are_not_requested(scripts, serve, crawled):
-    other = serve({})
-    crawled({"/": [other.url("/admin")]})
-    scripts.sql("UPDATE Starts SET network = 'public'")
-    assert urls(audit(scripts, "--external", status=0)[0], "unreachable") == ["/admin"]
-    assert other.requests == []
-
-
 def test_a_baseline_lets_old_faults_through_on_another_host(scripts, crawled):
     routes = {path: ["/gone", "#main", "/", "/a#x", "/b"] for path in ("/", "/a", "/b")}
     crawled(routes, "--db", "old.sqlite")
@@ -435,14 +367,6 @@ def test_a_space_before_a_fragment_is_read_as_the_crawl_reads_it(scripts, crawle
     assert (finding["url"], finding["anchor_text"]) == ("/b.html%20", ["link"])
 
 
-def test_with_a_baseline_only_new_external_links_are_requested(scripts, serve, crawled):
-    other = serve({})
-    crawled({"/": [other.url("/old")]}, "--db", "old.sqlite")
-    crawled({"/": [other.url("/old"), other.url("/new")]})
-    findings, _ = audit(scripts, "--baseline", "old.sqlite", "--external", status=1)
-    assert [finding["url"] for finding in findings] == other.paths == ["/new"]
-
-
 def test_a_missing_or_foreign_baseline_is_an_error(scripts, faulty):
     assert (
         "no file old.sqlite" in scripts.run("spaudit", "--baseline", "old.sqlite", status=1).stderr
@@ -466,3 +390,45 @@ def test_a_folder_and_its_index_file_are_one_canonical(
     link = f'<link rel="canonical" href="{canonical}">'
     crawled({"/": [path], path: page("/", title="Inner", body=link)})
     assert urls(audit(scripts)[0], "canonical-elsewhere") == [path] * is_elsewhere
+
+
+def test_line_ranges_and_cloudflares_addresses_raise_no_alarm(scripts, crawled):
+    lines = "<pre><a id=12>12</a><a id=L7>7</a></pre>"
+    links = ["/src#12-40", "/src#L7-L9", "/src#99-100", "/plain#12-40"]
+    routes = {"/src": f"{lines}<script>mark()</script>", "/plain": lines}
+    crawled(routes | {"/": [*links, "/cdn-cgi/l/email-protection#a1b2"]})
+    findings, _ = audit(scripts, "--only", "faults")
+    assert sorted(each["url"] for each in findings) == ["/plain#12-40", "/src#99-100"]
+
+
+def test_a_redirects_own_fragment_replaces_the_links(scripts, crawled):
+    site = crawled(
+        {
+            "/": ["/good#gone", "/bad#here", "/stub"],
+            "/good": redirect("/new#here", 301),
+            "/bad": redirect("/new#gone", 301),
+            "/stub": '<meta http-equiv="refresh" content="0; url=/new#lost">',
+            "/new": "<p id=here>",
+        }
+    )
+    findings, _ = audit(scripts, "--only", "faults")
+    assert [(each["url"], each["anchor_text"]) for each in findings] == [
+        ("/new#gone", ["link"]),
+        ("/new#lost", ["link"]),
+    ]
+    site.routes |= {"/bad": redirect("/new", 301), "/stub": page()}
+    scripts.crawl("--refresh")
+    audit(scripts, status=0)
+
+
+def test_translations_may_share_a_title_and_a_page_needs_one(scripts, crawled):
+    link = '<link rel=alternate hreflang=x href="{}">'
+    routes = {path: page("/", title="FAQ", body=path) for path in ("/de/faq", "/pt-BR/faq", "/faq")}
+    routes |= {f"/{n}": f"<html lang={n}>" + page("/", title="API") for n in ("fr", "it")}
+    routes |= {f"/{a}": page("/", title="Go", body=link.format(f"/{b}")) for a, b in ("xy", "yx")}
+    routes |= {"/de/hilfe": page("/", title="FAQ", body="Hilfe"), "/bare": page("/", title=" ")}
+    crawled(routes | {"/": list(routes)})
+    assert [(each["kind"], each["url"], each["also"]) for each in audit(scripts)[0]] == [
+        ("duplicate-title", "/de/faq", ["/de/hilfe"]),
+        ("no-title", "/bare", []),
+    ]

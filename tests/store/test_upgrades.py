@@ -74,7 +74,9 @@ def test_every_row_survives_and_the_schema_is_that_of_a_new_file(tmp_path, kind)
     expected["Settings"].append(("rejudge", "true"))
     scripts = unpack(kind, tmp_path / "upgraded")
     with open_database(scripts.db) as db, open_database(tmp_path / "new", create=True) as new:
-        assert rows_of(db) == expected | {"Facts": [], "Variants": [], "Barren": []}
+        assert rows_of(db) == expected | {
+            name: [] for name in ("Facts", "Variants", "Barren", "Checks", "Fragments")
+        }
         assert schema_of(db) == schema_of(new)
         assert format_of(db) == FORMAT_VERSION
     assert list(scripts.folder.iterdir()) == [scripts.db]

@@ -15,7 +15,7 @@ from linkgraph.web.urls import Base, normalise
 
 def links_on(scripts, serve, html, at="/a/p", **headers):
     site = serve({at: Reply(html, headers=headers), "*": page()})
-    scripts.crawl(site.url(at), "--scope", "host")
+    scripts.crawl(site.url(at), "--scope", "host", "--no-assets")
     found = {target for source, target in scripts.links() if source == at}
     assert sorted(site.paths) == sorted({at, *found}), "the stored URL is the one that is sent"
     return found
@@ -120,7 +120,7 @@ def test_pages_are_decoded_as_a_browser_does(scripts, serve):
         serve({"/": Reply(body, headers={"Content-Type": content_type}), "*": page()})
         for body, content_type, _ in cases
     ]
-    scripts.crawl(*(site.url() for site in sites))
+    scripts.crawl(*(site.url() for site in sites), "--no-assets")
     links = scripts.sql("SELECT url FROM Links JOIN Pages ON id = to_id")
     assert len(links) == len(cases)
     for site, (_, content_type, query) in zip(sites, cases, strict=True):

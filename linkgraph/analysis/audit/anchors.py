@@ -1,68 +1,108 @@
 """Links whose `#fragment` has no target."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial
 from urllib.parse import unquote
 
-import numpy as np
-
 from linkgraph.analysis.audit.findings import Kind
-from linkgraph.analysis.audit.problems import Problem
+from linkgraph.analysis.audit.problems import Problem, union
+from linkgraph.analysis.audit.suggestions import closest_id
+from linkgraph.analysis.audit.survey import once_a_site, soft_not_found
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
 from linkgraph.store.schema import State
-from linkgraph.web.page import Outline
+from linkgraph.web.urls import fragment_as_in_url
+
+Asked = dict[str, list[int]]  # the fragments asked of a page, each with the nodes that ask
 
 # All after this is a directive to the browser, such as `:~:text=some words`.
 _DIRECTIVE = ":~:"
+_LINE_RANGE = re.compile(r"([A-Za-z]*)(\d+)-\1?(\d+)")
+_names_lines = re.compile(r"L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?").fullmatch
 
 
 def broken_anchors(site: Site, sources: Iterable[int] | None = None) -> Iterator[Problem]:
     """Those on some nodes, or on all. Only pages with stored HTML can be judged."""
     landing = cache(partial(landing_of, site))
-    # For each node, the fragments asked of it and the nodes that ask.
-    asked: dict[int, dict[str, list[int]]] = defaultdict(partial(defaultdict, list))
-    fetched = site.graph.nodes_in(State.FETCHED).tolist()
-    for source, outline in site.outlines(fetched if sources is None else sources):
+    asked: dict[int, Asked] = defaultdict(partial(defaultdict, list))
+    nodes = site.graph.nodes_in(State.FETCHED).tolist() if sources is None else list(sources)
+    for source, outline in site.outlines(nodes):
         for url, fragments in outline.fragments():
             asking = asked[landing(url)]
             for fragment in fragments:
                 asking[fragment].append(source)
-    for target, outline in site.outlines(sorted(asked.keys() - {NOWHERE})):
+    chosen = set(nodes)
+    for page_id, fragment in redirect_fragments(site).items():
+        if linking := chosen.intersection(site.sources_of_redirects.get(page_id, ())):
+            asked[int(site.graph.node_of[page_id])][fragment] += linking
+    targets = asked.keys() - {NOWHERE} - soft_not_found(site).nodes
+    for target, outline in site.outlines(sorted(targets)):
         names = set(outline.ids)
-        for fragment, nodes in asked[target].items():
-            if fragment not in names and _is_missing(fragment, names, outline):
-                yield _broken_anchor(site, target, fragment, nodes)
+        for fragment, nodes in asked[target].items() if not outline.is_shell else ():
+            if fragment not in names and _is_missing(fragment, names, outline.has_scripts):
+                url = site.node_urls[target]
+                yield broken_anchor(url, fragment, nodes, names, is_own=target in nodes)
+
+
+@once_a_site
+def redirect_fragments(site: Site) -> dict[int, str]:
+    """By page id, the redirects that put a fragment of their own in place of a link's."""
+    stored = dict(site.db.execute("SELECT page_id, fragment FROM Fragments"))
+    found = {}
+    for page_id, route in site.routes.items() if stored else ():
+        for hop in route.hops:
+            if hop.id in stored or (hop.status == 200 and page_id in found):
+                found[page_id] = stored.get(hop.id, "")
+    return found
 
 
 def landing_of(site: Site, url: str) -> int:
-    """The node on which a link's fragment is looked up, or NOWHERE.
+    """The node on which a link's own fragment is looked up, or NOWHERE.
 
-    A browser carries a fragment through HTTP redirects, but not through a meta refresh.
+    A browser carries it through HTTP redirects that have none, but not through a meta refresh.
     """
-    route = site.routes.get(site.id_of[url])
-    if route and any(hop.status == 200 for hop in route.hops):
+    route = site.routes.get(page_id := site.id_of[url])
+    if route and (page_id in redirect_fragments(site) or any(h.status == 200 for h in route.hops)):
         return NOWHERE
     return site.node_at(url)
 
 
-def _is_missing(fragment: str, names: set[str], target: Outline) -> bool:
+def _is_missing(fragment: str, names: set[str], has_scripts: bool) -> bool:
     """HTML's steps to find "the indicated part", less the fragments that are meant for scripts."""
     fragment = fragment.partition(_DIRECTIVE)[0]
     decoded = unquote(fragment)
     if not fragment or fragment in names or decoded in names or decoded.lower() == "top":
         return False
-    is_route = fragment.startswith(("!", "/"))
-    is_state = target.has_scripts and "=" in fragment
-    return not (is_route or is_state or target.is_shell)
+    if fragment.startswith(("!", "/")):  # a route
+        return False
+    lines = _LINE_RANGE.fullmatch(fragment)
+    is_range = lines is not None and lines[1] + lines[2] in names
+    return not (has_scripts and ("=" in fragment or is_range))
 
 
-def _broken_anchor(site: Site, target: int, fragment: str, nodes: list[int]) -> Problem:
-    sources = np.unique(np.array(nodes, dtype=np.int32))
-    name = unquote(fragment.partition(_DIRECTIVE)[0])
-    detail = f'nothing on the page has the id "{name}"'
-    # From the page itself, the same link may well be on every page.
-    repeat = f'link to their own "#{name}", which they lack' if target in sources else None
-    url = f"{site.node_urls[target]}#{fragment}"
-    return Problem(Kind.BROKEN_ANCHOR, url, detail, sources, sources, repeat=repeat)
+def is_missing_offsite(fragment: str, names: set[str], scripts: str) -> bool:
+    """Code hosts have scripts number a file's lines, and put a prefix before a text's own ids."""
+    if scripts == "shell" or not _is_missing(fragment, names, bool(scripts)):
+        return False
+    prefixed = f"-{unquote(fragment).lower()}"
+    has_prefix = any(name.lower().endswith(prefixed) for name in names)
+    return not (scripts and (has_prefix or _names_lines(fragment)))
+
+
+def broken_anchor(
+    url: str, fragment: str, nodes: list[int], names: Collection[str], *, is_own: bool = False
+) -> Problem:
+    sources, name = union([nodes]), unquote(fragment.partition(_DIRECTIVE)[0])
+    meant = closest_id(name, names)
+    return Problem(
+        Kind.BROKEN_ANCHOR,
+        f"{url}#{fragment}",
+        f'nothing on the page has the id "{name}"',
+        sources,
+        sources,
+        # From the page itself, the same link may well be on every page.
+        repeat=f'link to their own "#{name}", which they lack' if is_own else None,
+        suggestion=meant and f"{url}#{fragment_as_in_url(meant)}",
+    )

@@ -16,7 +16,7 @@ DEFAULT_MAX_DEPTH = 4
 
 
 class Kind(StrEnum):
-    """Faults come first; the rest are notes."""
+    """Faults come first; the rest are notes. From `orphan` on they are about pages."""
 
     BROKEN_LINK = "broken-link"
     BROKEN_ANCHOR = "broken-anchor"
@@ -44,6 +44,11 @@ class Kind(StrEnum):
     def is_fault(self) -> bool:
         return self in FAULTS
 
+    @property
+    def is_about_pages(self) -> bool:
+        """Rather than about the links to a URL."""
+        return self in _ABOUT_PAGES
+
     @staticmethod
     def listed_in(text: str, extra: Sequence[str] = ()) -> set[str]:
         """The kinds in a list such as `Broken_Link, notes`, which may hold `extra` names too."""
@@ -57,6 +62,7 @@ class Kind(StrEnum):
 
 
 FAULTS = frozenset({Kind.BROKEN_LINK, Kind.BROKEN_ANCHOR, Kind.BROKEN_ASSET, Kind.REDIRECT_LOOP})
+_ABOUT_PAGES = frozenset(list(Kind)[list(Kind).index(Kind.ORPHAN) :])
 _GROUPS = {"faults": FAULTS, "notes": set(Kind) - FAULTS, "all": set(Kind), "none": set()}
 _NAMED = _GROUPS | {kind.value: {kind} for kind in Kind}
 
@@ -69,9 +75,16 @@ class Choice:
     ignored_urls: tuple[str, ...] = ()
     max_depth: int = DEFAULT_MAX_DEPTH
     limit: int | None = None  # of each kind
+    placed_sources: int | None = None  # how many of a finding's sources to give `places` for
 
 
-def choose(only: Sequence[str], ignore: Iterable[str], max_depth: int, limit: int | None) -> Choice:
+def choose(
+    only: Sequence[str],
+    ignore: Iterable[str],
+    max_depth: int,
+    limit: int | None,
+    places: int | None = None,
+) -> Choice:
     """An entry of `ignore` is kinds if it names nothing else, and otherwise part of a URL."""
     kinds = {kind for text in only or ["all"] for kind in Kind.listed_in(text)}
     urls = []
@@ -80,7 +93,7 @@ def choose(only: Sequence[str], ignore: Iterable[str], max_depth: int, limit: in
             kinds -= Kind.listed_in(entry)
         else:
             urls.append(entry)
-    return Choice(frozenset(map(Kind, kinds)), tuple(urls), max_depth, limit)
+    return Choice(frozenset(map(Kind, kinds)), tuple(urls), max_depth, limit, places)
 
 
 def _names_in(text: str) -> list[str]:
@@ -132,6 +145,14 @@ class Coverage:
     left_out: int  # URLs rejected by an exclusion, nofollow or a limit
     offsite: int  # distinct off-site URLs
     traps: dict[str, int]  # of those left out: how many for each pattern that was cut off
+    unchecked: int = 0  # the site's own assets, and canonical and hreflang links
+    shells: int = 0  # pages that are empty until their scripts have run
+    catch_alls: tuple[str, ...] = ()  # origins where a missing page looks like a real one
+    is_blind: bool = False  # every start page is an empty shell
+
+    @property
+    def saw_nothing(self) -> bool:
+        return self.is_blind or not self.fetched
 
     @property
     def unfinished(self) -> bool:

@@ -1,64 +1,228 @@
-"""Links that fail."""
+"""Links and assets that fail, on the site itself."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from linkgraph.analysis.audit.findings import Kind
-from linkgraph.analysis.audit.problems import Problem, union
+from linkgraph.analysis.audit.problems import NO_NODES, Problem, union
+from linkgraph.analysis.audit.survey import answers, once_a_site, soft_not_found, survey
+from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
 from linkgraph.store.arrays import Ints
-from linkgraph.store.reading import PageRow
+from linkgraph.store.checks import Check, Prefixes, Role, fetched_origins, read_checks
+from linkgraph.store.reading import PageRow, stored_starts, web_urls
 from linkgraph.store.schema import OFF_SITE, REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
-from linkgraph.web.messages import GONE
+from linkgraph.web.urls import enclosing_folders, names_media, site_of, without_twin
 
 KINDS = {Kind.BROKEN_LINK, Kind.REDIRECT_LOOP, Kind.REFUSED, Kind.UNREACHABLE}
 # A login, a rate limit or a robot filter; 999 is LinkedIn's. A person may well get the page.
-_REFUSALS = (401, 403, 407, 429, 451, 999)
+REFUSALS = (401, 403, 407, 429, 451, 999)
 _NAMED_REDIRECTS = 3
+_SOFT_404 = "it answers with the site's not-found page (a soft 404)"
 
 
-def _kind_of_error(page: PageRow) -> Kind:
-    """What a link to a page in the state `error` amounts to."""
-    if (page.error or "").startswith((REDIRECT_LOOP, TOO_MANY_REDIRECTS)):
+def _kind_of_error(answer: PageRow | Check) -> Kind:
+    """What a link to a URL in the state `error` amounts to."""
+    if (answer.error or "").startswith((REDIRECT_LOOP, TOO_MANY_REDIRECTS)):
         return Kind.REDIRECT_LOOP
-    if page.status in _REFUSALS:
+    if answer.status in REFUSALS:
         return Kind.REFUSED
-    if page.status and 200 <= page.status < 300:  # it is there, but was too large or cut short
+    if answer.status and 200 <= answer.status < 300:  # it is there, but was too large or cut short
         return Kind.UNREACHABLE
     return Kind.BROKEN_LINK
 
 
-def may_pass(page: PageRow) -> bool:
-    """Whether an error says more about that moment, or about robots, than about the page."""
-    kind = _kind_of_error(page)
+def may_pass(answer: PageRow | Check) -> bool:
+    """Whether an error says more about that moment, or about robots, than about the URL."""
+    kind = _kind_of_error(answer)
     if kind is Kind.BROKEN_LINK:
-        return page.status is None or page.status == 408 or page.status >= 500
+        return answer.status is None or answer.status == 408 or answer.status >= 500
     return kind is not Kind.REDIRECT_LOOP
 
 
+def _failure(answer: PageRow | Check) -> tuple[Kind, str]:
+    kind, cause = _kind_of_error(answer), answer.error or f"HTTP {answer.status}"
+    is_passing = kind is Kind.BROKEN_LINK and may_pass(answer)
+    return kind, f"{cause}; this may pass" if is_passing else cause
+
+
+# Links of the graph
+
+
 def failed_links(site: Site) -> Iterator[Problem]:
-    """The failed pages that are start URLs or that something still links to."""
-    ways_in = defaultdict(list)
-    for page_id in site.sources_of_redirects:
-        ways_in[int(site.graph.node_of[page_id])].append(site.urls[page_id])
-    starts = set(site.graph.starts.tolist())
-    failed = site.graph.nodes_in(State.ERROR).tolist()
+    """The failed pages that a link, a start URL, a sitemap or a redirect stub still leads to."""
+    soft = soft_not_found(site).nodes
+    failed = sorted({*site.graph.nodes_in(State.ERROR).tolist(), *soft})
+    if not failed:
+        return
+    ways_in = _ways_into(site, set(failed))
     for node, page in zip(failed, site.rows(failed), strict=True):
-        sources = site.graph.reversed.links_from(node)
-        if not len(sources) and node not in starts:
+        kind, cause = (Kind.BROKEN_LINK, _SOFT_404) if node in soft else _failure(page)
+        ways = ways_in[node]
+        for url in ways.redirected_starts:
+            detail = f"a start URL that redirects to {page.url}: {cause}"
+            yield Problem(kind, url, detail, NO_NODES, NO_NODES, is_start=True)
+        sources = union([site.graph.reversed.links_from(node), *ways.head_links])
+        referrers = (*sorted(ways.stubs), *sorted(ways.sitemaps))
+        if len(sources) or referrers or ways.is_start:
+            detail = "; ".join([cause, *ways.remarks()])
+            problem = Problem(kind, page.url, detail, sources, sources, referrers=referrers)
+            yield replace(problem, is_start=ways.is_start)
+
+
+@dataclass
+class _WaysIn:
+    """What leads to a failed page, besides plain links."""
+
+    is_start: bool = False
+    redirected_starts: list[str] = field(default_factory=list)
+    linked_redirects: set[str] = field(default_factory=set)
+    stubs: set[str] = field(default_factory=set)  # pages that only refresh to another
+    sitemaps: set[str] = field(default_factory=set)
+    head_links: list[Ints] = field(default_factory=list)
+
+    def remarks(self) -> Iterator[str]:
+        if self.is_start:
+            yield "a start URL"
+        if self.head_links:
+            yield "named as canonical or by hreflang"
+        redirects = self.linked_redirects | self.stubs
+        for words, urls in (("reached through", redirects), ("listed in", self.sitemaps)):
+            if urls:
+                yield f"{words} {', '.join(sorted(urls)[:_NAMED_REDIRECTS])}"
+
+
+def _ways_into(site: Site, failed: set[int]) -> dict[int, _WaysIn]:
+    ways = {node: _WaysIn() for node in failed}
+    start_ids = {start.page_id for start in stored_starts(site.db)}
+    node_of = {site.node_urls[node]: node for node in failed}  # by every URL that ends there
+    for page_id, route in site.routes.items():
+        if (node := int(site.graph.node_of[page_id])) not in failed:
             continue
-        kind = _kind_of_error(page)
-        remarks = [page.error or f"HTTP {page.status}"]
-        if kind is Kind.BROKEN_LINK and may_pass(page):
-            remarks.append("this may pass")
-        if node in starts:
-            remarks.append("a start URL")
-        if redirects := sorted(ways_in.get(node, ())):
-            remarks.append(f"reached through {', '.join(redirects[:_NAMED_REDIRECTS])}")
-        yield Problem(kind, page.url, "; ".join(remarks), sources, sources)
+        node_of[route.url] = node
+        if page_id in site.sources_of_redirects:
+            ways[node].linked_redirects.add(route.url)
+        if page_id in start_ids and route.hops:
+            start_ids.remove(page_id)
+            ways[node].redirected_starts.append(route.url)
+        elif route.hops and route.hops[0].id == page_id and route.hops[0].status == 200:
+            ways[node].stubs.add(route.url)
+    for node in failed.intersection(site.graph.nodes_of(list(start_ids)).tolist()):
+        ways[node].is_start = True
+    for url in survey(site).head_links.keys() & node_of:
+        ways[node_of[url]].head_links.append(survey(site).head_links[url])
+    for sitemap in read_checks(site.db, Role.SITEMAP).values():
+        for url in node_of.keys() & sitemap.found:
+            ways[node_of[url]].sitemaps.add(sitemap.url)
+            ways[node_of[url]].linked_redirects |= {url} - {site.node_urls[node_of[url]]}
+    return ways
 
 
-def offsite_links(site: Site) -> dict[str, Ints]:
+def malformed(site: Site) -> Iterator[Problem]:
+    found = survey(site)
+    kinds = (Kind.BROKEN_LINK, found.malformed_links), (Kind.BROKEN_ASSET, found.malformed_assets)
+    for kind, references in kinds:
+        for written, nodes in references.items():
+            yield Problem(kind, written, "it is no http or https URL that works", nodes, nodes)
+
+
+# What the graph has no node for
+
+
+@dataclass(frozen=True)
+class Reference:
+    """An asset, a canonical or `hreflang` link, or a link out of the webs."""
+
+    url: str
+    role: Role
+    sources: Ints
+    sheets: Sequence["Reference"] = ()  # the style sheets that load it
+
+    def problem(self, kind: Kind, detail: str, suggestion: str | None = None) -> Problem:
+        if kind is Kind.BROKEN_LINK and self.role is Role.ASSET:
+            kind = Kind.BROKEN_ASSET
+        users, seen = [self], {self.url}
+        for user in users:  # sheets may import one another in a ring
+            users += [sheet for sheet in user.sheets if sheet.url not in seen]
+            seen.update(sheet.url for sheet in user.sheets)
+        return Problem(
+            kind,
+            self.url,
+            detail,
+            self.sources,
+            union(user.sources for user in users),
+            referrers=tuple(sorted(sheet.url for sheet in self.sheets)),
+            suggestion=suggestion,
+        )
+
+
+@dataclass
+class References:
+    """Each one, by what the crawl knows of it."""
+
+    problems: list[Problem] = field(default_factory=list)
+    offsite: list[Reference] = field(default_factory=list)
+    # Among the problems, but beyond a folder, so that only the live site can confirm them.
+    unconfirmed: list[Reference] = field(default_factory=list)
+    unchecked: int = 0
+    passing: int = 0  # errors that another try might not meet
+
+
+def failed_references(site: Site) -> Iterator[Problem]:
+    return iter(references(site).problems)
+
+
+@once_a_site
+def references(site: Site) -> References:
+    found, checks, own = References(), answers(site), _OwnSite(site)
+    in_heads = survey(site).head_links.items()
+    links = _links_out(site)
+    for url, nodes in in_heads:
+        if not site.id_of[url]:
+            links[url].append(nodes)
+    linked = (Reference(url, Role.LINK, union(groups)) for url, groups in links.items())
+    for each in (*_assets(site), *linked):
+        check = checks[each.role].get(each.url)
+        meant = own.meant_by(each) if check is None or check.state is State.ERROR else None
+        if meant and (check or own.is_on_disk(meant)):
+            cause = f"{_failure(check)[1]}; " if check else ""
+            kind = _failure(check)[0] if check else Kind.BROKEN_LINK
+            found.problems.append(each.problem(kind, f"{cause}it lacks the site's prefix", meant))
+            found.unconfirmed += [each] * (check is None)
+        elif check is None or check.state is State.BLOCKED:
+            if check is None and not own.holds(each):
+                found.offsite.append(each)
+            else:
+                found.unchecked += 1
+        elif check.state is State.ERROR:
+            found.passing += may_pass(check)
+            found.problems.append(each.problem(*_failure(check)))
+        elif check.state is State.REDIRECT:  # out of the site
+            found.offsite.append(each)
+        elif check.state is State.FETCHED and _names_no_page(each.url):
+            found.problems.append(each.problem(Kind.BROKEN_LINK, "it answers with an HTML page"))
+    return found
+
+
+def _names_no_page(url: str) -> bool:
+    return names_media(url) or url.partition("?")[0].lower().endswith(".css")
+
+
+def _assets(site: Site) -> list[Reference]:
+    """Those of the pages, and then those of their style sheets, at any depth."""
+    checks, of_pages = answers(site)[Role.ASSET], survey(site).assets
+    sheets: dict[str, list[Reference]] = {url: [] for url in of_pages}
+    assets = [Reference(url, Role.ASSET, nodes, sheets[url]) for url, nodes in of_pages.items()]
+    for asset in assets:
+        for url in (checks[asset.url].found or ()) if asset.url in checks else ():
+            if url not in sheets:
+                assets.append(Reference(url, Role.ASSET, NO_NODES, sheets.setdefault(url, [])))
+            sheets[url].append(asset)
+    return assets
+
+
+def _links_out(site: Site) -> defaultdict[str, list[Ints]]:
     """Each off-site URL, and the nodes that link to it, straight or through a redirect."""
     from_ids = defaultdict(list)
     query = """SELECT Rejected.url, from_id FROM Rejected JOIN Pages ON id = from_id
@@ -71,18 +235,34 @@ def offsite_links(site: Site) -> dict[str, Ints]:
     for page_id, nodes in site.sources_of_redirects.items():
         if (end := site.routes[page_id].end) in offsite:
             sources[end].append(nodes)
-    return {url: union(groups) for url, groups in sources.items()}
+    return sources
 
 
-def failed_offsite_link(
-    url: str, sources: Ints, state: State, status: int | None, error: str | None
-) -> Problem:
-    """Only a server's own word that a page is gone is a fault: others' sites are fickle."""
-    is_refusal = status in _REFUSALS or (400 <= (status or 0) < 500 and status != 408)
-    if status in GONE and state is State.ERROR:
-        kind, meaning = Kind.BROKEN_LINK, "gone"
-    elif state is State.BLOCKED or is_refusal:
-        kind, meaning = Kind.REFUSED, "refused a robot"
-    else:
-        kind, meaning = Kind.UNREACHABLE, "could not be checked"
-    return Problem(kind, url, f"off-site, {meaning}: {error or 'no answer'}", sources, sources)
+class _OwnSite:
+    """Which URLs the crawl is meant to check."""
+
+    def __init__(self, site: Site) -> None:
+        self._site, self._prefixes = site, Prefixes(site.db)
+        on_disk = [start.web for start in stored_starts(site.db) if start.folder]
+        self._folders = set(map(without_twin, on_disk))
+        self._webs = set(map(without_twin, web_urls(site.db)))
+        origins = (f"{origin}/" for origin in fetched_origins(site.db))
+        self._served = set(map(site_of, origins)).difference(map(site_of, on_disk))
+
+    def is_on_disk(self, url: str) -> bool:
+        return not self._folders.isdisjoint(enclosing_folders(url))
+
+    def holds(self, reference: Reference) -> bool:
+        """An asset anywhere on the site's hosts, and a link inside its webs."""
+        if reference.role is Role.ASSET and site_of(reference.url) in self._served:
+            return True
+        return not self._webs.isdisjoint(enclosing_folders(reference.url))
+
+    def meant_by(self, reference: Reference) -> str | None:
+        """The same URL with the site's prefix, if there is something there."""
+        if not (meant := self._prefixes.meant_by(reference.url)):
+            return None
+        node, check = self._site.node_at(meant), answers(self._site)[reference.role].get(meant)
+        if node != NOWHERE:
+            return meant if next(self._site.rows([node])).state != State.ERROR else None
+        return meant if check and check.has_answered else None

@@ -1,20 +1,21 @@
 """Where pages sit in the graph, and what they tell search engines."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from linkgraph.analysis.audit.findings import Kind
 from linkgraph.analysis.audit.problems import Problem, union
+from linkgraph.analysis.audit.survey import soft_not_found, survey
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
 from linkgraph.store.schema import OFF_SITE, State
-from linkgraph.web.page import Outline
-from linkgraph.web.urls import origin_of, target_of, without_index_file, without_twin
+from linkgraph.web.patterns import spellings_of
+from linkgraph.web.urls import origin_of, target_of, without_twin
 
-# Pages that tie at the average must not fall to either side by rounding.
-_RANK_SLACK = 1e-6
+_is_locale = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2,4})?").fullmatch
 
 
 def unreached_pages(site: Site) -> Iterator[Problem]:
@@ -58,38 +59,48 @@ def duplicates(site: Site) -> Iterator[Problem]:
     query = """SELECT group_concat(id), title FROM Pages WHERE state = 'fetched' AND title NOTNULL
                GROUP BY title HAVING count(*) > 1"""
     for ids, title in site.db.execute(query).fetchall():
-        if len(nodes := _competing(site, ids, copies)) > 1:
-            detail = f'{len(nodes):,} pages have the title "{title}"'
-            yield _about(site, nodes, Kind.DUPLICATE_TITLE, detail)
+        for nodes in _by_language(site, _competing(site, ids, copies)):
+            if len(nodes) > 1:
+                detail = f'{len(nodes):,} pages have the title "{title}"'
+                yield _about(site, nodes, Kind.DUPLICATE_TITLE, detail)
 
 
-def wasted_rank(site: Site) -> Iterator[Problem]:
-    """Pages of average rank or better that ask search engines to leave them out."""
-    fetched = site.graph.nodes_in(State.FETCHED)
-    if not len(fetched):
-        return
-    ranks = site.weights[fetched]
+def _by_language(site: Site, nodes: list[int]) -> Iterable[list[int]]:
+    """Translations may share a title. `lang`, `hreflang` or a step such as `/de/` tells them."""
+    outlines, groups = dict(site.outlines(nodes if len(nodes) > 1 else ())), defaultdict(list)
+    urls = {site.node_urls[node] for node in nodes}
+    for node in nodes:
+        url, page = site.node_urls[node], outlines.get(node)
+        steps = filter(_is_locale, target_of(url).split("/")[:-1])
+        is_translated = page is not None and bool(urls.intersection(page.translations) - {url})
+        groups[page and page.language.lower(), *steps, is_translated and url].append(node)
+    return groups.values()
 
-    @cache
-    def mostly_noindex() -> bool:
-        marks = [page.noindex for _, page in site.outlines(fetched.tolist())]
-        return 2 * sum(marks) > len(marks)
 
-    for node, page in site.outlines(fetched[ranks >= ranks.mean() - _RANK_SLACK].tolist()):
-        if page.noindex:
-            repeat = "are well ranked but marked noindex, as most are" if mostly_noindex() else None
-            yield _about(site, [node], Kind.NOINDEX, "well ranked but marked noindex", repeat)
-        if canonical := _canonical_elsewhere(site, node, page):
+def untitled(site: Site) -> Iterator[Problem]:
+    query = "SELECT id FROM Pages WHERE state = 'fetched' AND title IS NULL"
+    for node in site.graph.nodes_of([id_ for (id_,) in site.db.execute(query)]).tolist():
+        yield _about(site, [node], Kind.NO_TITLE, "it has no title")
+
+
+def set_aside(site: Site) -> Iterator[Problem]:
+    """Pages that ask search engines to leave them out."""
+    marks = survey(site)
+    are_most = 2 * len(marks.noindex) > len(site.graph.nodes_in(State.FETCHED))
+    for node in marks.noindex:
+        repeat = "are marked noindex, as most are" if are_most else None
+        yield _about(site, [node], Kind.NOINDEX, "it is marked noindex", repeat)
+    for node in marks.canonical:
+        if canonical := _canonical_elsewhere(site, node):
             same_path = _same_path(canonical, site.node_urls[node])
             named = f"their own path on {origin_of(canonical)}" if same_path else canonical
-            detail = f"well ranked but names {canonical} as canonical"
-            repeat = f"are well ranked but name {named} as canonical"
+            detail, repeat = f"it names {canonical} as canonical", f"name {named} as canonical"
             yield _about(site, [node], Kind.CANONICAL_ELSEWHERE, detail, repeat)
 
 
-def _canonical_elsewhere(site: Site, node: int, page: Outline) -> str | None:
+def _canonical_elsewhere(site: Site, node: int) -> str | None:
     """The page's canonical URL, unless that is the page itself by some name."""
-    url = page.canonical
+    url = survey(site).canonical.get(node)
     if url is None or site.node_at(url) == node:
         return None
     own = site.node_urls[node]
@@ -98,21 +109,20 @@ def _canonical_elsewhere(site: Site, node: int, page: Outline) -> str | None:
 
 
 def _same_path(one: str, other: str) -> bool:
-    return without_index_file(target_of(one)) == without_index_file(target_of(other))
+    return target_of(other) in map(target_of, spellings_of(one))
 
 
 def _competing(site: Site, joined_ids: str, copies: set[int]) -> list[int]:
     """Of these pages, best first, those that do not step aside for another."""
     nodes: list[int] = site.graph.nodes_of(list(map(int, joined_ids.split(",")))).tolist()
-    outlines = site.outlines(nodes)
-    aside = {node for node, page in outlines if page.noindex or _defers(site, node, page)}
-    kept = [node for node in nodes if node not in aside and node not in copies]
+    aside = (survey(site).noindex, soft_not_found(site).nodes, copies)
+    kept = [n for n in nodes if not (any(n in each for each in aside) or _defers(site, n))]
     return list(site.by_weight(np.array(kept, dtype=np.int32)).tolist())
 
 
-def _defers(site: Site, node: int, page: Outline) -> bool:
+def _defers(site: Site, node: int) -> bool:
     """Whether the canonical URL is another page, and not this one on the live host."""
-    url = _canonical_elsewhere(site, node, page)
+    url = _canonical_elsewhere(site, node)
     return url is not None and not _same_path(url, site.node_urls[node])
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from linkgraph.analysis.audit.findings import Kind
 from linkgraph.store.arrays import Ints
 
+NO_NODES: Ints = np.empty(0, dtype=np.int32)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Problem:
@@ -23,11 +25,13 @@ class Problem:
     repeat: str | None = None
     referrers: tuple[str, ...] = ()  # what leads there and is no node, such as a sitemap
     rank: float | None = None  # its importance, if no node of this crawl gives that
+    suggestion: str | None = None
+    is_start: bool = False
 
     @property
     def urls(self) -> tuple[str, ...]:
         return self.url, *self.also
 
 
-def union(groups: Iterable[Ints]) -> Ints:
-    return np.unique(np.concatenate([np.empty(0, dtype=np.int32), *groups]))
+def union(groups: Iterable[Ints | list[int]]) -> Ints:
+    return np.unique(np.concatenate([NO_NODES, *groups], dtype=np.int32, casting="unsafe"))

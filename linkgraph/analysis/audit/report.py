@@ -1,41 +1,32 @@
 """The audit: run the checks, drop what is ignored or known, and list the rest by importance."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
 
 from linkgraph.analysis.audit import compare
-from linkgraph.analysis.audit.checks import find_problems
+from linkgraph.analysis.audit.checks import find_problems, of_real_pages
 from linkgraph.analysis.audit.findings import Audit, Choice, Coverage, Finding, Kind
-from linkgraph.analysis.audit.links import failed_offsite_link, may_pass, offsite_links
+from linkgraph.analysis.audit.links import may_pass, references
+from linkgraph.analysis.audit.offsite import Checker, offsite_problems
 from linkgraph.analysis.audit.problems import Problem, union
+from linkgraph.analysis.audit.survey import soft_not_found, survey
+from linkgraph.analysis.audit.whereabouts import Whereabouts
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
-from linkgraph.store.reading import count_traps, count_without_html, rejected_for_traps
+from linkgraph.store.reading import count_traps, count_without_html, rejected_for_traps, stored_html
 from linkgraph.store.schema import OFF_SITE, State
-from linkgraph.web.urls import UrlPatterns, fragment_as_in_url, page_of
-
-# Requests off-site URLs, and returns the state, status and error of each one that fails.
-Checker = Callable[[list[str]], dict[str, tuple[State, int | None, str | None]]]
-
-# How many of a finding's best sources give its anchor text. A site-wide link has thousands.
-_SOURCES_OF_A_FAULT = 25
-_SOURCES_OF_A_NOTE = 1
-_MOST_TEXTS = 10
+from linkgraph.web.page import parse_html
+from linkgraph.web.page.not_found import is_placeholder
+from linkgraph.web.urls import UrlPatterns
 
 
 def audit(site: Site, choice: Choice, baseline: Site | None, check: Checker | None) -> Audit:
     ignored = UrlPatterns(choice.ignored_urls)
-    found = _without_traps(site, find_problems(site, choice))
-    urls = []
+    found, checked = find_problems(site, choice), 0
     if check:
-        offsite = offsite_links(site)
-        # How a link fared in the baseline is not stored, so only a new link can be a new fault.
-        seen_before = offsite_links(baseline) if baseline else {}
-        urls = [url for url in offsite if url not in ignored and url not in seen_before]
-        failed = (failed_offsite_link(url, offsite[url], *how) for url, how in check(urls).items())
-        found += [problem for problem in failed if problem.kind in choice.kinds]
+        found, checked = _with_offsite(site, choice, baseline, check, found)
+    found = _without_traps(site, found)
     new, known = _not_ignored(found, ignored), list[Problem]()
     passed_over = set(found).difference(new)
     if baseline:
@@ -43,15 +34,30 @@ def audit(site: Site, choice: Choice, baseline: Site | None, check: Checker | No
         new = _not_ignored(new, ignored)
     listed = in_order(site, new)
     return Audit(
-        findings=_findings(site, _first_of_each_kind(listed, choice.limit)),
+        findings=_findings(site, _first_of_each_kind(listed, choice.limit), choice),
         kinds=choice.kinds,
         counts=Counter(problem.kind for problem in listed),
         ignored=len(_fold_repeats(passed_over)),
         known=len(_fold_repeats(known)),
-        offsite_checked=len(urls),
+        offsite_checked=checked,
         coverage=coverage_of(site),
         baseline_coverage=coverage_of(baseline) if baseline else None,
     )
+
+
+def _with_offsite(
+    site: Site, choice: Choice, baseline: Site | None, check: Checker, found: list[Problem]
+) -> tuple[list[Problem], int]:
+    """The problems once other sites have been asked, and how many URLs have an answer."""
+    # A page elsewhere may have gone at any time, so only a new link can be a new fault.
+    old = {each.url for each in references(baseline).offsite} if baseline else set()
+    ignored, known = UrlPatterns(choice.ignored_urls), references(site)
+    wanted = [each for each in known.offsite if each.url not in old] + known.unconfirmed
+    failed, answers = offsite_problems(site, [r for r in wanted if r.url not in ignored], check)
+    doubts = answers.keys() & {each.url for each in known.unconfirmed}
+    found = [each for each in found if not (each.url in doubts and answers[each.url].has_answered)]
+    failed = [each for each in failed if each.kind in choice.kinds and each.url not in doubts]
+    return [*found, *of_real_pages(site, failed)], len(answers) - len(doubts)
 
 
 def _not_ignored(problems: list[Problem], ignored: UrlPatterns) -> list[Problem]:
@@ -68,21 +74,35 @@ def _without_traps(site: Site, problems: list[Problem]) -> list[Problem]:
 
 
 def coverage_of(site: Site) -> Coverage:
-    query = """SELECT count(DISTINCT url) FILTER (WHERE reason != ?1),
-                      count(DISTINCT url) FILTER (WHERE reason = ?1)
-               FROM Rejected WHERE from_id NOTNULL"""
-    left_out, offsite = site.db.execute(query, (OFF_SITE,)).fetchone()
+    query = "SELECT count(DISTINCT url) FROM Rejected WHERE from_id NOTNULL AND reason != ?"
+    (left_out,) = site.db.execute(query, (OFF_SITE,)).fetchone()
+    others = references(site)
     return Coverage(
         fetched=len(site.graph.nodes_in(State.FETCHED)),
         queued=site.queued,
         stale=site.stale,
         blocked=len(site.graph.nodes_in(State.BLOCKED)),
-        passing=sum(map(may_pass, site.rows(site.graph.nodes_in(State.ERROR)))),
+        passing=sum(map(may_pass, site.rows(site.graph.nodes_in(State.ERROR)))) + others.passing,
         without_html=count_without_html(site.db),
         left_out=left_out,
-        offsite=offsite,
+        offsite=len({each.url for each in others.offsite}),
         traps=count_traps(site.db),
+        unchecked=others.unchecked,
+        shells=len(survey(site).shells),
+        catch_alls=tuple(soft_not_found(site).catch_alls),
+        is_blind=_is_blind(site),
     )
+
+
+def _is_blind(site: Site) -> bool:
+    """Whether each start page leads nowhere, and has only a few words until its scripts run."""
+    graph = site.graph
+    starts = graph.starts[graph.in_state(State.FETCHED)[graph.starts]]
+    if not len(starts) or graph.outgoing[starts].any():
+        return False
+    pages = stored_html(site.db, graph.ids[starts].tolist())
+    documents = (parse_html(html.body, html.content_type) for html in pages)
+    return bool(pages) and all(map(is_placeholder, documents))
 
 
 def in_order(site: Site, problems: list[Problem]) -> list[Problem]:
@@ -138,51 +158,21 @@ def _first_of_each_kind(problems: list[Problem], limit: int | None) -> list[Prob
     return kept
 
 
-def _findings(site: Site, problems: list[Problem]) -> list[Finding]:
+def _findings(site: Site, problems: list[Problem], choice: Choice) -> list[Finding]:
+    where = Whereabouts(site, problems)
+    columns = problems, where.sources, where.anchor_texts(), where.places(choice.placed_sources)
     return [
         Finding(
             problem.kind,
             problem.url,
-            problem.detail,
+            f"{problem.detail}; did you mean {meant}?" if meant else problem.detail,
             _importance(site, problem),
             texts,
-            tuple(site.node_urls[node] for node in site.by_weight(problem.sources).tolist()),
+            sources,
             problem.also,
+            places,
+            meant,
         )
-        for problem, texts in zip(problems, _anchor_texts(site, problems), strict=True)
+        for problem, sources, texts, places in zip(*columns, strict=True)
+        for meant in [problem.suggestion or where.meant_by(problem)]
     ]
-
-
-def _anchor_texts(site: Site, problems: list[Problem]) -> list[tuple[str, ...]]:
-    """For each problem, the distinct texts of its links on its best-ranked sources."""
-    asked = defaultdict(list)  # by node: the problems, and the node's place among their sources
-    for position, problem in enumerate(problems):
-        count = _SOURCES_OF_A_FAULT if problem.kind.is_fault else _SOURCES_OF_A_NOTE
-        for place, node in enumerate(site.by_weight(problem.sources)[:count].tolist()):
-            asked[node].append((position, place))
-    named = {page_of(url) for problem in problems for url in problem.urls}
-
-    @cache
-    def names_of(url: str) -> list[str]:
-        """A link's URL and where that leads, if any problem is about them."""
-        route = site.routes.get(site.id_of[url])
-        return [name for name in (url, route.end if route else None) if name and name in named]
-
-    found = defaultdict(list)
-    for node, anchors in site.anchors(asked, names_of):
-        texts = defaultdict(list)
-        for anchor in anchors:
-            for url in names_of(anchor.url):
-                texts[url].append(anchor.text)
-                texts[f"{url}#{fragment_as_in_url(anchor.fragment)}"].append(anchor.text)
-        for position, place in asked[node]:
-            words = (text for url in problems[position].urls for text in texts.get(url, ()))
-            found[position].append((place, _distinct(words)))
-    return [
-        _distinct(text for _, words in sorted(found[position]) for text in words)
-        for position in range(len(problems))
-    ]
-
-
-def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, texts)))[:_MOST_TEXTS]

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import accumulate, chain, compress, pairwise, repeat
-from operator import ne
+from operator import ne, not_
 from typing import NamedTuple, cast
 
 import turbohtml
@@ -21,8 +21,16 @@ from turbohtml import Document, Element, Namespace, Text, XPath
 
 from linkgraph.web import PRODUCT_TOKEN, limits
 from linkgraph.web.messages import Fingerprint, Reading
+from linkgraph.web.page.assets import assets_of
 from linkgraph.web.page.substance import substance_of
-from linkgraph.web.urls import Base, RoutedBase, fragment_as_in_url, target_of
+from linkgraph.web.urls import (
+    Base,
+    RoutedBase,
+    fragment_as_in_url,
+    fragment_of,
+    is_malformed,
+    target_of,
+)
 
 _OUR_NAMES = ("robots", PRODUCT_TOKEN)
 # A colon after one of these starts a value; after anything else it follows a crawler's name.
@@ -50,10 +58,12 @@ _may_vary = re.compile(r"[\d/]").search
 _may_be_made_up = re.compile(r"\?|(?<![A-Za-z\d%])\d").search  # `/2031/05`, but not `/x86`
 _words_in = re.compile(r"\w+").findall
 _QUERY = re.compile(r"\?[^\0]*")
-_ASSET_TAGS = ("img", "script", "source", "video", "audio", "track", "embed")
-_ASSET_RELATIONS = frozenset(("stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"))
-# In a `srcset`: a URL, which may hold commas, and then a comma or the image's size.
-_CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,|[^,]*)")
+
+
+class Refresh(NamedTuple):
+    url: str
+    fragment: str | None
+    is_instant: bool
 
 
 class Outline(NamedTuple):
@@ -63,6 +73,7 @@ class Outline(NamedTuple):
     encoding: str
     base_href: str
     is_rendered: bool
+    language: str
     canonical_href: str | None
     robots: list[str]  # the lines that `robots_directives` reads
     has_scripts: bool
@@ -70,15 +81,17 @@ class Outline(NamedTuple):
     ids: list[str]  # every `id`, and every `name` of an `a`: all that a fragment can point at
     references: list[str]  # of its links that have a fragment
     asset_references: list[str]
+    translation_references: list[str]  # of its `hreflang` links
+    malformed: list[str]  # the links and assets that are meant for the web, but are no URLs of it
 
     @classmethod
     def unpack(cls, data: bytes, url: str, robots_tag: str | None) -> "Outline":
         """The reverse of `pack_outline`."""
-        (encoding, base, scripts, *rendered), canonical, robots, *lists = unpack(data)
+        (encoding, base, scripts, rendered, language), canonical, robots, *lists = unpack(data)
         robots += (robots_tag or "").splitlines()
         named = canonical[0] if canonical else None
         flags = bool(scripts), scripts == "shell"
-        return cls(url, encoding, base, bool(rendered), named, robots, *flags, *lists)
+        return cls(url, encoding, base, bool(rendered), language, named, robots, *flags, *lists)
 
     @property
     def base(self) -> Base:
@@ -98,8 +111,16 @@ class Outline(NamedTuple):
 
     @property
     def assets(self) -> list[str]:
-        """The URLs of its images, scripts, style sheets, icons and media."""
-        return list(dict.fromkeys(filter(None, self.base.resolve_all(self.asset_references))))
+        """The URLs of its images, scripts, style sheets, icons, fonts and media."""
+        return self._resolved(self.asset_references)
+
+    @property
+    def translations(self) -> list[str]:
+        return self._resolved(self.translation_references)
+
+    def _resolved(self, references: list[str]) -> list[str]:
+        urls = self.base.resolve_all(references) if references else ()
+        return list(dict.fromkeys(filter(None, urls)))
 
     def fragments(self) -> list[tuple[str, list[str]]]:
         """Each URL that it links to with fragments, and those as a browser spells them."""
@@ -124,13 +145,14 @@ def read_page(
     *,
     with_outline: bool = False,
     with_substance: bool = False,
-) -> Reading | str:
-    """What the crawl needs of a page or, if it refreshes to another URL at once, that URL."""
+) -> Reading | Refresh:
+    """What the crawl needs of a page or, if it refreshes to another URL at once, where to."""
     document = parse_html(body, content_type)
     base = base_of(document, url)
-    is_instant, later = _refresh(document, base, url, refresh_header)
-    if is_instant and later:
-        return later
+    refresh = refresh_of(document, base, url, refresh_header)
+    if refresh and refresh.is_instant:
+        return refresh
+    later = refresh.url if refresh else None
 
     references = references_of(document)
     mentions = Counter(base.addresses_of(references))
@@ -138,6 +160,7 @@ def read_page(
     targets = base.resolve_all(mentions)
     distinct = dict.fromkeys(filter(None, [*targets, later]))
     distinct.pop(url, None)
+    unresolved = compress(mentions, map(not_, targets))
 
     def only_in(links: list[Element]) -> frozenset[str]:
         """The URLs that the page links to with these elements and no others."""
@@ -163,7 +186,7 @@ def read_page(
         has_scripts=bool(document.select("script")),
         noindex="noindex" in directives,
         fingerprint=_fingerprint(document, url, title, mentions, targets),
-        outline=pack_outline(document, references, robots) if with_outline else None,
+        outline=pack_outline(document, references, robots, unresolved) if with_outline else None,
         substance=None,
     )
     if not (with_substance or reading.noindex or _may_be_made_up(target_of(url))):
@@ -174,12 +197,12 @@ def read_page(
     return reading._replace(substance=substance)
 
 
-def parse_html(body: bytes, content_type: str) -> Document:
+def parse_html(body: bytes, content_type: str, *, with_lines: bool = False) -> Document:
     """Decode and parse a page, leaving out its templates, which a browser never shows."""
     if "xhtml" in content_type.lower():
         body = _EMPTY_XHTML_ELEMENT.sub(rb"<\1\2></\1>", body)
     document = turbohtml.parse(
-        body, encoding=_charset(content_type), detect_encoding=True, positions=False
+        body, encoding=_charset(content_type), detect_encoding=True, positions=with_lines
     )
     return document.remove("template") if document.select("template") else document
 
@@ -273,21 +296,21 @@ def robots_directives(lines: list[str]) -> set[str]:
     return directives | {"noindex", "nofollow"} if "none" in directives else directives
 
 
-def _refresh(
-    document: Document, base: Base, url: str, header: str | None
-) -> tuple[bool, str | None]:
-    """Whether a Refresh header or meta tag acts at once, and which other URL it leads to."""
+def refresh_of(document: Document, base: Base, url: str, header: str | None) -> Refresh | None:
+    """What a Refresh header or meta tag does, if it leads to another URL."""
     if header and (parts := _REFRESH.match(header)):
         written = parts[2]
         if written.startswith(("'", '"')):
             written = written[1:].partition(written[0])[0]
         is_instant, target = not parts[1].strip("0"), Base(url).resolve(written)
     elif document.select("meta[http-equiv*=refresh i]"):
-        seconds, reference = document.meta_refresh() or (1, "")
-        is_instant, target = seconds < 1, base.resolve(reference) if reference else None
+        seconds, written = document.meta_refresh() or (1, "")
+        is_instant, target = seconds < 1, base.resolve(written) if written else None
     else:
-        return False, None
-    return is_instant, target if target != url else None
+        return None
+    if target is None or target == url:
+        return None
+    return Refresh(target, None if "#" in target else fragment_of(written), is_instant)
 
 
 def _acts(link: Element) -> bool:
@@ -321,29 +344,47 @@ def _fingerprint(
     return Fingerprint(of_words, of_links, of_others)
 
 
-def pack_outline(document: Document, references: list[str], robots: list[str]) -> bytes:
-    """The page's `Outline`. Every visit pays for this, so it only copies strings."""
+def pack_outline(
+    document: Document, references: list[str], robots: list[str], suspects: Iterable[str]
+) -> bytes:
+    """The page's `Outline`. Every visit pays for this, so it does little but copy strings.
+
+    `suspects` are those of the references that may be malformed.
+    """
+    assets = list(dict.fromkeys([reference for _, reference in assets_of(document)]))
+    canonical = _canonical_hrefs(document)
+    translations = [link.attr("href") or "" for link in document.select("link[href][hreflang]")]
+    malformed = filter(is_malformed, chain(suspects, assets, canonical, translations))
+    rendered = RENDERED if _is_rendered(document) else ""
+    language = (document.root and document.root.attr("lang")) or ""
+    return pack(
+        [
+            document.encoding or "UTF-8",
+            _base_href(document),
+            scripts_of(document),
+            rendered,
+            language,
+        ],
+        canonical,
+        robots,
+        ids_of(document),
+        [reference for reference in references if "#" in reference],
+        assets,
+        translations,
+        list(dict.fromkeys(malformed)),
+    )
+
+
+def ids_of(document: Document) -> list[str]:
+    """All that a fragment can point at."""
     ids = [element.attr("id") or "" for element in document.select("[id]")]
-    ids += [
-        a.attr("name") or "" for a in document.select("a[name]") if a.namespace is Namespace.HTML
-    ]
-    assets = [
-        link.attr("href") or ""
-        for link in document.select("link[href][rel]")
-        if not _ASSET_RELATIONS.isdisjoint((link.attr("rel") or "").lower().split())
-    ]
-    for element in chain.from_iterable(map(document.select, _ASSET_TAGS)):
-        if source := element.attr("src"):
-            assets.append(source)
-        if candidates := element.attr("srcset"):
-            assets += _CANDIDATE.findall(candidates)
-    scripts = "shell" if is_shell(document) else "some" if document.select("script") else ""
-    head = [document.encoding or "UTF-8", _base_href(document), scripts]
-    if _is_rendered(document):
-        head.append(RENDERED)
-    linked = [asset for asset in assets if not asset.startswith("data:")]
-    with_fragments = [reference for reference in references if "#" in reference]
-    return pack(head, _canonical_hrefs(document), robots, ids, with_fragments, linked)
+    named = document.select("a[name]")
+    return ids + [a.attr("name") or "" for a in named if a.namespace is Namespace.HTML]
+
+
+def scripts_of(document: Document) -> str:
+    """`shell` for a page that is empty without its scripts, `some`, or nothing if it has none."""
+    return "shell" if is_shell(document) else "some" if document.select("script") else ""
 
 
 def _canonical_hrefs(document: Document) -> list[str]:

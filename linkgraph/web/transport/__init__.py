@@ -13,10 +13,10 @@ from linkgraph.web.messages import Outcome, Request, Visit
 CHUNK_BYTES = 1024 * 1024
 _UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown")
 _SNIFFED_BYTES = 1445  # as in the MIME Sniffing standard
-_HTML_START = re.compile(
+looks_like_html = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*<(?:!--|!doctype html|\?xml[^\0]*?<html|(?!svg)[a-z][a-z0-9]*[\s/>])",
     re.IGNORECASE,
-)
+).match
 
 
 class VisitError(Exception):
@@ -73,7 +73,7 @@ def read_response(
         if kind in _UNKNOWN_TYPES and "text/html" in wanted.types:
             start = _joined(start, chunks, _SNIFFED_BYTES)
             sample = decoded(start, codings, Wanted(None, _SNIFFED_BYTES, may_cut=True))
-            kind = "text/html" if _HTML_START.match(sample) else kind
+            kind = "text/html" if looks_like_html(sample) else kind
         if kind not in wanted.types:
             return Response(status, headers)
     length = headers.get("content-length", "")

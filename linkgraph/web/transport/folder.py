@@ -31,9 +31,21 @@ def html_urls(folder: Folder) -> Iterator[str]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(files)):
             if path.suffix.lower() in _HTML_TYPES and _is_inside(folder, path):
-                relative = os.fsencode(path.relative_to(folder.path).as_posix())
-                if url := normalise(folder.base_url + quote(relative, safe="/!$&'()*+,;=:@")):
-                    yield url
+                yield from _url_of(folder, path)
+
+
+def file_urls_in(folder: Folder, url: str) -> Iterator[str]:
+    """The URL of everything in the subfolder with this URL."""
+    relative = os.fsdecode(unquote_to_bytes(url[len(folder.base_url) :]))
+    if "\0" not in relative and _is_inside(folder, parent := Path(folder.path, relative)):
+        for name in _names_in(parent):
+            yield from _url_of(folder, parent / name)
+
+
+def _url_of(folder: Folder, path: Path) -> Iterator[str]:
+    relative = os.fsencode(path.relative_to(folder.path).as_posix())
+    if url := normalise(folder.base_url + quote(relative, safe="/!$&'()*+,;=:@")):
+        yield url
 
 
 class FolderTransport:
@@ -50,7 +62,8 @@ class FolderTransport:
             if isinstance(found, Response):
                 return found
             # An empty type has the content decide, as for a file with no extension.
-            kind = _HTML_TYPES.get(found.suffix.lower()) or mimetypes.types_map.get(found.suffix)
+            suffix = found.suffix.lower()
+            kind = _HTML_TYPES.get(suffix) or mimetypes.types_map.get(suffix)
             with found.open("rb") as file:
                 chunks = iter(lambda: file.read(CHUNK_BYTES), b"")
                 return read_response(200, {"content-type": kind or ""}, chunks, wanted)
@@ -72,8 +85,13 @@ def _rules_in(path: str | None, modified: int | None) -> redirects.Rules:
     return redirects.Rules(path)
 
 
+def file_of(folder: Folder, url: str) -> Path | None:
+    """The file that is sent for a URL."""
+    return found if isinstance(found := _answer(folder, url), Path) else None
+
+
 def is_one_file(folder: Folder, url: str, other: str) -> bool:
-    return isinstance(found := _answer(folder, url), Path) and found == _answer(folder, other)
+    return (found := file_of(folder, url)) is not None and found == file_of(folder, other)
 
 
 def _answer(folder: Folder, url: str) -> Path | Response:

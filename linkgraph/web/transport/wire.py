@@ -23,7 +23,7 @@ from urllib3.util.connection import create_connection
 from linkgraph.web import limits
 from linkgraph.web.addresses import Network, addresses_of, network_of
 from linkgraph.web.headers import Headers, codings, items
-from linkgraph.web.messages import Outcome, Request
+from linkgraph.web.messages import NO_SUCH_HOST, Outcome, Request
 from linkgraph.web.transport import CHUNK_BYTES, Response, VisitError, Wanted, read_response
 from linkgraph.web.urls import target_of
 
@@ -229,7 +229,8 @@ class _Connection(HTTPConnection):
         except UnicodeError as error:
             raise VisitError(Outcome.FAILED, f"{self.host} is not a valid host name") from error
         except OSError as error:
-            raise self._unreachable(f"not found by DNS ({error.strerror})") from error
+            cause = NO_SUCH_HOST if error.errno == socket.EAI_NONAME else error.strerror
+            raise self._unreachable(f"not found by DNS ({cause})") from error
         if current.request.guarded and self.proxy is None:
             check_public(self.host, addresses)
         cause = "no address"

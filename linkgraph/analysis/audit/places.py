@@ -1,0 +1,112 @@
+"""Where to edit: the file and line of each link, for a site that was crawled as a folder.
+
+They are read from the files as they are now, since those are what the user will open.
+"""
+
+import html
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import webencodings
+
+from linkgraph.analysis.audit.findings import Place
+from linkgraph.analysis.site import Site
+from linkgraph.store.database import read_setting
+from linkgraph.store.reading import stored_starts
+from linkgraph.web import limits, page
+from linkgraph.web.messages import Folder
+from linkgraph.web.page.assets import assets_of, assets_of_style
+from linkgraph.web.transport.folder import file_of, file_urls_in
+from linkgraph.web.urls import Base, fragment_of
+
+# Is given a link's URL and fragment, and returns the URLs of the findings that it is one for.
+Naming = Callable[[str, str | None], list[str]]
+
+_URL_IN_TEXT = re.compile(r"https?://[^\s<\]]+")
+_OTHER_LINKS = 'link[href][hreflang], link[href][rel~="canonical" i], meta[http-equiv*=refresh i]'
+
+
+class Files:
+    def __init__(self, site: Site) -> None:
+        exact = read_setting(site.db, "rules", {}).get("exact_files", False)
+        starts = sorted(stored_starts(site.db), key=lambda start: -len(start.web))
+        self._folders = [Folder(each.web, each.folder, exact) for each in starts if each.folder]
+
+    def __bool__(self) -> bool:
+        return bool(self._folders)
+
+    def path_of(self, url: str) -> Path | None:
+        return file_of(folder, url) if (folder := self._folder_of(url)) else None
+
+    def _folder_of(self, url: str) -> Folder | None:
+        return next((each for each in self._folders if url.startswith(each.base_url)), None)
+
+    def place_of(self, url: str) -> list[Place]:
+        return [Place(_shown(path), None)] if (path := self.path_of(url)) else []
+
+    def urls_in(self, url: str) -> list[str]:
+        """Those of the files in the folder with this URL."""
+        folder = self._folder_of(url)
+        return list(file_urls_in(folder, url)) if folder else []
+
+    def links_in(self, url: str, names_of: Naming) -> dict[str, list[Place]]:
+        """The places in one page, style sheet or sitemap, by the URL of their finding."""
+        found = defaultdict(list)
+        if path := self.path_of(url):
+            with suppress(OSError), path.open("rb") as file:
+                shown, body = _shown(path), file.read(limits.SITEMAP_BYTES)
+                read = _READERS.get(path.suffix.lower(), _links_of_page)
+                base, links = read(url, body)
+                targets = base.resolve_all([written for written, _ in links])
+                for (written, line), target in zip(links, targets, strict=True):
+                    for name in names_of(target or written, fragment_of(written)):
+                        found[name].append(Place(shown, line))
+        return found
+
+
+def _shown(path: Path) -> str:
+    with suppress(ValueError, OSError):
+        path = path.relative_to(Path.cwd().resolve())
+    return path.as_posix()
+
+
+def _links_of_page(url: str, body: bytes) -> tuple[Base, list[tuple[str, int]]]:
+    document = page.parse_html(body, "text/html", with_lines=True)
+    links = [
+        (link.attr(name) or "", link.source_line or 1)
+        for tag, name in page.LINK_ATTRIBUTES.items()
+        for link in document.select(f"{tag}[{name}]")
+    ]
+    for element in document.select(_OTHER_LINKS):
+        links += [(link.url, element.source_line or 1) for link in element.links()]
+    for element, written in assets_of(document):
+        first = element.source_line or 1
+        lines = _lines_with(written, element.text) if element.tag == "style" else [1]
+        links += [(written, first + line - 1) for line in lines]
+    return page.base_of(document, url), links
+
+
+def _links_of_style(url: str, body: bytes) -> tuple[Base, list[tuple[str, int]]]:
+    css = webencodings.decode(body, "utf-8")[0]
+    written = dict.fromkeys(assets_of_style(css))
+    return Base(url), [(each, line) for each in written for line in _lines_with(each, css)]
+
+
+def _links_of_list(url: str, body: bytes) -> tuple[Base, list[tuple[str, int]]]:
+    lines = enumerate(webencodings.decode(body, "utf-8")[0].split("\n"), start=1)
+    found = ((each, number) for number, line in lines for each in _URL_IN_TEXT.findall(line))
+    return Base(url), [(html.unescape(each), number) for each, number in found]
+
+
+_READERS = {".css": _links_of_style, **dict.fromkeys((".xml", ".txt", ".gz"), _links_of_list)}
+
+
+def _lines_with(reference: str, css: str) -> Iterator[int]:
+    line, counted = 1, 0
+    for found in re.finditer(rf"""{re.escape(reference)}(?=\s*["')])""", css):
+        if css[found.start() - 1] in "(\"' \t":
+            line, counted = line + css.count("\n", counted, found.start()), found.start()
+            yield line

@@ -1,0 +1,156 @@
+"""What several checks need to know about a site beyond its graph. Each part is worked out once."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial, wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from linkgraph.analysis.graph import NOWHERE
+from linkgraph.analysis.site import Site
+from linkgraph.store.arrays import Ints
+from linkgraph.store.checks import Check, Role, read_checks
+from linkgraph.store.reading import StoredHtml, map_pages, stored_html
+from linkgraph.store.schema import State
+from linkgraph.web.page import parse_html
+from linkgraph.web.page.not_found import NOT_FOUND, Look, look_of
+from linkgraph.web.patterns import spellings_of
+from linkgraph.web.routes import PROBE
+from linkgraph.web.urls import document_of, folder_of, origin_of, target_of
+
+T = TypeVar("T")
+
+
+def once_a_site(work_out: Callable[[Site], T]) -> Callable[[Site], T]:
+    results: WeakKeyDictionary[Site, T] = WeakKeyDictionary()
+
+    @wraps(work_out)
+    def remembered(site: Site) -> T:
+        if site not in results:
+            results[site] = work_out(site)
+        return results[site]
+
+    return remembered
+
+
+@dataclass
+class Survey:
+    """From the outline of every page. A dict of URLs gives the nodes that refer to each."""
+
+    assets: dict[str, Ints] = field(default_factory=dict)
+    head_links: dict[str, Ints] = field(default_factory=dict)  # canonical and `hreflang`
+    malformed_links: dict[str, Ints] = field(default_factory=dict)
+    malformed_assets: dict[str, Ints] = field(default_factory=dict)
+    canonical: dict[int, str] = field(default_factory=dict)  # by node, unless it is its own URL
+    noindex: set[int] = field(default_factory=set)
+    shells: set[int] = field(default_factory=set)
+
+
+@once_a_site
+def survey(site: Site) -> Survey:
+    found = Survey()
+    assets, head_links, bad_links, bad_assets = (
+        defaultdict[str, "array[int]"](partial(array, "i")) for _ in range(4)
+    )
+    for node, page in site.outlines(site.graph.nodes_in(State.FETCHED).tolist()):
+        canonical = page.canonical
+        for url in page.assets:
+            assets[document_of(url)].append(node)
+        for url in {canonical or page.url, *page.translations} - {page.url}:
+            head_links[url].append(node)
+        for written in page.malformed:
+            (bad_assets if written in page.asset_references else bad_links)[written].append(node)
+        if canonical and canonical != page.url:
+            found.canonical[node] = canonical
+        if page.robots and page.noindex:
+            found.noindex.add(node)
+        if page.is_shell and not page.is_rendered:
+            found.shells.add(node)
+    found.assets, found.head_links, found.malformed_links, found.malformed_assets = (
+        {url: np.unique(np.array(nodes, dtype=np.int32)) for url, nodes in each.items()}
+        for each in (assets, head_links, bad_links, bad_assets)
+    )
+    return found
+
+
+@once_a_site
+def answers(site: Site) -> dict[Role, dict[str, Check]]:
+    """Those that the crawl got, by URL."""
+    return {role: read_checks(site.db, role) for role in (Role.ASSET, Role.LINK, Role.PROBE)}
+
+
+@dataclass
+class SoftNotFound:
+    nodes: set[int] = field(default_factory=set)  # they answer 200 with a not-found page
+    # The origins that answer any path with a page or a redirect which a real page could give too.
+    catch_alls: list[str] = field(default_factory=list)
+
+
+@once_a_site
+def soft_not_found(site: Site) -> SoftNotFound:
+    found = SoftNotFound()
+    for probe in answers(site)[Role.PROBE].values():
+        if probe.state is State.FETCHED:
+            nodes = _like_the_probe(site, Look(*probe.found))
+        elif probe.state is State.REDIRECT and probe.landing and PROBE not in _path(probe.landing):
+            nodes = _where_it_lands(site, probe.landing)
+        else:
+            continue
+        found.nodes.update(nodes or ())
+        found.catch_alls += [origin_of(probe.url)] * (nodes is None)
+    return found
+
+
+def _like_the_probe(site: Site, probe: Look) -> list[int] | None:
+    """None if real pages may look like that too."""
+    if probe.may_be_shell:
+        return None
+    # A title that quotes the path has other words, at its start or its end.
+    before, quote, after = probe.title.partition(PROBE)
+    lasting = max(before.rpartition(" ")[0], after.partition(" ")[2], key=len)
+    query = """SELECT id FROM Pages WHERE url >= ?1 || '/' AND url < ?1 || '0'
+               AND state = 'fetched' AND instr(coalesce(title, ''), ?2)"""
+    rows = site.db.execute(query, (origin_of(probe.url), lasting if quote else probe.title))
+    compared = map_pages(site.db, [page_id for (page_id,) in rows], partial(_is_like, probe))
+    nodes: list[int] = site.graph.nodes_of([id_ for id_, is_like in compared if is_like]).tolist()
+    is_home_page = _home_of(site, probe.url) in nodes and not probe.says_not_found
+    return None if is_home_page else nodes
+
+
+def _where_it_lands(site: Site, url: str) -> list[int] | None:
+    """A catch-all redirect leads to a not-found page only if that page says so."""
+    query = "SELECT id FROM Pages WHERE url = ?1 OR url > ?1 || '?' AND url < ?1 || '@'"
+    nodes = site.graph.nodes_of([page_id for (page_id,) in site.db.execute(query, (_path(url),))])
+    if not len(nodes):
+        return []  # no link ends there
+    if site.graph.in_state(State.ERROR)[nodes].all():
+        return []
+    looks = list(map(_look, stored_html(site.db, site.graph.ids[nodes[:1]].tolist())))
+    is_named_so = NOT_FOUND.search(target_of(_path(url)))
+    says_so = looks and (looks[0].says_not_found or is_named_so) and not looks[0].may_be_shell
+    return nodes.tolist() if says_so else None
+
+
+def _home_of(site: Site, probe_url: str) -> int:
+    """The page of the folder that was probed, or else the first start page on its host."""
+    query = """SELECT url FROM Starts JOIN Pages ON id = page_id
+               WHERE instr(url, ? || '/') = 1 ORDER BY id LIMIT 1"""
+    starts = [url for (url,) in site.db.execute(query, (origin_of(probe_url),))]
+    nodes = map(site.node_at, [*spellings_of(folder_of(probe_url)), *starts])
+    return next((node for node in nodes if node != NOWHERE), NOWHERE)
+
+
+def _path(url: str) -> str:
+    return url.partition("?")[0]
+
+
+def _look(html: StoredHtml) -> Look:
+    return look_of(parse_html(html.body, html.content_type), html.url)
+
+
+def _is_like(probe: Look, html: StoredHtml) -> bool:
+    return _look(html).is_like(probe)

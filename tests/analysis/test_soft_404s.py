@@ -1,0 +1,80 @@
+"""Servers that answer 200 for what they lack, and those that only look as if they did."""
+
+from itertools import count
+
+import pytest
+from auditing import audit
+
+from harness import page, redirect
+
+NAV = '<nav><a href="/">Home</a><a href="about">About</a></nav>'
+SCRIPT = "<script>track()</script>"
+SERIALS, TIPS = count(1000), (f"tip{'s' * n}" for n in count())
+REAL = {
+    "/": page("/about", "/page-not-found", "/missing", "/docs/lost-page#x", title="Site"),
+    "/about": page(title="Site", body=NAV + "<h1>Über uns</h1>"),
+    "/page-not-found": page(title="Site", body=NAV + "<h1>Mending a page that is not found</h1>"),
+}
+NOT_FOUND_PAGES = {
+    "plain": lambda path: page(title="Site", body=NAV + "Hoppla! Hier ist nichts."),
+    "quoting": lambda path: page(
+        title=f"No {path} here", body=f"{NAV}No page is at {path}, sorry."
+    ),
+    "with an id": lambda path: page(
+        title="Site", body=f"{NAV}{SCRIPT}<h1>Oje</h1>Die Seite fehlt. Anfrage a{next(SERIALS)}f"
+    ),
+    "with a tip": lambda path: page(
+        title="Page not found | Site", body=f"{NAV}{SCRIPT}<div id=ad></div>{next(TIPS)}"
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", NOT_FOUND_PAGES)
+def test_links_to_the_not_found_page_are_broken(scripts, crawled, kind):
+    site = crawled(REAL | {"*": lambda handler: NOT_FOUND_PAGES[kind](handler.path)})
+    findings, _ = audit(scripts, "--ignore", "duplicate-title", status=1)
+    assert sorted((each["kind"], each["url"], each["sources"]) for each in findings) == [
+        ("broken-link", "/docs/lost-page", ["/"]),
+        ("broken-link", "/missing", ["/"]),
+    ]
+    probes = [each.path for each in site.requests if "linkgraph-probe" in each.path]
+    assert probes == [site.requests[-1].path]
+
+
+def test_a_redirect_to_the_not_found_page_is_broken(scripts, crawled):
+    crawled(REAL | {"*": redirect("/error"), "/error": page(title="404 - Not Found")})
+    (finding,), _ = audit(scripts, "--only", "faults", status=1)
+    assert finding["sources"] == ["/"]
+    assert "/missing" in finding["detail"]
+
+
+@pytest.mark.parametrize(
+    "anything",
+    [
+        '<title>App</title><div id=root></div><script src="/a.js"></script>',
+        f"<title>App</title>{NAV}<h1>Acme</h1><div id=app>Loading…</div>{SCRIPT}",
+        f"<title>App</title>{NAV}<h1>Acme</h1><app-root></app-root>{SCRIPT}",
+        REAL["/"],
+        redirect("/"),
+        redirect("/about"),
+    ],
+)
+def test_a_shell_or_a_catch_all_condemns_nothing_and_is_said(scripts, crawled, anything):
+    crawled(REAL | {"*": anything}, "--exclude", ".js")
+    findings, done = audit(scripts, "--only", "broken-link", status=0)
+    assert findings == []
+    assert "answers a made-up path as it would a real one" in done.stderr
+
+
+def test_pages_that_differ_from_the_probe_only_in_a_number_are_real(scripts, crawled):
+    def month(handler):
+        year = handler.path[1:] if handler.path[1:].isdigit() else 2030
+        return page("/", title="Calendar", body=f"January {year}")
+
+    crawled({"/": ["/2031", "/2032"], "*": month})
+    audit(scripts, status=0)
+
+
+def test_only_a_finished_crawl_is_probed(scripts, crawled):
+    site = crawled({"/": ["/a"], "/a": []}, "--pages", 1)
+    assert [each.path for each in site.requests] == ["/robots.txt", "/"]
