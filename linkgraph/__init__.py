@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from linkgraph.analysis.rank import Iteration as Iteration
     from linkgraph.analysis.ranking import Dump as Dump, DumpRow as DumpRow
     from linkgraph.analysis.ranking import Hits as Hits, Ranking as Ranking, Score as Score
+    from linkgraph.analysis.redirects import Arrival as Arrival, Redirect as Redirect
     from linkgraph.analysis.search import SearchHit as SearchHit, SearchResult as SearchResult
     from linkgraph.analysis.selection import Selected as Selected
     from linkgraph.analysis.site import Page as Page
@@ -51,6 +52,7 @@ _NAMES = {
     "analysis.neighbours": "Neighbour Neighbourhood RejectedLink Step",
     "analysis.rank": "Iteration",
     "analysis.ranking": "Dump DumpRow Hits Ranking Score",
+    "analysis.redirects": "Arrival Redirect",
     "analysis.search": "SearchHit SearchResult",
     "analysis.selection": "Selected",
     "analysis.site": "Page",

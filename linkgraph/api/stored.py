@@ -237,6 +237,13 @@ class StoredCrawl:
         with explained(self._file):
             return self._lazily(select(self.db, css, attr, self._progress))
 
+    def redirects(self, *, starts: bool = False) -> list[linkgraph.Redirect]:
+        """Where each start URL leads and, unless only `starts`, each other URL that redirects."""
+        from linkgraph.analysis.redirects import list_redirects
+
+        with self._site() as site:
+            return list(list_redirects(site, starts))
+
     def sql(self, query: str) -> SqlResult:
         """Run one statement that only reads."""
         from linkgraph.store.sql import read_only_query

@@ -35,6 +35,7 @@ COMMANDS = {
     "select": Command(
         answer.select, "pull text or attributes out of every page", ("CSS selector: ",)
     ),
+    "redirects": Command(answer.redirects, "show where the start URLs and all redirects lead"),
     "sql": Command(answer.sql, "run a read-only SQL query", ("Query: ",)),
     "explain": Command(answer.explain, "show a page's rank as a sum", ("Page: ",)),
     "whatif": Command(
@@ -87,6 +88,8 @@ def _add_options(command: str, parser: argparse.ArgumentParser) -> None:
             what = "print this attribute instead of the text"
             add("--attr", type=unquoted, metavar="NAME", help=what)
             add("--limit", type=count(1), metavar="N", help="stop after N elements")
+        case "redirects":
+            add("--starts", action="store_true", help="list only the start URLs")
         case "sql":
             add("query", metavar="QUERY", help="one SELECT statement")
         case "explain":
@@ -107,7 +110,7 @@ def _add_options(command: str, parser: argparse.ArgumentParser) -> None:
             add_limit_option(parser, f"links (default {answer.ROWS})")
         case "diff":
             add("old", type=unquoted, metavar="OLD.sqlite", help="the earlier crawl")
-            what = "list the N biggest moves in rank (default %(default)s)"
+            what = "list the N biggest changes in rank (default %(default)s)"
             add("--moves", type=count(), default=DEFAULT_MOVES, metavar="N", help=what)
             add_limit_option(parser, f"of each kind (default {answer.ROWS} on a terminal)")
 

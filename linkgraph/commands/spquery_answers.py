@@ -6,9 +6,11 @@ import math
 import sys
 import textwrap
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import groupby, islice
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from linkgraph.commands.listing import (
@@ -142,6 +144,16 @@ def select(crawl: StoredCrawl, options: Namespace) -> None:
     note(f"Found {counted(total, 'element')}.")
 
 
+def redirects(crawl: StoredCrawl, options: Namespace) -> None:
+    found = crawl.redirects(starts=options.starts)
+    columns = ["url", "status", "hops", "end", "final_status", "arrival"]
+    columns += ["cause"] if options.format == TABLE else ["via", "cause", "is_start"]
+    print_listing(columns, map(attrgetter(*columns), found), options.format, below=["cause"])
+    arrivals = Counter(each.arrival for each in found).most_common()
+    each = ", ".join(f"{number:,} {arrival}" for arrival, number in arrivals)
+    note(f"{counted(len(found), 'URL')}{': ' * bool(each)}{each}.")
+
+
 def sql(crawl: StoredCrawl, options: Namespace) -> None:
     columns, rows = crawl.sql(options.query)
     note(f"{counted(print_listing(columns, rows, options.format), 'row')}.")
@@ -272,6 +284,11 @@ def _diff_summary(diff: Diff, limit: int | None) -> Iterator[str]:
         yield (
             f"The current crawl has not reached {counted(diff.undecided, 'old page')}, behind "
             "pages that failed or are blocked."
+        )
+    if diff.unasked:
+        yield (
+            f"The current crawl did not ask for {counted(diff.unasked, 'old page')} listed as "
+            "gone, which may have moved. Give the old crawl to spider.py --urls to find out."
         )
     if diff.old_coverage.without_html or diff.coverage.without_html:
         yield "Broken anchors were not compared, since a crawl has pages without HTML (--no-html)."

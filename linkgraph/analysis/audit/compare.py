@@ -1,204 +1,243 @@
-"""Two crawls side by side: which page is which, and which problems are new.
+"""Which problems are new since an earlier crawl, which are mended, and which URLs are lost.
 
-`Pair.new_problems` is the one rule for that, in `spaudit.py --baseline` and in `diff` alike.
+`Earlier.news_in` is the one rule for what is new, in `spaudit.py --baseline` and `diff` alike.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 
 import numpy as np
 
 from linkgraph.analysis.audit.anchors import broken_anchors, landing_of
 from linkgraph.analysis.audit.checks import find_problems
 from linkgraph.analysis.audit.findings import Choice, Kind
-from linkgraph.analysis.audit.links import may_pass
-from linkgraph.analysis.audit.problems import Problem
+from linkgraph.analysis.audit.moves import NO_NODES, notes_on, shared_folder
+from linkgraph.analysis.audit.pairing import Pair, Side
+from linkgraph.analysis.audit.problems import Problem, union
 from linkgraph.analysis.graph import NOWHERE, nodes_where
+from linkgraph.analysis.redirects import Arrival
 from linkgraph.analysis.site import Site
 from linkgraph.store.arrays import Ints, Mask
-from linkgraph.store.reading import web_urls
 from linkgraph.store.schema import State
-from linkgraph.web.urls import origin_of, page_of, target_of
+from linkgraph.web.urls import Base, enclosing_folders, folder_of, origin_of, page_of
 
 # So many pages with the same problem are taken to have it from one template.
 SITE_WIDE = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Side:
-    """One of the two crawls, with each page matched to its counterpart in the other."""
-
-    site: Site
-    other_id: Ints  # by page id: the id of the same URL in the other crawl, or 0
-    twin: Ints  # by node: the node with the same URL in the other crawl, or NOWHERE
-
-    @cached_property
-    def present(self) -> Mask:
-        """The nodes that answered, with HTML or as files."""
-        return self.site.graph.in_state(State.FETCHED) | self.site.graph.in_state(State.FILE)
-
-    @cached_property
-    def unread(self) -> Mask:
-        """The nodes that may well be there, but whose links this crawl does not know."""
-        unread = self.site.graph.in_state(State.QUEUED) | self.site.graph.in_state(State.BLOCKED)
-        failed = self.site.graph.nodes_in(State.ERROR)
-        unread[failed] = list(map(may_pass, self.site.rows(failed)))
-        return unread
-
-    def of_twins(self, values: Mask) -> Mask:
-        """The other crawl's values, laid out by this one's nodes. False where there is no twin."""
-        laid_out: Mask = np.append(values, False)[self.twin]
-        return laid_out
-
-
-class Pair:
-    def __init__(self, old: Site, new: Site) -> None:
-        self._old, self._new = old, new
-        # The hosts that the crawls do not share, such as staging and live, pair up in order.
-        before, after = _origins(old), _origins(new)
-        only_before = [origin for origin in before if origin not in after]
-        only_after = [origin for origin in after if origin not in before]
-        is_even = len(only_before) == len(only_after)
-        self._origins = dict(zip(only_before, only_after, strict=True)) if is_even else {}
-        for one, other in self._origins.items():
-            new.progress.note(f"Matching pages by path: {one} then, {other} now.")
-
-    def renamed(self, url: str) -> str:
-        """An old URL as the new crawl would have it."""
-        origin = self._origins.get(origin_of(url)) if self._origins else None
-        return origin + target_of(url) if origin else url
-
-    def new_problems(self, before: list[Problem], after: list[Problem]) -> list[Problem]:
-        """Those that the old crawl did not have at the same URL, whichever pages link there.
-
-        A site-wide repeat that the old crawl had is no news either, when a page that is added
-        brings it along. A fault that an old page has gained is new.
-        """
-        urls = defaultdict[Kind, set[str]](set)
-        for problem in before:
-            urls[problem.kind].update(map(self.renamed, problem.urls))
-        repeats = Counter((problem.kind, problem.repeat) for problem in before if problem.repeat)
-
-        def is_from_template(problem: Problem) -> bool:
-            if not problem.repeat or repeats[problem.kind, problem.repeat] < SITE_WIDE:
-                return False
-            return not (problem.kind.is_fault and self.was_present[self._node_of(problem)])
-
-        return [
-            problem
-            for problem in after
-            if not (urls[problem.kind].issuperset(problem.urls) or is_from_template(problem))
-        ]
-
-    def changed_faults(self, *, anchors: bool) -> tuple[list[Problem], list[Problem]]:
-        """The faults that are mended, and those that are new."""
-        kinds = frozenset(kind for kind in Kind if kind.is_fault)
-        if not (anchors and self._anchors_may_differ()):
-            kinds -= {Kind.BROKEN_ANCHOR}
-        before, after = (find_problems(site, Choice(kinds)) for site in (self._old, self._new))
-        remaining = {(problem.kind, url) for problem in after for url in problem.urls}
-        gone = [
-            problem
-            for problem in before
-            if not any((problem.kind, self.renamed(url)) in remaining for url in problem.urls)
-        ]
-        return list(filter(self._is_mended, gone)), self.new_problems(before, after)
-
-    def _is_mended(self, problem: Problem) -> bool:
-        """Not if the new crawl has only failed to look, or if the link now fails in another way."""
-        target = self._node_of(problem)
-        if target != NOWHERE and self._new.graph.incoming[target] and not self.new.present[target]:
-            return False
-        return not self.undecided[problem.to_edit].any()
-
-    def _node_of(self, problem: Problem) -> int:
-        return self._new.node_at(self.renamed(page_of(problem.url)))
-
-    def _anchors_may_differ(self) -> bool:
-        """Judge only the pages that a change can touch, since most changes leave all anchors be.
-
-        That takes the diff of a refreshed crawl from two whole audits to a fraction of one.
-        """
-        if self._origins:  # on another host, the same bytes can link to other pages
-            return True
-        old, new = self.old, self.new
-        before = _anchor_checksums(old, old.present & ~old.of_twins(self.same))
-        after = _anchor_checksums(new, new.present & ~self.same)
-        in_old = [*_suspects(old, new, before, after)]
-        in_new = [*_suspects(new, old, after, before)]
-        in_old, in_new = in_old + new.twin[in_new].tolist(), in_new + old.twin[in_old].tolist()
-        broken_before, broken_now = (
-            {problem.url for problem in broken_anchors(side.site, set(nodes) - {NOWHERE})}
-            for side, nodes in ((old, in_old), (new, in_new))
-        )
-        return broken_before != broken_now
-
-    @cached_property
-    def old(self) -> Side:
-        id_now = dict(zip(self._new.urls.values(), self._new.urls, strict=True))
-        new_id = np.zeros(len(self._old.graph.node_of), dtype=np.int32)
-        urls = self._old.urls
-        new_id[list(urls)] = [id_now.get(self.renamed(url), 0) for url in urls.values()]
-        return _side(self._old, self._new, new_id)
-
-    @cached_property
-    def new(self) -> Side:
-        new_id, old_id = self.old.other_id, np.zeros(len(self._new.graph.node_of), dtype=np.int32)
-        old_id[new_id[new_id > 0]] = np.flatnonzero(new_id)
-        return _side(self._new, self._old, old_id)
-
-    @cached_property
-    def was_present(self) -> Mask:
-        """The new nodes that answered in the old crawl."""
-        return self.new.of_twins(self.old.present)
-
-    @cached_property
-    def undecided(self) -> Mask:
-        """The old nodes of which the new crawl cannot say what became of them."""
-        graph = self._old.graph
-        unread = self.old.of_twins(self.new.unread)
-        unseen: Mask = self.old.other_id[graph.ids] == 0
-        if self._new.queued or self._new.stale or not self.new.present.any():
-            return unread | unseen
-        # What lay behind a page that did not answer may still be there.
-        onward = unseen[graph.targets]
-        behind = graph.with_links(graph.sources[onward], graph.targets[onward])
-        clicks, _ = behind.search_from(nodes_where(unread))
-        return np.asarray(clicks != NOWHERE)
-
-    @cached_property
-    def same(self) -> Mask:
-        """The new nodes whose HTML has not changed by a byte."""
-        query = "SELECT page_id, digest FROM Html"
-        before = dict(self._old.db.execute(query))
-        old_id = self.new.other_id.tolist()
-        ids = [id_ for id_, now in self._new.db.execute(query) if before.get(old_id[id_]) == now]
-        same = np.full(len(self._new.graph), False)
-        same[self._new.graph.nodes_of(ids)] = True
-        return same
+# A link is a template's only if one page in so many has it, in some folder.
+_TEMPLATE_RARITY = 10
 
 
 def since(
     baseline: Site, site: Site, choice: Choice, problems: list[Problem]
 ) -> tuple[list[Problem], list[Problem]]:
     """What an audit lists against a baseline, and the problems that it leaves out as known."""
-    new = Pair(baseline, site).new_problems(find_problems(baseline, choice), problems)
-    return new, list(set(problems).difference(new))
+    pair = Pair(baseline, site)
+    earlier = Earlier(pair, find_problems(baseline, choice))
+    news = {problem: earlier.news_in(problem) for problem in problems}
+    new = [problem for problem in news.values() if problem]
+    new += [problem for problem in _of_old_urls(pair) if problem.kind in choice.kinds]
+    unasked = int((pair.old.present & pair.unknown & ~pair.undecided).sum())
+    if unasked and Kind.LOST_URL in choice.kinds:
+        site.progress.note(
+            f"Old pages that this crawl did not ask for, and that may be lost: {unasked:,}. "
+            "Give the baseline to spider.py --urls to check them."
+        )
+    return new, [problem for problem, part in news.items() if part is None]
 
 
-def _side(site: Site, other: Site, other_id: Ints) -> Side:
-    own_node = np.full(len(other.graph.node_of), NOWHERE, dtype=np.int32)
-    own_node[other.graph.ids] = np.arange(len(other.graph))
-    return Side(site, other_id, own_node[other_id[site.graph.ids]])
+def _of_old_urls(pair: Pair) -> Iterator[Problem]:
+    """The old pages that are lost, and the notes on the redirects that only a folder told of."""
+    old, new = pair.old.site, pair.new.site
+    for node, fate in pair.fates.items():
+        if fate.arrival in (Arrival.FAILED, Arrival.LOOP) and not pair.undecided[node]:
+            detail = f"it was a page; now: {fate.in_words}"
+            if (heir := pair.successor[node]) != pair.old.twin[node]:
+                detail += f"; {new.node_urls[heir]} has its title"
+            end = pair.old.twin[node]
+            sources = (
+                NO_NODES if end == NOWHERE or fate.hops else new.graph.reversed.links_from(end)
+            )
+            rank = float(old.weights[node])
+            yield Problem(Kind.LOST_URL, fate.url, detail, sources, NO_NODES, rank=rank)
+        elif not new.id_of[fate.url]:
+            yield from notes_on(new, fate, pair.homes)
 
 
-def _origins(site: Site) -> list[str]:
-    """Those of the webs. One whose every URL redirects elsewhere has been left behind."""
-    query = "SELECT 1 FROM Pages WHERE url >= ?1 || '/' AND url < ?1 || '0' AND state != 'redirect'"
-    origins = dict.fromkeys(map(origin_of, web_urls(site.db)))
-    return [origin for origin in origins if site.db.execute(query, (origin,)).fetchone()]
+class Earlier:
+    """The old crawl's problems, found by the URLs that they would have now."""
+
+    def __init__(self, pair: Pair, problems: list[Problem]) -> None:
+        self._pair, self._old, self._new = pair, pair.old.site, pair.new.site
+        self._at = defaultdict[tuple[Kind, str], list[Problem]](list)
+        for problem in problems:
+            for name in {name for url in problem.urls for name in self._names_now(url)}:
+                self._at[problem.kind, name].append(problem)
+        self._repeats = Counter((each.kind, each.repeat) for each in problems if each.repeat)
+        self._pages_of = cache(lambda problem: frozenset(problem.to_edit.tolist()))
+        self._folders_of = cache(lambda problem: self._count_folders(problem.to_edit))
+        self.remaining: set[Problem] = set()  # those that `news_in` has met again
+
+    def _names_now(self, url: str) -> Iterator[str]:
+        """As it was, on the new host, and where its page has gone."""
+        address = page_of(url)
+        fragment, node = url[len(address) :], self._old.node_at(address)
+        for name in (address, self._pair.renamed(address)):
+            yield name + fragment
+            if (route := self._new.routes.get(self._new.id_of[name])) and route.end:
+                yield route.end + fragment
+        is_page = node != NOWHERE and self._old.node_urls[node] == address
+        if is_page and (heir := self._pair.successor[node]) != NOWHERE:
+            yield self._new.node_urls[heir] + fragment
+
+    def news_in(self, problem: Problem) -> Problem | None:
+        """The problem, or the part of it that is new, or None.
+
+        A note is old if it was at the same URL. A fault is old only for the pages that had it,
+        and for the added pages that have it from their template.
+        """
+        found = [self._at.get((problem.kind, url), []) for url in problem.urls]
+        before = [each for group in found for each in group]
+        self.remaining.update(before)
+        if self._is_added_repeat(problem):
+            return None
+        if not problem.kind.is_fault:
+            return None if all(found) else problem
+        had_it = self._pair.successor[union(each.to_edit for each in before)]
+        gained = [
+            node
+            for node in np.setdiff1d(problem.to_edit, had_it).tolist()
+            if not (self._brought_along(node, problem) or self._is_from_template(node, before))
+        ]
+        if not all(found) and len(gained) == len(problem.to_edit):
+            return problem
+        referrers = self._gained_referrers(problem, before)
+        if not (gained or referrers):
+            return None
+        to_edit = np.array(gained, dtype=np.int32)
+        return replace(
+            problem,
+            detail=f"{problem.detail}; an old fault, with new sources",
+            sources=np.intersect1d(problem.sources, to_edit),
+            to_edit=to_edit,
+            referrers=referrers,
+            repeat=None,
+        )
+
+    def _gained_referrers(self, problem: Problem, before: list[Problem]) -> tuple[str, ...]:
+        """Builds put a hash in a style sheet's name, so one in place of another is no news."""
+        urls = {url for each in before for url in each.referrers}
+        if len(problem.referrers) <= len(urls):
+            return ()
+        known = {name for url in urls for name in self._names_now(url)}
+        return tuple(url for url in problem.referrers if url not in known)
+
+    def _brought_along(self, node: int, problem: Problem) -> bool:
+        """Whether a page that has moved had the same relative link, as broken as it is now."""
+        if (old_node := self._predecessor[node]) == NOWHERE:
+            return False
+        then, now = self._old.node_urls[old_node], self._new.node_urls[node]
+        url = None if then == now else _seen_from(then, now, problem.url)
+        found = self._at.get((problem.kind, url or ""), [])
+        found = [each for each in found if old_node in self._pages_of(each)]
+        self.remaining.update(found)
+        return bool(found)
+
+    def _is_added_repeat(self, problem: Problem) -> bool:
+        """Whether it repeats a site-wide problem. An old page must not gain such a fault."""
+        if not problem.repeat or self._repeats[problem.kind, problem.repeat] < SITE_WIDE:
+            return False
+        node = self._new.node_at(page_of(problem.url))
+        pages = problem.to_edit if node == NOWHERE else [node]
+        return not (problem.kind.is_fault and (self._predecessor[pages] != NOWHERE).any())
+
+    def _is_from_template(self, node: int, before: list[Problem]) -> bool:
+        """Whether this is an added page, and the fault was common in a folder that holds it."""
+        if self._predecessor[node] != NOWHERE:
+            return False
+        return any(
+            len(problem.to_edit) >= SITE_WIDE
+            and 0 < self._folders[folder] <= _TEMPLATE_RARITY * self._folders_of(problem)[folder]
+            for problem in before
+            for folder in enclosing_folders(self._new.node_urls[node])
+        )
+
+    @cached_property
+    def _folders(self) -> Counter[str]:
+        return self._count_folders(self._old.graph.nodes_in(State.FETCHED))
+
+    def _count_folders(self, old_nodes: Ints) -> Counter[str]:
+        """How many of these pages each folder holds now."""
+        urls = (
+            self._pair.renamed(self._old.node_urls[node])
+            if (heir := self._pair.successor[node]) == NOWHERE
+            else self._new.node_urls[heir]
+            for node in old_nodes.tolist()
+        )
+        return Counter(folder for url in urls for folder in enclosing_folders(url))
+
+    @cached_property
+    def _predecessor(self) -> Ints:
+        """By new node: the old page that it was, or NOWHERE if it is added."""
+        pair = self._pair
+        predecessor = np.where(pair.was_present, pair.new.twin, NOWHERE)
+        guessed = nodes_where(pair.successor != pair.old.twin)
+        predecessor[pair.successor[guessed]] = guessed
+        return predecessor
+
+
+def _seen_from(then: str, now: str, url: str) -> str | None:
+    """Where the relative link that leads from the page `now` to `url` led from the page `then`."""
+    if not url.startswith(f"{origin_of(now)}/"):
+        return None
+    shared = len(shared_folder([folder_of(now), url]))
+    return Base(then).join("./" + "../" * folder_of(now).count("/", shared) + url[shared:])
+
+
+def changed_faults(pair: Pair, *, anchors: bool) -> tuple[list[Problem], list[Problem]]:
+    """The faults that are mended, and those that are new."""
+    kinds = frozenset(kind for kind in Kind if kind.is_fault)
+    if not (anchors and _anchors_may_differ(pair)):
+        kinds -= {Kind.BROKEN_ANCHOR}
+    before, after = (find_problems(side.site, Choice(kinds)) for side in (pair.old, pair.new))
+    earlier = Earlier(pair, before)
+    new = [news for problem in after if (news := earlier.news_in(problem))]
+    gone = [problem for problem in before if problem not in earlier.remaining]
+    return [problem for problem in gone if _is_mended(pair, problem)], new
+
+
+def _is_mended(pair: Pair, problem: Problem) -> bool:
+    """Not if the new crawl has only failed to look, or if the link now fails in another way."""
+    new, url = pair.new.site, page_of(problem.url)
+    target = new.node_at(url if new.id_of[url] else pair.renamed(url))
+    if target != NOWHERE and new.graph.incoming[target] and not pair.new.present[target]:
+        return False
+    return not pair.undecided[problem.to_edit].any()
+
+
+def _anchors_may_differ(pair: Pair) -> bool:
+    """Judge only the pages that a change can touch, since most changes leave all anchors be.
+
+    That takes the diff of a refreshed crawl from two whole audits to a fraction of one.
+    """
+    if pair.origins or pair.moved.any():  # elsewhere, the same bytes can link to other pages
+        return True
+    old, new = pair.old, pair.new
+    before = _anchor_checksums(old, old.present & ~old.of_twins(pair.same))
+    after = _anchor_checksums(new, new.present & ~pair.same)
+    in_old = [*_suspects(old, new, before, after)]
+    in_new = [*_suspects(new, old, after, before)]
+    in_old, in_new = in_old + new.twin[in_new].tolist(), in_new + old.twin[in_old].tolist()
+    broken_before, broken_now = (
+        {
+            (problem.url, site.node_urls[source])
+            for problem in broken_anchors(site, set(nodes) - {NOWHERE})
+            for source in problem.sources.tolist()
+        }
+        for site, nodes in ((old.site, in_old), (new.site, in_new))
+    )
+    return broken_before != broken_now
 
 
 def _anchor_checksums(side: Side, edited: Mask) -> dict[int, int]:

@@ -8,8 +8,9 @@ from itertools import chain
 
 import numpy as np
 
-from linkgraph.analysis.audit.compare import Pair, Side
+from linkgraph.analysis.audit.compare import changed_faults
 from linkgraph.analysis.audit.findings import Coverage
+from linkgraph.analysis.audit.pairing import Pair, Side
 from linkgraph.analysis.audit.problems import Problem
 from linkgraph.analysis.audit.report import coverage_of, in_order
 from linkgraph.analysis.graph import NOWHERE, link_keys, nodes_where
@@ -29,6 +30,7 @@ class ChangeKind(StrEnum):
     FAULT_MENDED = "fault-mended"
     PAGE_ADDED = "page-added"
     PAGE_GONE = "page-gone"
+    PAGE_MOVED = "page-moved"
     PAGE_CHANGED = "page-changed"
     LINK_ADDED = "link-added"
     LINK_REMOVED = "link-removed"
@@ -40,7 +42,7 @@ class ChangeKind(StrEnum):
 class Change:
     kind: ChangeKind
     url: str  # of the page or fault, or of a link's source
-    target: str | None = None  # of a link
+    target: str | None = None  # of a link or a move
     before: float | None = None  # a page's rank
     after: float | None = None
     detail: str = ""
@@ -51,6 +53,7 @@ class Diff:
     changes: list[Change]
     counts: Counter[ChangeKind]  # before any limit
     undecided: int  # old pages that the new crawl has not got to, so that they may still be there
+    unasked: int  # of the pages that are gone: those whose URLs it never asked for
     old_coverage: Coverage
     coverage: Coverage
 
@@ -60,15 +63,17 @@ def diff(old: Site, new: Site, moves: int, limit: int | None) -> Diff:
     pair = Pair(old, new)
     _rank_alike(pair)
     before, after = coverage_of(old), coverage_of(new)
-    mended, faults = pair.changed_faults(anchors=not (before.without_html or after.without_html))
+    mended, faults = changed_faults(pair, anchors=not (before.without_html or after.without_html))
     mended, faults = in_order(old, mended), in_order(new, faults)
     gone, added, changed = _changed_pages(pair)
+    moved = _best(old, pair.moved)
     removed, linked = _changed_links(pair)
     counts = {
         ChangeKind.FAULT_NEW: len(faults),
         ChangeKind.FAULT_MENDED: len(mended),
         ChangeKind.PAGE_ADDED: len(added),
         ChangeKind.PAGE_GONE: len(gone),
+        ChangeKind.PAGE_MOVED: len(moved),
         ChangeKind.PAGE_CHANGED: len(changed),
         ChangeKind.LINK_ADDED: len(linked),
         ChangeKind.LINK_REMOVED: len(removed),
@@ -78,20 +83,24 @@ def diff(old: Site, new: Site, moves: int, limit: int | None) -> Diff:
         (_fault(ChangeKind.FAULT_MENDED, old, problem) for problem in mended[:limit]),
         _added(pair, added[:limit]),
         _gone(pair, gone[:limit]),
+        _moved(pair, moved[:limit]),
         _changed(pair, changed[:limit]),
         _links(ChangeKind.LINK_ADDED, new, linked, limit),
         _links(ChangeKind.LINK_REMOVED, old, removed, limit),
-        _moves(pair, moves),
+        _rank_changes(pair, moves),
     )
     undecided = pair.old.present & pair.undecided & ~pair.old.of_twins(_was_tried(new))
-    return Diff(list(changes), +Counter(counts), int(undecided.sum()), before, after)
+    unasked = int(pair.unknown[gone].sum())
+    return Diff(list(changes), +Counter(counts), int(undecided.sum()), unasked, before, after)
 
 
 def _rank_alike(pair: Pair) -> None:
     """Rank both by the new crawl's settings or, if those do not fit both, by plain PageRank."""
     old, new = pair.old.site, pair.new.site
     settings = new.settings
-    old_ids = pair.new.other_id.take(np.array(settings.from_ids, dtype=np.intp), mode="clip")
+    new_ids = np.array(settings.from_ids, dtype=np.intp)
+    twins = np.append(pair.new.twin, NOWHERE)[new.graph.node_of.take(new_ids, mode="clip")]
+    old_ids = np.append(old.graph.ids, 0)[twins]
     try:
         old.weigh_by(settings._replace(from_ids=tuple(old_ids.tolist())))
         new.weigh_by(settings)
@@ -110,7 +119,7 @@ def _was_tried(site: Site) -> Mask:
 def _changed_pages(pair: Pair) -> tuple[Ints, Ints, Ints]:
     """The old nodes that are gone, and the new ones that are added or changed, best first."""
     old, new = pair.old, pair.new
-    gone = old.present & ~old.of_twins(new.present) & ~pair.undecided
+    gone = old.present & ~old.of_twins(new.present) & ~pair.moved & ~pair.undecided
     # A file's bytes are never read, so it changes only by becoming something else.
     still_a_file = new.of_twins(old.site.graph.in_state(State.FILE))
     still_a_file &= new.site.graph.in_state(State.FILE)
@@ -129,9 +138,10 @@ def _best(site: Site, chosen: Mask) -> Ints:
 
 def _fault(kind: ChangeKind, site: Site, problem: Problem) -> Change:
     detail = f"{problem.kind}: {problem.detail}"
-    if sources := site.by_weight(problem.sources).tolist():
-        others = f" and {len(sources) - 1:,} more" if len(sources) > 1 else ""
-        detail += f"; linked from {site.node_urls[sources[0]]}{others}"
+    best = [site.node_urls[node] for node in site.by_weight(problem.sources)[:1]]
+    if total := len(problem.sources) + len(problem.referrers):
+        others = f" and {total - 1:,} more" if total > 1 else ""
+        detail += f"; linked from {(best or problem.referrers)[0]}{others}"
     return Change(kind, problem.url, detail=detail)
 
 
@@ -146,11 +156,39 @@ def _added(pair: Pair, nodes: Ints) -> Iterator[Change]:
 
 def _gone(pair: Pair, nodes: Ints) -> Iterator[Change]:
     old, new = pair.old.site, pair.new.site
-    later = _rows_by_id(new, pair.old.other_id[old.graph.ids[nodes]])
-    for node, page in zip(nodes, old.rows(nodes), strict=True):
-        after = later.get(pair.old.other_id[page.id])
-        detail = f"now: {_condition(new, after)}" if after else "the crawl no longer finds it"
-        yield Change(ChangeKind.PAGE_GONE, page.url, before=_rank(old, node), detail=detail)
+    for node in nodes.tolist():
+        fate = pair.fates.get(node)
+        detail = (
+            f"now: {fate.in_words}" if fate and fate.in_words else "the crawl no longer finds it"
+        )
+        if fate and pair.homes.takes_home(fate):
+            detail += ", the home page"
+        if (heir := pair.successor[node]) != pair.old.twin[node]:
+            detail += f"; {new.node_urls[heir]} has its title"
+        yield Change(
+            ChangeKind.PAGE_GONE, old.node_urls[node], None, _rank(old, node), None, detail
+        )
+
+
+def _moved(pair: Pair, nodes: Ints) -> Iterator[Change]:
+    old, new = pair.old.site, pair.new.site
+    twins = pair.old.twin[nodes]
+    later = new.rows(twins[twins != NOWHERE])
+    for node, twin, page in zip(nodes.tolist(), twins.tolist(), old.rows(nodes), strict=True):
+        fate = pair.fates[node]
+        remarks = [", ".join(fate.via) or "another spelling", fate.cause]
+        if twin != NOWHERE:
+            remarks.append(_retitled(page, next(later)))
+            if (other := pair.new.twin[twin]) != node:
+                remarks.insert(1, f"merged with {old.node_urls[other]}")
+        ranks = _rank(old, node), None if twin == NOWHERE else _rank(new, twin)
+        detail = "; ".join(filter(None, remarks))
+        yield Change(ChangeKind.PAGE_MOVED, page.url, fate.end, *ranks, detail)
+
+
+def _retitled(before: PageRow, page: PageRow) -> str:
+    is_same = page.title == before.title
+    return "" if is_same else f'title was "{before.title or ""}", now "{page.title or ""}"'
 
 
 def _changed(pair: Pair, nodes: Ints) -> Iterator[Change]:
@@ -159,11 +197,8 @@ def _changed(pair: Pair, nodes: Ints) -> Iterator[Change]:
     for node, twin, page, before in zip(
         nodes, twins, new.rows(nodes), old.rows(twins), strict=True
     ):
-        detail = ""
-        if page.state != before.state:
-            detail = f"now: {_condition(new, page)}"
-        elif page.title != before.title:
-            detail = f'title was "{before.title or ""}", now "{page.title or ""}"'
+        is_alike = page.state == before.state
+        detail = _retitled(before, page) if is_alike else f"now: {_condition(new, page)}"
         ranks = _rank(old, twin), _rank(new, node)
         yield Change(ChangeKind.PAGE_CHANGED, page.url, None, *ranks, detail)
 
@@ -191,7 +226,7 @@ def _links(kind: ChangeKind, site: Site, links: Longs, limit: int | None) -> Ite
         yield Change(kind, site.node_urls[source], site.node_urls[target])
 
 
-def _moves(pair: Pair, count: int) -> Iterator[Change]:
+def _rank_changes(pair: Pair, count: int) -> Iterator[Change]:
     """The biggest, up or down, among the pages that both crawls have."""
     old, new = pair.old.site, pair.new.site
     nodes = _best(new, pair.new.present & pair.was_present)
