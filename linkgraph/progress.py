@@ -17,6 +17,10 @@ class Progress:
     def note(self, message: str) -> None:
         """Tell the user something that is not a result."""
 
+    def aside(self, message: str) -> None:
+        """A note on one URL that is no warning. There may be hundreds, so --quiet drops them."""
+        self.note(message)
+
     @contextmanager
     def task(self, description: str, total: int | None = None) -> Iterator[Task]:
         """Bracket work that can take more than a moment."""

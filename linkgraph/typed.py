@@ -32,14 +32,20 @@ def whole_number(text: str, least: int = 0) -> int:
     raise UsageError(f"{text!r} is not a whole number of {least} or more. Type one such as 25.")
 
 
-def read_text(path: str | Path) -> str:
+def read_bytes(path: str | Path, size: int = -1) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            return file.read(size)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the name.") from error
+
+
+def text_of(data: bytes, path: str | Path) -> str:
     """A text file as editors and spreadsheets save it: UTF-8, or UTF-16 with a byte-order mark."""
     import webencodings
 
     try:
-        text: str = webencodings.decode(Path(path).read_bytes(), "utf-8", errors="strict")[0]
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the name.") from error
+        text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
     except UnicodeError as error:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     if "\0" in text:
@@ -47,7 +53,15 @@ def read_text(path: str | Path) -> str:
     return text
 
 
-def read_list(path: str | Path) -> list[tuple[int, str]]:
-    """The entries of a file that has one a line, each with its line number."""
-    lines = enumerate(map(clean_answer, read_text(path).splitlines()), start=1)
+def entries_in(text: str) -> list[tuple[int, str]]:
+    """The entries of a text that has one a line, each with its line number."""
+    lines = enumerate(map(clean_answer, text.splitlines()), start=1)
     return [(number, entry) for number, entry in lines if entry]
+
+
+def read_text(path: str | Path) -> str:
+    return text_of(read_bytes(path), path)
+
+
+def read_list(path: str | Path) -> list[tuple[int, str]]:
+    return entries_in(read_text(path))

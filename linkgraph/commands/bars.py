@@ -20,12 +20,17 @@ _QUIET_SECONDS = 0.4
 class TerminalProgress(Progress):
     """Notes go to standard error; tasks get a bar there if it is a terminal."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, quiet: bool = False) -> None:
+        self._quiet = quiet
         self._bar: _Bar | None = None
 
     def note(self, message: str) -> None:
         with self._bar_lifted():
             terminal.note(message)
+
+    def aside(self, message: str) -> None:
+        if not self._quiet:
+            self.note(message)
 
     def result(self, text: str) -> None:
         """Print whole lines on standard output, clear of the bar."""

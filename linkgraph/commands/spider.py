@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from linkgraph.commands.bars import TerminalProgress
-from linkgraph.commands.spider_options import entries_of, options_of, parser, read_budget
+from linkgraph.commands.spider_options import options_of, parser, read_budget
 from linkgraph.commands.terminal import (
     ask,
     counted,
@@ -21,6 +21,7 @@ from linkgraph.commands.terminal import (
 from linkgraph.crawl.entries import Entry, read_entry
 from linkgraph.crawl.options import Budget, Options
 from linkgraph.crawl.report import Ending, Report, StoredPage
+from linkgraph.crawl.url_lists import read_url_list
 from linkgraph.errors import UsageError
 
 if TYPE_CHECKING:
@@ -41,8 +42,10 @@ def main(arguments: list[str]) -> int:
 
     stop_on_signals()
     options = options_of(given)
-    entries = entries_of(given) if arguments else ask("Enter web url or enter: ", _first_answer)
-    progress = TerminalProgress()
+    progress = TerminalProgress(quiet=given.quiet)
+    named = list(map(read_entry, given.url))
+    listed = [each for name in given.urls for each in read_url_list(name, named, options, progress)]
+    entries = [*named, *listed] if arguments else ask("Enter web url or enter: ", _first_answer)
 
     def show(pages: list[StoredPage]) -> None:
         if given.quiet:
@@ -56,7 +59,7 @@ def main(arguments: list[str]) -> int:
     if not arguments:
         return _ask_for_pages(open_crawl, options)
     with open_crawl() as crawl:
-        return _status(_run(crawl, given.pages, options))
+        return _status(_run(crawl, given.pages, options, quiet=given.quiet))
 
 
 def _ask_for_pages(
@@ -89,25 +92,28 @@ def _first_answer(answer: str) -> list[Entry]:
     return []
 
 
-def _run(crawl: Crawl, budget: Budget | None, options: Options) -> Report:
+def _run(crawl: Crawl, budget: Budget | None, options: Options, *, quiet: bool = False) -> Report:
     if budget and not budget.more and crawl.fetched >= budget.pages and not options.refresh:
         note(
             f"The database already holds {counted(crawl.fetched, 'page')}, and {budget.pages} is "
             f"the total to stop at. Ask for +{budget.pages or 'N'} to fetch that many more."
         )
     report = crawl.run(budget)
-    note(_summary(report, options))
+    note(_summary(report, options, quiet))
     return report
 
 
 def _status(report: Report) -> int:
     if report.ending is Ending.INTERRUPTED:
         return _INTERRUPTED
-    got_nowhere = report.failed_starts and not (report.any_start_fetched or report.stored)
-    return 1 if got_nowhere or report.held_back else 0
+    return 1 if _got_nowhere(report) or report.held_back else 0
 
 
-def _summary(report: Report, options: Options) -> str:
+def _got_nowhere(report: Report) -> bool:
+    return bool(report.failed_starts) and not (report.any_start_fetched or report.stored)
+
+
+def _summary(report: Report, options: Options, quiet: bool) -> str:
     lines = [_pages(report), _links(report)]
     if options.refresh:
         lines.append(
@@ -115,11 +121,18 @@ def _summary(report: Report, options: Options) -> str:
             f"{report.stored:,} new, {report.gone:,} gone"
             + (f", {report.kept:,} kept as they were after a fault." if report.kept else ".")
         )
-    lines += [
-        printable(f"Could not fetch {url}: {cause}.")
-        for url, cause in list(report.failed_starts.items())[:_FAILED_STARTS_SHOWN]
-    ]
-    return "\n".join(lines + _what_is_left(report))
+    return "\n".join(lines + _failed_starts(report, quiet) + _what_is_left(report))
+
+
+def _failed_starts(report: Report, quiet: bool) -> list[str]:
+    """A quiet run only counts them, unless they are why it has failed."""
+    failed = list(report.failed_starts.items())
+    shown = 0 if quiet and not _got_nowhere(report) else _FAILED_STARTS_SHOWN
+    lines = [printable(f"Could not fetch {url}: {cause}.") for url, cause in failed[:shown]]
+    if len(failed) > shown:
+        starts = counted(len(failed), "start URL")
+        lines.append(f"{starts} led to no HTML page. spquery.py redirects --starts says why.")
+    return lines
 
 
 def _pages(report: Report) -> str:
