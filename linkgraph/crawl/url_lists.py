@@ -21,7 +21,10 @@ from linkgraph.web.urls import UrlPatterns, hostname_of, origin_of, target_of
 
 _SQLITE, _GZIP = b"SQLite format 3\0", b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_is_markup = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*<\0?(?!h\0?t\0?t)").match
+# Not `<example.com>`, as a list may have it.
+_is_markup = re.compile(
+    rb"(?i)[^!-~]*<(?:[?!]|(?:\w+:)?(?:urlset|sitemapindex|rss|feed|html)[\s>])"
+).match
 _NO_HOST = "http://no-host.invalid"  # what a sitemap's paths are read against
 _WHAT_IT_TAKES = "--urls takes a list with one on each line, a CSV file, a sitemap or a crawl."
 # The URLs that led to a page or a file. One that left the webs would make a web of another site.
@@ -59,7 +62,7 @@ class _Reader:
         if _is_crawl(path):
             return self._exported(path, [(None, url) for url in self._of_crawl(path)])
         data = _unpacked(path)
-        if _is_markup(data):
+        if _is_markup(data[:1000].replace(b"\0", b"")):
             return self._exported(path, [(None, url) for url in _of_sitemap([Path(path)], data)])
         text = text_of(data, path)
         if (table := url_column(path, text, column)) is None:

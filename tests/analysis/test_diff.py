@@ -145,11 +145,13 @@ def random_route(chance, web, path):
 
 
 def whole_view(path):
+    """The sources of each fault, the links, each page's state, and where each redirect ends."""
     with linkgraph.open_crawl(path) as crawl:
-        findings = crawl.audit(only="faults").findings
-        faults = {(finding.kind, finding.url) for finding in findings}
-        failed = {each.url for each in crawl.pages(state="error")}
-        return faults, set(crawl.links()), failed
+        faults = {(f.kind, f.url): f.sources for f in crawl.audit(only="faults").findings}
+        states = {each.url: each.state for each in crawl.pages()}
+        redirects = crawl.sql("SELECT url FROM Pages WHERE state = 'redirect'").rows
+        ends = {url: crawl.page(url).url for (url,) in list(redirects)}
+        return faults, set(crawl.links()), states, ends
 
 
 @pytest.fixture(scope="module")
@@ -183,25 +185,43 @@ def test_a_diff_equals_the_difference_of_whole_audits(tmp_path, random_crawls, m
         only_web(random_crawls / name, f"/s{seed}/", tmp_path)
         for name in ("old.sqlite", "new.sqlite")
     )
-    (old_faults, old_links, _), (faults, links, failed) = whole_view(old), whole_view(new)
+    old_faults, old_links, old_states, _ = whole_view(old)
+    faults, links, states, ends = whole_view(new)
     with linkgraph.open_crawl(new) as crawl:
         changes = crawl.diff(old).changes
-        mended = {
-            (kind, url)
-            for kind, url in old_faults - faults
-            if crawl.page(url.partition("#")[0]).url not in failed
-        }
+
+    def now(url):
+        return ends.get(url, url) if old_states.get(url) == "fetched" else url
+
+    def fault_now(kind, url):
+        address, mark, fragment = url.partition("#")
+        return kind, ends.get(address, address) + mark + fragment
+
+    known = {(fault_now(*f), now(source)) for f in old_faults for source in old_faults[f]}
+    gained = {f for f in faults for source in faults[f] if (f, source) not in known}
+    mended = {
+        fault
+        for fault in old_faults
+        if fault_now(*fault) not in faults
+        and states[fault_now(*fault)[1].partition("#")[0]] != "error"
+    }
+    links_now = {link: tuple(map(now, link)) for link in old_links}
 
     def listed(kind):
         rows = [change for change in changes if change.kind == kind]
-        if kind.startswith("link"):
+        if not kind.startswith("fault"):
             return {(row.url, row.target) for row in rows}
         return {(row.detail.partition(":")[0], row.url) for row in rows}
 
-    assert listed("fault-new") == faults - old_faults
+    assert listed("fault-new") == gained
     assert listed("fault-mended") == mended
-    assert listed("link-added") == links - old_links
-    assert listed("link-removed") == old_links - links
+    assert listed("link-added") == links - set(links_now.values())
+    assert listed("link-removed") == {
+        link for link, (a, b) in links_now.items() if a != b and (a, b) not in links
+    }
+    assert listed("page-moved") == {
+        (url, now(url)) for url in old_states if now(url) != url and states[now(url)] == "fetched"
+    }
 
 
 @pytest.mark.parametrize("failing", ["/", "/a"])

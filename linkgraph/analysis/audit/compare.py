@@ -51,17 +51,16 @@ def _of_old_urls(pair: Pair) -> Iterator[Problem]:
     """The old pages that are lost, and the notes on the redirects that only a folder told of."""
     old, new = pair.old.site, pair.new.site
     for node, fate in pair.fates.items():
-        if fate.arrival in (Arrival.FAILED, Arrival.LOOP) and not pair.undecided[node]:
-            detail = f"it was a page; now: {fate.in_words}"
-            if (heir := pair.successor[node]) != pair.old.twin[node]:
-                detail += f"; {new.node_urls[heir]} has its title"
-            end = pair.old.twin[node]
+        end, has_failed = pair.old.twin[node], fate.arrival in (Arrival.FAILED, Arrival.LOOP)
+        is_misled = end != NOWHERE and pair.successor[node] != end
+        if (has_failed or is_misled) and not pair.undecided[node]:
+            detail = f"it was a page; now: {fate.in_words}{pair.hint(node)}"
             sources = (
                 NO_NODES if end == NOWHERE or fate.hops else new.graph.reversed.links_from(end)
             )
             rank = float(old.weights[node])
             yield Problem(Kind.LOST_URL, fate.url, detail, sources, NO_NODES, rank=rank)
-        elif not new.id_of[fate.url]:
+        if not new.id_of[fate.url]:
             yield from notes_on(new, fate, pair.homes)
 
 
@@ -104,7 +103,8 @@ class Earlier:
             return None
         if not problem.kind.is_fault:
             return None if all(found) else problem
-        had_it = self._pair.successor[union(each.to_edit for each in before)]
+        old_nodes = union(each.to_edit for each in before)
+        had_it = np.append(self._pair.successor[old_nodes], self._pair.old.twin[old_nodes])
         gained = [
             node
             for node in np.setdiff1d(problem.to_edit, had_it).tolist()

@@ -155,7 +155,7 @@ def _added(pair: Pair, nodes: Ints) -> Iterator[Change]:
 
 
 def _gone(pair: Pair, nodes: Ints) -> Iterator[Change]:
-    old, new = pair.old.site, pair.new.site
+    old = pair.old.site
     for node in nodes.tolist():
         fate = pair.fates.get(node)
         detail = (
@@ -163,8 +163,7 @@ def _gone(pair: Pair, nodes: Ints) -> Iterator[Change]:
         )
         if fate and pair.homes.takes_home(fate):
             detail += ", the home page"
-        if (heir := pair.successor[node]) != pair.old.twin[node]:
-            detail += f"; {new.node_urls[heir]} has its title"
+        detail += pair.hint(node)
         yield Change(
             ChangeKind.PAGE_GONE, old.node_urls[node], None, _rank(old, node), None, detail
         )
@@ -182,7 +181,7 @@ def _moved(pair: Pair, nodes: Ints) -> Iterator[Change]:
             if (other := pair.new.twin[twin]) != node:
                 remarks.insert(1, f"merged with {old.node_urls[other]}")
         ranks = _rank(old, node), None if twin == NOWHERE else _rank(new, twin)
-        detail = "; ".join(filter(None, remarks))
+        detail = "; ".join(filter(None, remarks)) + pair.hint(node)
         yield Change(ChangeKind.PAGE_MOVED, page.url, fate.end, *ranks, detail)
 
 

@@ -116,19 +116,25 @@ class Pair:
 
     @cached_property
     def successor(self) -> Ints:
-        """By old node: its twin or, if it is gone, the added page that alone has its title now.
+        """By old node: its twin or, if it has left its URL, the new URL that alone has its title.
 
-        That is a guess at a move with no redirect, or with one that the crawl did not meet.
+        That is a guess at a move whose redirect is missing, wrong, or was not met by the crawl.
         """
         old, new = self.old, self.new
         successor = old.twin.copy()
-        gone = nodes_where(old.present & ~old.of_twins(new.present) & ~self.undecided)
-        added = nodes_where(new.present & ~self.was_present)
+        stayed = old.present & np.append(new.present, False)[self._same_url]
+        gone = nodes_where(old.present & ~stayed & ~self.undecided)
+        added = np.setdiff1d(nodes_where(new.present), self._same_url[stayed])
         if len(gone) and len(added):
             now = _by_own_title(self._new, added)
             for title, node in _by_own_title(self._old, gone).items():
                 successor[node] = now.get(title, successor[node])
         return successor
+
+    def hint(self, node: int) -> str:
+        """The end of a sentence on an old page, if its title says where it has gone."""
+        heir = self.successor[node]
+        return "" if heir == self.old.twin[node] else f"; {self._new.node_urls[heir]} has its title"
 
     # What became of the old pages
 
