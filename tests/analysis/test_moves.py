@@ -121,7 +121,11 @@ def test_redirects_and_the_notes_on_a_list_of_old_urls(scripts, serve):
 
 def test_a_home_page_that_moves_or_chooses_is_not_sent_home(scripts, serve):
     rules = {"/": redirect("/en/"), "/blog/": moved("/en/"), "/blog/a": moved("/en/a")}
-    rules |= {"/blog/page/1/": moved("/en/"), "/blog/b": moved("/en/"), "/news/": moved("/en/")}
+    rules |= {
+        "/blog/page/1/index.html": moved("/en/"),
+        "/blog/b": moved("/en/"),
+        "/news/": moved("/en/"),
+    }
     site = serve(titled(rules | {"/en/": ["a"], "/en/a": ["./"]}))
     scripts.crawl(*map(site.url, rules))
     assert audit(scripts)[0].keys() == {

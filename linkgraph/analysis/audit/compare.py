@@ -15,7 +15,7 @@ from linkgraph.analysis.audit.checks import find_problems
 from linkgraph.analysis.audit.findings import Choice, Kind
 from linkgraph.analysis.audit.moves import NO_NODES, notes_on, shared_folder
 from linkgraph.analysis.audit.pairing import Pair, Side
-from linkgraph.analysis.audit.problems import Problem, union
+from linkgraph.analysis.audit.problems import Problem
 from linkgraph.analysis.graph import NOWHERE, nodes_where
 from linkgraph.analysis.redirects import Arrival
 from linkgraph.analysis.site import Site
@@ -38,6 +38,12 @@ def since(
     news = {problem: earlier.news_in(problem) for problem in problems}
     new = [problem for problem in news.values() if problem]
     new += [problem for problem in _of_old_urls(pair) if problem.kind in choice.kinds]
+    # With no page to edit, an old URL matters as much as the page that it was.
+    ranks = {fate.url: float(baseline.weights[node]) for node, fate in pair.fates.items()}
+    new = [
+        replace(each, rank=ranks[each.url]) if each.url in ranks and not len(each.to_edit) else each
+        for each in new
+    ]
     unasked = int((pair.old.present & pair.unknown & ~pair.undecided).sum())
     if unasked and Kind.LOST_URL in choice.kinds:
         site.progress.note(
@@ -49,7 +55,7 @@ def since(
 
 def _of_old_urls(pair: Pair) -> Iterator[Problem]:
     """The old pages that are lost, and the notes on the redirects that only a folder told of."""
-    old, new = pair.old.site, pair.new.site
+    new = pair.new.site
     for node, fate in pair.fates.items():
         end, has_failed = pair.old.twin[node], fate.arrival in (Arrival.FAILED, Arrival.LOOP)
         is_misled = end != NOWHERE and pair.successor[node] != end
@@ -58,8 +64,7 @@ def _of_old_urls(pair: Pair) -> Iterator[Problem]:
             sources = (
                 NO_NODES if end == NOWHERE or fate.hops else new.graph.reversed.links_from(end)
             )
-            rank = float(old.weights[node])
-            yield Problem(Kind.LOST_URL, fate.url, detail, sources, NO_NODES, rank=rank)
+            yield Problem(Kind.LOST_URL, fate.url, detail, sources, NO_NODES)
         if not new.id_of[fate.url]:
             yield from notes_on(new, fate, pair.homes)
 
@@ -75,7 +80,6 @@ class Earlier:
                 self._at[problem.kind, name].append(problem)
         self._repeats = Counter((each.kind, each.repeat) for each in problems if each.repeat)
         self._pages_of = cache(lambda problem: frozenset(problem.to_edit.tolist()))
-        self._folders_of = cache(lambda problem: self._count_folders(problem.to_edit))
         self.remaining: set[Problem] = set()  # those that `news_in` has met again
 
     def _names_now(self, url: str) -> Iterator[str]:
@@ -97,19 +101,18 @@ class Earlier:
         and for the added pages that have it from their template.
         """
         found = [self._at.get((problem.kind, url), []) for url in problem.urls]
-        before = [each for group in found for each in group]
+        pair, before = self._pair, {each for group in found for each in group}
         self.remaining.update(before)
         if self._is_added_repeat(problem):
             return None
         if not problem.kind.is_fault:
             return None if all(found) else problem
-        old_nodes = union(each.to_edit for each in before)
-        had_it = np.append(self._pair.successor[old_nodes], self._pair.old.twin[old_nodes])
-        gained = [
-            node
-            for node in np.setdiff1d(problem.to_edit, had_it).tolist()
-            if not (self._brought_along(node, problem) or self._is_from_template(node, before))
-        ]
+        old_nodes = list({node for each in before for node in each.to_edit.tolist()})
+        had_it = {*pair.successor[old_nodes].tolist(), *pair.old.twin[old_nodes].tolist()}
+        gained = [node for node in problem.to_edit.tolist() if node not in had_it]
+        gained = [node for node in gained if not self._brought_along(node, problem)]
+        if gained and len(old_nodes) >= SITE_WIDE:
+            gained = self._less_from_template(gained, old_nodes)
         if not all(found) and len(gained) == len(problem.to_edit):
             return problem
         referrers = self._gained_referrers(problem, before)
@@ -125,7 +128,7 @@ class Earlier:
             repeat=None,
         )
 
-    def _gained_referrers(self, problem: Problem, before: list[Problem]) -> tuple[str, ...]:
+    def _gained_referrers(self, problem: Problem, before: set[Problem]) -> tuple[str, ...]:
         """Builds put a hash in a style sheet's name, so one in place of another is no news."""
         urls = {url for each in before for url in each.referrers}
         if len(problem.referrers) <= len(urls):
@@ -152,28 +155,31 @@ class Earlier:
         pages = problem.to_edit if node == NOWHERE else [node]
         return not (problem.kind.is_fault and (self._predecessor[pages] != NOWHERE).any())
 
-    def _is_from_template(self, node: int, before: list[Problem]) -> bool:
-        """Whether this is an added page, and the fault was common in a folder that holds it."""
-        if self._predecessor[node] != NOWHERE:
-            return False
-        return any(
-            len(problem.to_edit) >= SITE_WIDE
-            and 0 < self._folders[folder] <= _TEMPLATE_RARITY * self._folders_of(problem)[folder]
-            for problem in before
-            for folder in enclosing_folders(self._new.node_urls[node])
-        )
+    def _less_from_template(self, nodes: list[int], had_it: list[int]) -> list[int]:
+        """All but the added pages in a folder where the fault was common."""
+        common = {
+            folder
+            for folder, count in self._count_folders(had_it).items()
+            if count * _TEMPLATE_RARITY >= self._folders[folder]
+        }
+        return [
+            node
+            for node in nodes
+            if self._predecessor[node] != NOWHERE
+            or common.isdisjoint(enclosing_folders(self._new.node_urls[node]))
+        ]
 
     @cached_property
     def _folders(self) -> Counter[str]:
-        return self._count_folders(self._old.graph.nodes_in(State.FETCHED))
+        return self._count_folders(self._old.graph.nodes_in(State.FETCHED).tolist())
 
-    def _count_folders(self, old_nodes: Ints) -> Counter[str]:
+    def _count_folders(self, old_nodes: list[int]) -> Counter[str]:
         """How many of these pages each folder holds now."""
         urls = (
             self._pair.renamed(self._old.node_urls[node])
             if (heir := self._pair.successor[node]) == NOWHERE
             else self._new.node_urls[heir]
-            for node in old_nodes.tolist()
+            for node in old_nodes
         )
         return Counter(folder for url in urls for folder in enclosing_folders(url))
 

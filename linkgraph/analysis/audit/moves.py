@@ -25,7 +25,7 @@ KINDS = {
 NO_NODES: Ints = np.empty(0, dtype=np.int32)
 _TEMPORARY = frozenset({"302", "303", "307"})
 # Other names for a folder's own page. Blog engines redirect a list's first page there.
-_FRONT_PAGE = re.compile(r"/(?:(?:index|default|home)(?:\.\w+)?|page/1)/?$", re.IGNORECASE)
+_FRONT_PAGE = re.compile(r"(?i)(?:/page/1)?(?:/(?:index|default|home)(?:\.\w+)?)?/?$")
 
 
 class Homes:
@@ -51,8 +51,8 @@ class Homes:
 
     def is_home(self, url: str) -> bool:
         """Whether it is one, or was before the move."""
-        folder = _FRONT_PAGE.sub("", url).removesuffix("/") + "/"
-        return folder in self._folders or folder in self._former or folder.count("/") == 3
+        folder = _FRONT_PAGE.sub("/", url, count=1)
+        return folder in self._folders or folder in self._former or folder == f"{origin_of(url)}/"
 
     def takes_home(self, redirect: Redirect) -> bool:
         """Whether this sends a deep page to a home page."""
