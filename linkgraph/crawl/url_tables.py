@@ -109,19 +109,30 @@ def _sample(path: str, text: str, delimiter: str) -> _Table | None:
     if not (filled := [row for row in rows if row.addresses]):
         return None
     # Titles may stand above the heading, even one that names the site. Totals may stand below it.
-    top = rows[: rows.index(filled[: _TITLES_WITH_URLS + 1][-1])]
-    headings = [row for row in top if not (row.addresses or "://" in "".join(row.cells))]
-    named = (row for row in headings if any(_tier(cell) < len(_HEADINGS) for cell in row.cells))
-    above = [row for row in headings if row.line < filled[0].line]
-    heading = next(named, None) if above or len(filled[0].cells) > 1 else None
-    heading = heading or max(reversed(above), key=_filled_cells, default=None)
-    return _Table(
-        delimiter, heading, [row for row in filled if row.line > (heading or _NO_ROW).line]
-    )
+    first, sure = filled[0], filled[: _TITLES_WITH_URLS + 1][-1]
+    headings = [
+        row
+        for row in rows[: rows.index(sure)]
+        if not (row.addresses or re.search("[:/]/", "".join(row.cells)))  # nor a mistyped URL
+        and (row.line < first.line or (len(first.cells) > 1 and _has_known_name(row)))
+    ]
+
+    def likelihood(row: _Row) -> tuple[int, ...]:
+        is_as_wide = len(row.cells) == len(sure.cells)
+        return (
+            is_as_wide,
+            sum(map(bool, row.cells)) > 1,
+            _has_known_name(row),
+            -abs(row.line - first.line),
+        )
+
+    heading = max(headings, key=likelihood, default=None)
+    below = [row for row in filled if row.line > (heading or _NO_ROW).line]
+    return _Table(delimiter, heading, below)
 
 
-def _filled_cells(row: _Row) -> int:
-    return sum(map(bool, row.cells))
+def _has_known_name(row: _Row) -> bool:
+    return any(_tier(cell) < len(_HEADINGS) for cell in row.cells)
 
 
 def _tier(heading: str) -> int:

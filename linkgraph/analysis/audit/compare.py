@@ -160,7 +160,7 @@ class Earlier:
         common = {
             folder
             for folder, count in self._count_folders(had_it).items()
-            if count * _TEMPLATE_RARITY >= self._folders[folder]
+            if count >= max(SITE_WIDE, self._folders[folder] / _TEMPLATE_RARITY)
         }
         return [
             node
