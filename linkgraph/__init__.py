@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     )
     from linkgraph.analysis.audit.findings import Audit as Audit, Coverage as Coverage
     from linkgraph.analysis.audit.findings import Finding as Finding, Kind as Kind
+    from linkgraph.analysis.audit.findings import Place as Place
     from linkgraph.analysis.neighbours import Neighbour as Neighbour, Neighbourhood as Neighbourhood
     from linkgraph.analysis.neighbours import RejectedLink as RejectedLink, Step as Step
     from linkgraph.analysis.rank import Iteration as Iteration
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from linkgraph.analysis.selection import Selected as Selected
     from linkgraph.analysis.site import Page as Page
     from linkgraph.analysis.stats import Count as Count
+    from linkgraph.api.auditing import audit as audit
     from linkgraph.api.crawling import crawl as _crawl
     from linkgraph.api.stored import Link as Link, SqlResult as SqlResult
     from linkgraph.api.stored import StoredCrawl as StoredCrawl, open_crawl as open_crawl
@@ -48,7 +50,7 @@ _NAMES = {
     "analysis.advice.suggest": "Suggestion",
     "analysis.advice.whatif": "Effect Forecast",
     "analysis.audit.diff": "Change ChangeKind Diff",
-    "analysis.audit.findings": "Audit Coverage Finding Kind",
+    "analysis.audit.findings": "Audit Coverage Finding Kind Place",
     "analysis.neighbours": "Neighbour Neighbourhood RejectedLink Step",
     "analysis.rank": "Iteration",
     "analysis.ranking": "Dump DumpRow Hits Ranking Score",
@@ -57,6 +59,7 @@ _NAMES = {
     "analysis.selection": "Selected",
     "analysis.site": "Page",
     "analysis.stats": "Count",
+    "api.auditing": "audit",
     "api.crawling": "spider",
     "api.stored": "Link SqlResult StoredCrawl open_crawl",
     "crawl.report": "Report",

@@ -9,10 +9,18 @@ import sqlite3
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
 
-from linkgraph.api import DEFAULT_MAX_DEPTH, DEFAULT_MOVES, DEFAULT_NODES, Location
+from linkgraph.api import (
+    DEFAULT_MAX_AGE,
+    DEFAULT_MAX_DEPTH,
+    DEFAULT_MOVES,
+    DEFAULT_NODES,
+    Client,
+    Location,
+)
 from linkgraph.errors import LinkgraphError, UsageError
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store import ranks
@@ -27,6 +35,7 @@ if TYPE_CHECKING:
     from linkgraph.analysis.graph import Graph
     from linkgraph.analysis.site import Page, Site
     from linkgraph.store.arrays import Ints
+    from linkgraph.store.checks import Check
 
     PageName = Page | int | str
 
@@ -51,7 +60,7 @@ class StoredCrawl:
     def __init__(
         self, path: Location = DEFAULT_PATH, progress: Progress = SILENT, *, read_only: bool = False
     ) -> None:
-        self._file, self._progress = Path(path), progress
+        self._file, self._progress, self._read_only = Path(path), progress, read_only
         stack = ExitStack()
         self.db = stack.enter_context(open_database(path, progress, read_only=read_only))
         self._close = weakref.finalize(self, stack.close)  # a notebook seldom closes anything
@@ -312,17 +321,23 @@ class StoredCrawl:
         max_depth: int = DEFAULT_MAX_DEPTH,
         baseline: Location | None = None,
         external: bool = False,
+        max_age: float = DEFAULT_MAX_AGE,
+        user_agent: str | None = None,
+        timeout: float | None = None,
+        ca_file: str | None = None,
         limit: int | None = None,
+        places: int | None = None,
     ) -> linkgraph.Audit:
         """List what is wrong. Only `external` makes requests."""
         from linkgraph.analysis.audit.findings import choose
         from linkgraph.analysis.audit.report import audit
 
-        _check_counts(0, max_depth=max_depth, limit=limit)
-        choice = choose(_listed(only), _listed(ignore), max_depth, limit)
+        _check_counts(0, max_depth=max_depth, max_age=max_age, limit=limit, places=places)
+        choice = choose(_listed(only), _listed(ignore), max_depth, limit, places)
+        check = partial(self._check_offsite, Client(user_agent, timeout, ca_file, max_age))
         with self._site() as site, ExitStack() as stack:
             old = None if baseline is None else stack.enter_context(self._earlier(baseline, site))
-            return audit(site, choice, old, self._check_offsite if external else None)
+            return audit(site, choice, old, check if external else None)
 
     def diff(
         self, old: Location, *, moves: int = DEFAULT_MOVES, limit: int | None = None
@@ -398,6 +413,15 @@ class StoredCrawl:
     @contextmanager
     def _earlier(self, path: Location, site: Site) -> Iterator[Site]:
         """A crawl to compare this one with. Its file is never changed."""
+        if Path(path).is_dir():
+            from linkgraph.api.auditing import baseline_from
+
+            with (
+                baseline_from(Path(path), self.db, self._progress) as crawled,
+                self._earlier(crawled, site) as earlier,
+            ):
+                yield earlier
+            return
         if not Path(path).is_file():
             raise LinkgraphError(f"There is no file {path}. Name a copy of an earlier crawl.")
         if self._file.exists() and Path(path).samefile(self._file):
@@ -415,10 +439,10 @@ class StoredCrawl:
         with self._saving_facts():
             update_index(self.db, self._progress)
 
-    def _check_offsite(self, urls: list[str]) -> dict[str, tuple[State, int | None, str | None]]:
+    def _check_offsite(self, client: Client, urls: dict[str, bool]) -> dict[str, Check]:
         from linkgraph.api.crawling import check_offsite
 
-        return check_offsite(self.db, self._progress, urls)
+        return check_offsite(self.db, self._progress, client, not self._read_only, urls)
 
     def _lazily(self, items: Iterator[T]) -> Generator[T]:
         """No transaction stays open, so the caller may rank or crawl between two items."""
@@ -448,7 +472,7 @@ def _listed(items: object) -> list[Any]:
     return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
-def _check_counts(least: int, **counts: int | None) -> None:
+def _check_counts(least: int, **counts: float | None) -> None:
     for name, count in counts.items():
         if count is not None and count < least:
             raise UsageError(f"{name} must be {least} or more, not {count}.")

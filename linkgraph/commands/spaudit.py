@@ -125,11 +125,11 @@ def main(arguments: list[str]) -> int:
 
 
 def _crawl(options: argparse.Namespace) -> AbstractContextManager[StoredCrawl]:
-    progress = TerminalProgress()
-    if entries := entries_of(options):
+    progress, for_crawl = TerminalProgress(quiet=options.quiet), options_of(options)
+    if entries := entries_of(options, for_crawl, progress):
         from linkgraph.api.auditing import freshly_crawled
 
-        return freshly_crawled(entries, options.db, options_of(options), options.pages, progress)
+        return freshly_crawled(entries, options.db, for_crawl, options.pages, progress)
     crawl_options = argparse.ArgumentParser()
     add_crawl_options(crawl_options, "")
     for name in vars(crawl_options.parse_args([])).keys() - {"url", "quiet", *_FOR_OFF_SITE}:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from linkgraph.commands.bars import TerminalProgress
-from linkgraph.commands.spider_options import options_of, parser, read_budget
+from linkgraph.commands.spider_options import entries_of, options_of, parser, read_budget
 from linkgraph.commands.terminal import (
     ask,
     counted,
@@ -21,7 +21,6 @@ from linkgraph.commands.terminal import (
 from linkgraph.crawl.entries import Entry, read_entry
 from linkgraph.crawl.options import Budget, Options
 from linkgraph.crawl.report import Ending, Report, StoredPage
-from linkgraph.crawl.url_lists import read_url_list
 from linkgraph.errors import UsageError
 
 if TYPE_CHECKING:
@@ -43,9 +42,9 @@ def main(arguments: list[str]) -> int:
     stop_on_signals()
     options = options_of(given)
     progress = TerminalProgress(quiet=given.quiet)
-    named = list(map(read_entry, given.url))
-    listed = [each for name in given.urls for each in read_url_list(name, named, options, progress)]
-    entries = [*named, *listed] if arguments else ask("Enter web url or enter: ", _first_answer)
+    entries = entries_of(given, options, progress)
+    if not arguments:
+        entries = ask("Enter web url or enter: ", _first_answer)
 
     def show(pages: list[StoredPage]) -> None:
         if given.quiet:
@@ -115,6 +114,8 @@ def _got_nowhere(report: Report) -> bool:
 
 def _summary(report: Report, options: Options, quiet: bool) -> str:
     lines = [_pages(report), _links(report)]
+    if report.assets:
+        lines.append(f"Assets: {report.assets:,} checked, {report.assets_failed:,} failed.")
     if options.refresh:
         lines.append(
             f"Refresh: {report.changed:,} changed, {report.unchanged:,} unchanged, "
@@ -155,10 +156,9 @@ def _links(report: Report) -> str:
 def _what_is_left(report: Report) -> list[str]:
     lines = []
     if report.ending is not Ending.FINISHED:
-        queued = counted(report.queued, "page")
-        lines.append(
-            f"{_ENDINGS[report.ending]}, with {queued} still queued. Run it again to go on."
-        )
+        left = f"{counted(report.queued, 'page')} still queued"
+        left = left if report.queued or report.stale else "assets still to check"
+        lines.append(f"{_ENDINGS[report.ending]}, with {left}. Run it again to go on.")
     if report.hosts_given_up:
         hosts = counted(len(report.hosts_given_up), "host")
         lines.append(f"The crawl is unfinished: {hosts} had to be left. Run the same again later.")

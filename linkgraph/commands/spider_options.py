@@ -11,6 +11,7 @@ from linkgraph.crawl.entries import Entry, read_entry
 from linkgraph.crawl.options import DEFAULT_DELAY, Budget, Options, Order, Reach, Remembered
 from linkgraph.crawl.url_lists import read_url_list
 from linkgraph.errors import UsageError
+from linkgraph.progress import Progress
 from linkgraph.typed import read_list, unquoted, whole_number
 
 _MOST_PER_HOST = 1000
@@ -39,8 +40,10 @@ def add_crawl_options(parser: argparse.ArgumentParser, without_url: str) -> None
     parser.set_defaults(**{name: value for name, value in defaults.items() if value != ()})
 
 
-def entries_of(given: argparse.Namespace) -> list[Entry]:
-    return [*map(read_entry, given.url), *chain.from_iterable(map(read_url_list, given.urls))]
+def entries_of(given: argparse.Namespace, options: Options, progress: Progress) -> list[Entry]:
+    named = list(map(read_entry, given.url))
+    lists = (read_url_list(name, named, options, progress) for name in given.urls)
+    return [*named, *chain.from_iterable(lists)]
 
 
 def options_of(given: argparse.Namespace) -> Options:
@@ -69,7 +72,7 @@ class _Group:
 def _what_to_crawl(parser: argparse.ArgumentParser, without_url: str) -> None:
     group = _Group(parser, "where to start")
     group.add("url", nargs="*", metavar="URL or FOLDER", help=without_url)
-    group.many("--urls FILE", str, "a file of start URLs, one a line")
+    group.many("--urls FILE", str, "start URLs: a list, a CSV file, a sitemap or an earlier crawl")
     group.one("--base-url URL", str, "the address that a folder's pages will have")
     group.flag("--sitemap", "also queue the URLs in the site's sitemaps")
 
@@ -121,7 +124,7 @@ def _how_to_crawl(parser: argparse.ArgumentParser) -> None:
     group.flag("--insecure", "do not verify TLS certificates")
 
     group = _Group(parser, "running")
-    group.flag("--quiet", "print no line for each page")
+    group.flag("--quiet", "print only warnings and the summary")
     group.one("--processes N", count(1), "the most worker processes (default: one a core, up to 8)")
     group.one("--cluster ADDRESS", str, "visit pages on the Dask cluster with this scheduler")
 

@@ -15,7 +15,7 @@ from linkgraph.crawl.frontier import Aim, Frontier, Job
 from linkgraph.crawl.options import Options, Rules
 from linkgraph.crawl.prepare import Plan
 from linkgraph.crawl.record import state_of
-from linkgraph.crawl.report import Ending
+from linkgraph.crawl.report import Ending, Report
 from linkgraph.crawl.scheduler import Scheduler
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store import checks
@@ -57,15 +57,15 @@ class SiteChecks:
         answer = Check(url, Role.SITEMAP, State.FILE, 200, None, None, time.time(), listed)
         checks.write_checks(self._db, [answer] if listed else [])
 
-    def run(self, deadline: float, ending: Ending) -> Ending:
+    def run(self, deadline: float, ending: Ending, report: Report) -> Ending:
         """Is told how the pages have ended, and returns how the run has."""
         try:
-            is_complete = self._check_all(deadline, is_finished=ending is Ending.FINISHED)
+            is_complete = self._check_all(deadline, report, is_finished=ending is Ending.FINISHED)
         except KeyboardInterrupt:
             return Ending.INTERRUPTED
         return ending if is_complete or time.monotonic() < deadline else Ending.TIME_LIMIT
 
-    def _check_all(self, deadline: float, *, is_finished: bool) -> bool:
+    def _check_all(self, deadline: float, report: Report, *, is_finished: bool) -> bool:
         self._forget()
         origins = list(checks.fetched_origins(self._db))
         served = [web for web in web_urls(self._db) if not self._plan.access.folder_of(web)]
@@ -85,6 +85,9 @@ class SiteChecks:
                     checks.write_checks(self._db, answers)
                 for answer in answers:
                     stored[answer.role][answer.url] = answer
+                states = [each.state for each in answers if each.role is Role.ASSET]
+                report.assets += len(states)
+                report.assets_failed += states.count(State.ERROR)
             sheets = (stored[role].get(url) for role, url in wanted if role is Role.ASSET)
             loaded = [url for sheet in sheets if sheet for url in sheet.found or ()]
             if not (wanted := self._own(Role.ASSET, loaded)):

@@ -49,6 +49,8 @@ class Report:
     unchanged: int = 0
     gone: int = 0
     kept: int = 0  # stored pages whose revisit failed
+    assets: int = 0  # checked
+    assets_failed: int = 0
     links_seen: int = 0
     links_distinct: int = 0
     links_rejected: Counter[str] = field(default_factory=Counter)

@@ -48,7 +48,7 @@ class Sitemaps:
             self._progress.note(f"No sitemap at {job.url}: {visit.error or 'too many redirects'}.")
             return [], self._jobs(fallbacks[:1], 1, fallbacks[1:])
         elif not inner:
-            self._progress.note(f"The sitemap {job.url} lists {len(pages):,} URLs.")
+            self._progress.aside(f"The sitemap {job.url} lists {len(pages):,} URLs.")
         elif level >= limits.SITEMAP_NESTING:
             self._progress.note(f"The sitemap index {job.url} is past the limit of {level} levels.")
             inner = []

@@ -169,7 +169,7 @@ def test_redirect_notes(scripts, crawled):
             "/a": ["/"],
         }
     )
-    findings, _ = audit(scripts, status=0)
+    findings, _ = audit(scripts, "--ignore", "temporary-redirect", status=0)
     assert {f["url"]: (f["kind"], f["sources"], f["anchor_text"]) for f in findings} == {
         "/once": ("link-to-redirect", ["/"], ["link"]),
         "/out": ("link-to-redirect", ["/"], ["link"]),

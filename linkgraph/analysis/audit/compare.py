@@ -10,12 +10,13 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from linkgraph.analysis.audit.anchors import broken_anchors, landing_of
+from linkgraph.analysis.audit.anchors import broken_anchors, landing_of, redirect_fragments
 from linkgraph.analysis.audit.checks import find_problems
 from linkgraph.analysis.audit.findings import Choice, Kind
-from linkgraph.analysis.audit.moves import NO_NODES, notes_on, shared_folder
+from linkgraph.analysis.audit.links import references
+from linkgraph.analysis.audit.moves import notes_on, shared_folder
 from linkgraph.analysis.audit.pairing import Pair, Side
-from linkgraph.analysis.audit.problems import Problem
+from linkgraph.analysis.audit.problems import NO_NODES, Problem
 from linkgraph.analysis.graph import NOWHERE, nodes_where
 from linkgraph.analysis.redirects import Arrival
 from linkgraph.analysis.site import Site
@@ -219,7 +220,8 @@ def _is_mended(pair: Pair, problem: Problem) -> bool:
     target = new.node_at(url if new.id_of[url] else pair.renamed(url))
     if target != NOWHERE and new.graph.incoming[target] and not pair.new.present[target]:
         return False
-    return not pair.undecided[problem.to_edit].any()
+    is_unchecked = pair.renamed(url) in references(new).unchecked
+    return not (is_unchecked or pair.undecided[problem.to_edit].any())
 
 
 def _anchors_may_differ(pair: Pair) -> bool:
@@ -228,6 +230,8 @@ def _anchors_may_differ(pair: Pair) -> bool:
     That takes the diff of a refreshed crawl from two whole audits to a fraction of one.
     """
     if pair.origins or pair.moved.any():  # elsewhere, the same bytes can link to other pages
+        return True
+    if redirect_fragments(pair.old.site) or redirect_fragments(pair.new.site):
         return True
     old, new = pair.old, pair.new
     before = _anchor_checksums(old, old.present & ~old.of_twins(pair.same))

@@ -165,7 +165,7 @@ class References:
     offsite: list[Reference] = field(default_factory=list)
     # Among the problems, but beyond a folder, so that only the live site can confirm them.
     unconfirmed: list[Reference] = field(default_factory=list)
-    unchecked: int = 0
+    unchecked: set[str] = field(default_factory=set)
     passing: int = 0  # errors that another try might not meet
 
 
@@ -190,16 +190,14 @@ def references(site: Site) -> References:
             kind = _failure(check)[0] if check else Kind.BROKEN_LINK
             found.problems.append(each.problem(kind, f"{cause}it lacks the site's prefix", meant))
             found.unconfirmed += [each] * (check is None)
-        elif check is None or check.state is State.BLOCKED:
-            if check is None and not own.holds(each):
-                found.offsite.append(each)
+        elif check is None or check.state in (State.BLOCKED, State.REDIRECT):
+            if own.holds((check and check.landing) or each.url, each.role):
+                found.unchecked.add(each.url)
             else:
-                found.unchecked += 1
+                found.offsite.append(each)
         elif check.state is State.ERROR:
             found.passing += may_pass(check)
             found.problems.append(each.problem(*_failure(check)))
-        elif check.state is State.REDIRECT:  # out of the site
-            found.offsite.append(each)
         elif check.state is State.FETCHED and _names_no_page(each.url):
             found.problems.append(each.problem(Kind.BROKEN_LINK, "it answers with an HTML page"))
     return found
@@ -252,11 +250,10 @@ class _OwnSite:
     def is_on_disk(self, url: str) -> bool:
         return not self._folders.isdisjoint(enclosing_folders(url))
 
-    def holds(self, reference: Reference) -> bool:
+    def holds(self, url: str, role: Role) -> bool:
         """An asset anywhere on the site's hosts, and a link inside its webs."""
-        if reference.role is Role.ASSET and site_of(reference.url) in self._served:
-            return True
-        return not self._webs.isdisjoint(enclosing_folders(reference.url))
+        is_served = role is Role.ASSET and site_of(url) in self._served
+        return is_served or not self._webs.isdisjoint(enclosing_folders(url))
 
     def meant_by(self, reference: Reference) -> str | None:
         """The same URL with the site's prefix, if there is something there."""

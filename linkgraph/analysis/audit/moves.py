@@ -5,10 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from os.path import commonprefix
 
-import numpy as np
-
 from linkgraph.analysis.audit.findings import Kind
-from linkgraph.analysis.audit.problems import Problem
+from linkgraph.analysis.audit.problems import NO_NODES, Problem
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.redirects import Arrival, Redirect, Tracer
 from linkgraph.analysis.site import Site
@@ -22,7 +20,6 @@ KINDS = {
     Kind.TEMPORARY_REDIRECT,
     Kind.REDIRECT_TO_HOME,
 }
-NO_NODES: Ints = np.empty(0, dtype=np.int32)
 _TEMPORARY = frozenset({"302", "303", "307"})
 # Other names for a folder's own page. Blog engines redirect a list's first page there.
 _FRONT_PAGE = re.compile(r"(?i)(?:/page/1)?(?:/(?:index|default|home)(?:\.\w+)?)?/?$")

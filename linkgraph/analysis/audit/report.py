@@ -87,7 +87,7 @@ def coverage_of(site: Site) -> Coverage:
         left_out=left_out,
         offsite=len({each.url for each in others.offsite}),
         traps=count_traps(site.db),
-        unchecked=others.unchecked,
+        unchecked=len(others.unchecked),
         shells=len(survey(site).shells),
         catch_alls=tuple(soft_not_found(site).catch_alls),
         is_blind=_is_blind(site),
