@@ -16,7 +16,7 @@ def main(urls: list[str]) -> None:
     for left_over in FOLDER.glob("spider.sqlite*"):
         left_over.unlink()
     if urls:
-        run("spider.py", *urls, "--pages", "100")
+        run("spider.py", *urls, "--pages", "100", "--no-assets")
     else:
         with serving() as url:
             run("spider.py", url, "--sitemap")
