@@ -66,6 +66,14 @@ def test_a_shell_or_a_catch_all_condemns_nothing_and_is_said(scripts, crawled, a
     assert "answers a made-up path as it would a real one" in done.stderr
 
 
+def test_the_home_page_in_place_of_a_missing_one_brings_no_faults_along(scripts, crawled):
+    home = page("a/#top-of-a", "gone/", title="Home", body="<img src=logo.png>")
+    crawled({"/": home, "/a/": page("../", body="<p id=top-of-a>"), "/logo.png": "", "*": home})
+    findings, done = audit(scripts, status=0)
+    assert findings == []
+    assert "made-up path" in done.stderr
+
+
 def test_pages_that_differ_from_the_probe_only_in_a_number_are_real(scripts, crawled):
     def month(handler):
         year = handler.path[1:] if handler.path[1:].isdigit() else 2030

@@ -37,7 +37,7 @@ def broken_anchors(site: Site, sources: Iterable[int] | None = None) -> Iterator
     for page_id, fragment in redirect_fragments(site).items():
         if linking := chosen.intersection(site.sources_of_redirects.get(page_id, ())):
             asked[int(site.graph.node_of[page_id])][fragment] += linking
-    targets = asked.keys() - {NOWHERE} - soft_not_found(site).nodes
+    targets = asked.keys() - {NOWHERE} - soft_not_found(site).stand_ins
     for target, outline in site.outlines(sorted(targets)):
         names = set(outline.ids)
         for fragment, nodes in asked[target].items() if not outline.is_shell else ():

@@ -37,9 +37,9 @@ def find_problems(site: Site, choice: Choice) -> list[Problem]:
 
 
 def of_real_pages(site: Site, problems: Iterable[Problem]) -> Iterator[Problem]:
-    """A not-found page has the site's navigation, but at a URL where nothing can be edited."""
+    """What answers for a missing page has the site's links, at a URL with nothing to edit."""
     is_real = np.full(len(site.graph), True)
-    is_real[list(soft := soft_not_found(site).nodes)] = False
+    is_real[list(soft := soft_not_found(site).stand_ins)] = False
     for problem in problems:
         if soft and not is_real[problem.to_edit].all():
             sources, to_edit = (each[is_real[each]] for each in (problem.sources, problem.to_edit))

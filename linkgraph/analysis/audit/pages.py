@@ -115,7 +115,7 @@ def _same_path(one: str, other: str) -> bool:
 def _competing(site: Site, joined_ids: str, copies: set[int]) -> list[int]:
     """Of these pages, best first, those that do not step aside for another."""
     nodes: list[int] = site.graph.nodes_of(list(map(int, joined_ids.split(",")))).tolist()
-    aside = (survey(site).noindex, soft_not_found(site).nodes, copies)
+    aside = (survey(site).noindex, soft_not_found(site).stand_ins, copies)
     kept = [n for n in nodes if not (any(n in each for each in aside) or _defers(site, n))]
     return list(site.by_weight(np.array(kept, dtype=np.int32)).tolist())
 

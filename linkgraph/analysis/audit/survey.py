@@ -1,5 +1,6 @@
 """What several checks need to know about a site beyond its graph. Each part is worked out once."""
 
+import json
 from array import array
 from collections import defaultdict
 from collections.abc import Callable
@@ -86,6 +87,8 @@ def answers(site: Site) -> dict[Role, dict[str, Check]]:
 @dataclass
 class SoftNotFound:
     nodes: set[int] = field(default_factory=set)  # they answer 200 with a not-found page
+    # Those, and the others that look like the probe. What they show belongs to another URL.
+    stand_ins: set[int] = field(default_factory=set)
     # The origins that answer any path with a page or a redirect which a real page could give too.
     catch_alls: list[str] = field(default_factory=list)
 
@@ -94,31 +97,33 @@ class SoftNotFound:
 def soft_not_found(site: Site) -> SoftNotFound:
     found = SoftNotFound()
     for probe in answers(site)[Role.PROBE].values():
+        nodes: list[int] | None = []
         if probe.state is State.FETCHED:
-            nodes = _like_the_probe(site, Look(*probe.found))
+            look, home = Look(*probe.found), _home_of(site, probe.url)
+            nodes = _like_the_probe(site, look)
+            found.stand_ins.update(set(nodes) - {home})
+            if look.may_be_shell or (home in nodes and not look.says_not_found):
+                nodes = None
         elif probe.state is State.REDIRECT and probe.landing and PROBE not in _path(probe.landing):
             nodes = _where_it_lands(site, probe.landing)
-        else:
-            continue
         found.nodes.update(nodes or ())
         found.catch_alls += [origin_of(probe.url)] * (nodes is None)
+    found.stand_ins |= found.nodes
     return found
 
 
-def _like_the_probe(site: Site, probe: Look) -> list[int] | None:
-    """None if real pages may look like that too."""
-    if probe.may_be_shell:
-        return None
-    # A title that quotes the path has other words, at its start or its end.
+def _like_the_probe(site: Site, probe: Look) -> list[int]:
+    """Only pages with its title are read, and only one of those that have the same bytes."""
+    # In a title that quotes the path, the words before or after that stay.
     before, quote, after = probe.title.partition(PROBE)
     lasting = max(before.rpartition(" ")[0], after.partition(" ")[2], key=len)
-    query = """SELECT id FROM Pages WHERE url >= ?1 || '/' AND url < ?1 || '0'
-               AND state = 'fetched' AND instr(coalesce(title, ''), ?2)"""
-    rows = site.db.execute(query, (origin_of(probe.url), lasting if quote else probe.title))
-    compared = map_pages(site.db, [page_id for (page_id,) in rows], partial(_is_like, probe))
-    nodes: list[int] = site.graph.nodes_of([id_ for id_, is_like in compared if is_like]).tolist()
-    is_home_page = _home_of(site, probe.url) in nodes and not probe.says_not_found
-    return None if is_home_page else nodes
+    query = """SELECT min(id), json_group_array(id) FROM Pages JOIN Html ON page_id = id
+               WHERE url >= ?1 || '/' AND url < ?1 || '0' AND instr(coalesce(title, ''), ?2)
+               GROUP BY digest"""
+    same = dict(site.db.execute(query, (origin_of(probe.url), lasting if quote else probe.title)))
+    compared = map_pages(site.db, list(same), partial(_is_like, probe))
+    page_ids = [each for id_, is_like in compared if is_like for each in json.loads(same[id_])]
+    return list(site.graph.nodes_of(page_ids).tolist())
 
 
 def _where_it_lands(site: Site, url: str) -> list[int] | None:

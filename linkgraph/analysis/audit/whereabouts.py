@@ -83,7 +83,7 @@ class Whereabouts:
 
     @cached_property
     def _pages(self) -> Targets:
-        graph, soft = self._site.graph, soft_not_found(self._site).nodes
+        graph, soft = self._site.graph, soft_not_found(self._site).stand_ins
         present = {*graph.nodes_in(State.FETCHED).tolist(), *graph.nodes_in(State.FILE).tolist()}
         return Targets(self._site.node_urls[node] for node in present - soft)
 
