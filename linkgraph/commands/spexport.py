@@ -14,7 +14,7 @@ _DEFAULT_FILE = "spider.graphml"
 
 
 def parser() -> argparse.ArgumentParser:
-    parser = new_parser("Write the graph, with ranks, titles and depths, for other programs.")
+    parser = new_parser("Write the graph, with ranks, titles and anchor text, for other programs.")
     add = parser.add_argument
     add(
         "file",
@@ -43,6 +43,12 @@ def main(arguments: list[str]) -> int:
         note(
             f"{counted(written.unranked, 'page')} in the crawl had no rank yet and stood at 1.0. "
             "Run sprank.py, then export again."
+        )
+    if written.without_html:
+        note(
+            f"{counted(written.without_html, 'page')} in the crawl had no HTML stored (--no-html), "
+            "so their canonical, noindex, anchor_text and place are missing. "
+            "Run spider.py --refresh to store it."
         )
     return 0
 

@@ -1,6 +1,7 @@
 """spexport.py, read back by the programs that people use."""
 
 import csv
+import html
 import json
 import os
 import shutil
@@ -14,9 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import linkgraph
-from harness import Site, page, path_of, redirect
+from harness import Reply, Site, page, path_of, redirect
 from in_process import QuickScripts
 from linkgraph.export import graph_formats as formats
+from linkgraph.export.contents import Contents
 
 TITLE = '=SUM(A1) "quoted", <b> &amp; ]]> \\N é 日本 \x1b[0m \\'
 SHOWN = TITLE.replace("\x1b", "\ufffd")
@@ -57,15 +59,21 @@ def graphviz(*arguments, **options):
     return done.stdout
 
 
+def by_ends(links):
+    found = {(link["source"], link["target"]): link for link in links}
+    assert len(found) == len(links)
+    return found
+
+
 def from_networkx(graph):
-    assert graph.is_directed()
-    return dict(graph.nodes(data=True)), list(graph.edges())
+    assert graph.is_directed() and not graph.is_multigraph()
+    return dict(graph.nodes(data=True)), {(a, b): values for a, b, values in graph.edges(data=True)}
 
 
 def read_dot(path):
     drawn = json.loads(graphviz("-Tdot_json", path))
     pages = dict(enumerate(drawn["objects"]))
-    return pages, [(edge["tail"], edge["head"]) for edge in drawn["edges"]]
+    return pages, {(edge["tail"], edge["head"]): edge for edge in drawn["edges"]}
 
 
 def read_csv(path):
@@ -77,40 +85,142 @@ def read_csv(path):
     for link in links:
         assert link["source_url"] == pages[link["source"]]["url"]
         assert link["target_url"] == pages[link["target"]]["url"]
-    return pages, [(link["source"], link["target"]) for link in links]
+    return pages, by_ends(links)
 
 
 def read_json_lines(path):
     records = list(map(json.loads, path.read_text().splitlines()))
     pages = {record["id"]: record for record in records if record["type"] == "page"}
-    return pages, [(each["source"], each["target"]) for each in records if each["type"] == "link"]
+    return pages, by_ends([each for each in records if each["type"] == "link"])
 
 
-@pytest.mark.parametrize(
-    ("extension", "read", "title"),
-    [
-        ("graphml", lambda path: from_networkx(networkx.read_graphml(path)), SHOWN),
-        ("GEXF", lambda path: from_networkx(networkx.read_gexf(path)), SHOWN),
-        ("dot", read_dot, SHOWN),
-        ("csv", read_csv, f"'{SHOWN}"),
-        ("jsonl", read_json_lines, TITLE),
-    ],
-)
-def test_each_format_holds_the_one_graph(scripts, extension, read, title):
+def exported(scripts, extension, *options):
+    """The pages by path, and the links by the paths of their ends."""
+    scripts.run("spexport", f"graph.{extension}", *options)
+    pages, links = READERS[extension](scripts.folder / f"graph.{extension}")
+    paths = {key: path_of(values["url"]) for key, values in pages.items()}
+    by_path = {paths[key]: values for key, values in pages.items()}
+    return by_path, {(paths[a], paths[b]): values for (a, b), values in links.items()}
+
+
+READERS = {
+    "graphml": lambda path: from_networkx(networkx.read_graphml(path)),
+    "GEXF": lambda path: from_networkx(networkx.read_gexf(path)),
+    "dot": read_dot,
+    "csv": read_csv,
+    "jsonl": read_json_lines,
+}
+AS_READ = dict.fromkeys(READERS, SHOWN) | {"csv": f"'{SHOWN}", "jsonl": TITLE}
+
+
+@pytest.mark.parametrize("extension", READERS)
+def test_each_format_holds_the_one_graph(scripts, extension):
     done = scripts.run("spexport", f"graph.{extension}")
     assert done.stdout == ""
     assert done.stderr.startswith("Wrote 6 pages and 6 links")
     assert "sprank.py" not in done.stderr
-    pages, links = read(scripts.folder / f"graph.{extension}")
+    pages, links = READERS[extension](scripts.folder / f"graph.{extension}")
     paths = {key: path_of(values["url"]) for key, values in pages.items()}
     by_path = {paths[key]: values for key, values in pages.items()}
     assert sorted((paths[source], paths[target]) for source, target in links) == sorted(LINKS)
     assert {path: int(values["depth"]) for path, values in by_path.items()} == DEPTHS
     ranks = scripts.pages("new_rank")
     assert all(float(values["rank"]) == ranks[path] for path, values in by_path.items())
-    assert by_path["/"]["title"] == title
+    assert by_path["/"]["title"] == AS_READ[extension]
     assert (by_path["/gone"]["state"], int(by_path["/gone"]["status"])) == ("error", 404)
     assert (int(by_path["/b"]["incoming"]), int(by_path["/b"]["outgoing"])) == (2, 1)
+
+
+@pytest.fixture(scope="module")
+def marked_up(tmp_path_factory):
+    """One site, crawled with its HTML and without."""
+    home = f"""<title>Home</title><link rel=canonical href="/?a=1&amp;b=2">
+        <nav><a href=/menu>Menu</a> <a href=/both>In the menu</a> <a href=/half>Half</a></nav>
+        <main><a href=/old#part>In the text</a> <a href=/both>In the text</a>
+        <a href=/paid rel=nofollow>Paid</a> <a href=/old-half rel=nofollow>Paid half</a>
+        <a href=/hostile>{html.escape(TITLE)}</a> <a href=/icon><img src=/icon.png></a>
+        <a href=/docs/index.html>Copy</a> <a href=/docs/>Original</a>
+        {"".join(f"<a href=/index#{n}>{n}</a>" for n in range(30))}</main>"""
+    site = Site(
+        {
+            "/": home,
+            "/old": redirect("/both"),
+            "/old-half": redirect("/half"),
+            "/menu": page("/", body='<meta name=robots content="noindex, nofollow">'),
+            "/both": Reply(page("/", title="Both"), headers={"X-Robots-Tag": "noindex"}),
+            "/half": page("/item", "/item?from=half"),
+            "/item": page("/"),
+            "/item?from=half": page(
+                "/", body="<link rel=canonical href=/item><a href=/paid rel=nofollow>Paid</a>"
+            ),
+            "/docs/": page("/", title="Docs"),
+            "/docs/index.html": page("/", title="Docs"),
+        }
+    )
+    crawls = [QuickScripts(tmp_path_factory.mktemp("markup")) for _ in range(2)]
+    crawls[0].crawl(site.url())
+    crawls[1].crawl(site.url(), "--no-html")
+    site.stop()
+    return crawls
+
+
+def said(values, *names):
+    """These attributes as one reader would give them, whichever did."""
+    spelled = {"true": True, "false": False, "": None}
+    found = (values.get(name) for name in names)
+    flat = (" | ".join(each) if isinstance(each, list) else each for each in found)
+    return tuple(spelled.get(each, each) for each in flat)
+
+
+@pytest.mark.parametrize("extension", READERS)
+def test_each_format_has_what_the_markup_says(marked_up, extension):
+    pages, links = exported(marked_up[0], extension)
+    links = {ends: said(each, "anchor_text", "place", "nofollow") for ends, each in links.items()}
+    assert {target: each for (source, target), each in links.items() if source == "/"} == {
+        "/menu": ("Menu", "navigation", False),
+        "/both": ("In the text | In the menu", "content", False),
+        "/paid": ("Paid", "nofollow", True),
+        "/half": ("Paid half | Half", "navigation", False),
+        "/hostile": (AS_READ[extension], "content", False),
+        "/icon": (None, "content", False),
+        "/docs/": ("Copy | Original", "content", False),
+        "/index": (" | ".join("0123456789"), "content", False),
+    }
+    assert links["/menu", "/"] == ("link", "nofollow", True)
+    assert links["/item", "/paid"] == (None, None, True)  # only its copy has this link
+    assert said(pages["/"], "canonical", "noindex") == (pages["/"]["url"] + "?a=1&b=2", False)
+    assert said(pages["/menu"], "canonical", "noindex") == (None, True)
+    assert said(pages["/both"], "noindex") == (True,)
+    assert said(pages["/paid"], "canonical", "noindex") == (None, None)
+
+
+def test_links_are_as_spquery_page_has_them(marked_up):
+    pages, links = exported(marked_up[0], "jsonl")
+    with linkgraph.open_crawl(marked_up[0].db) as crawl:
+        expected = {
+            (path, path_of(link.page.url)): (link.anchor_text[:10], link.place)
+            for path, values in pages.items()
+            for link in crawl.neighbours(values["url"], limit=None).links_out
+        }
+    found = {ends: (each["anchor_text"] or [], each["place"]) for ends, each in links.items()}
+    assert found == expected
+
+
+def test_a_part_says_the_same_of_its_links(marked_up):
+    _, links = exported(marked_up[0], "jsonl")
+    pages, part = exported(marked_up[0], "jsonl", "--fetched", "--nodes", 4)
+    assert part
+    assert part == {ends: each for ends, each in links.items() if set(ends) <= set(pages)}
+
+
+@pytest.mark.parametrize("extension", READERS)
+def test_without_html_only_nofollow_is_known(marked_up, extension):
+    assert "--no-html" in marked_up[1].run("spexport", f"graph.{extension}").stderr
+    pages, links = exported(marked_up[1], extension)
+    assert {said(each, "canonical", "noindex") for each in pages.values()} == {(None, None)}
+    assert {said(each, "anchor_text", "place") for each in links.values()} == {(None, None)}
+    nofollow = {ends for ends, each in links.items() if said(each, "nofollow") == (True,)}
+    assert nofollow == {("/", "/paid"), ("/menu", "/"), ("/item?from=half", "/paid")}
 
 
 def test_graphviz_draws_a_title_as_it_is(scripts):
@@ -123,25 +233,27 @@ def test_graphviz_reads_any_text_back():
     pieces = ["\\", '"', "a", "\\N", "<", "&"]
     texts = ["".join(each) for length in (1, 2, 3, 4) for each in product(pieces, repeat=length)]
     texts += ["e" * 20_000, "𝄞" * 9000, 'x\\"' * 9000, "\\" * 20_001, "a" * 1999 + '\\\\\\"']
-    error = linkgraph.State.ERROR
-    pages = [
-        linkgraph.Page(number, "http://a.test/", text[:1000], error, None, text, 1, 0, 0, 0)
-        for number, text in enumerate(texts)
-    ]
-    file = "".join(formats.dot(pages, [])).encode()
-    nodes = json.loads(graphviz("-Tjson0", "-Kosage", input=file))["objects"]
-    assert [(node["title"], node["error"]) for node in nodes] == [(t[:1000], t) for t in texts]
+    file = "".join(formats.dot(saying(texts))).encode()
+    drawn = json.loads(graphviz("-Tjson0", "-Kosage", input=file))
+    assert [node["url"] for node in drawn["objects"]] == texts
+    assert [edge["anchor_text"] for edge in drawn["edges"]] == texts
+
+
+def saying(texts):
+    """A page and a link for each text."""
+    pages = [(number, (text, text[:1000])) for number, text in enumerate(texts)]
+    links = [(number, number, ((text,),)) for number, text in enumerate(texts)]
+    return Contents({"url": "string", "title": "string"}, pages, {"anchor_text": "string"}, links)
 
 
 @given(st.text(min_size=1))
-def test_any_title_gives_well_formed_xml(title):
-    only = linkgraph.Page(
-        1, "http://a.test/", title, linkgraph.State.FETCHED, 200, None, 1, 0, 0, 0
-    )
-    graph = networkx.parse_graphml("".join(formats.graphml([only], [])))
-    assert graph.nodes["1"]["title"] == formats.without_controls(title)
-    node = ElementTree.fromstring("".join(formats.gexf([only], []))).find(".//{*}node")
-    assert node.get("label") == formats.without_controls(title)
+def test_any_text_gives_well_formed_xml(text):
+    shown = formats.without_controls(text)
+    graph = networkx.parse_graphml("".join(formats.graphml(saying([text]))))
+    assert graph.nodes["0"]["title"] == graph.edges["0", "0"]["anchor_text"] == shown
+    root = ElementTree.fromstring("".join(formats.gexf(saying([text]))))
+    assert root.find(".//{*}node").get("label") == shown
+    assert root.find(".//{*}edge//{*}attvalue").get("value") == shown
 
 
 def test_a_part_of_the_graph(scripts):
@@ -176,11 +288,11 @@ def test_bad_names_are_refused(scripts):
 
 @pytest.mark.parametrize("name", ["graph.graphml", "graph.csv"])
 def test_an_interrupted_export_leaves_the_old_file(scripts, monkeypatch, name):
-    def interrupted(graph):
-        yield 1, 1
+    def interrupted(site, nodes, wanted):
+        yield next(iter(nodes)), []
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("linkgraph.analysis.graph.Graph.links_by_id", interrupted)
+    monkeypatch.setattr("linkgraph.analysis.site.Site.anchors", interrupted)
     (scripts.folder / name).write_text("old")
     with linkgraph.open_crawl(scripts.db) as crawl, pytest.raises(KeyboardInterrupt):
         crawl.export(scripts.folder / name)
