@@ -5,7 +5,18 @@ from importlib import import_module
 
 from benchmarks.setup import prepare
 
-PARTS = ("crawl", "ways", "polite", "render", "rank", "scale", "cluster", "commands", "viewer")
+PARTS = (
+    "crawl",
+    "ways",
+    "polite",
+    "render",
+    "rank",
+    "scale",
+    "cluster",
+    "commands",
+    "audit",
+    "viewer",
+)
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {', '.join(PARTS)}")

@@ -8,7 +8,7 @@ from benchmarks.measure import Command, fresh, heading, row, run, script
 from benchmarks.nginx import pages_served, serving_manuals, start_url
 from benchmarks.setup import MANUALS, PEER_PYTHON, PEERS
 
-FLAT_OUT = ("--delay", "0", "--per-host", "32")
+FLAT_OUT = ("--delay", "0", "--per-host", "32", "--no-assets")  # the peers fetch no assets
 _IN_THE_MEAN = ("Python", "JDK", "Linux")
 _ROUNDS = 5
 

@@ -12,6 +12,7 @@ from random import Random
 
 import zstandard
 
+from benchmarks.setup import PROBE
 from linkgraph.store.database import connect, writing
 from linkgraph.store.schema import create_tables
 from linkgraph.web.page import digest_of
@@ -69,7 +70,7 @@ def write_crawl(path: Path, pages: int) -> None:
 def reply_to(request: bytes, pages: int) -> bytes:
     path = request.split(b" ", 2)[1]
     status, body = b"404 Not Found", b""
-    if path != b"/robots.txt":
+    if path != b"/robots.txt" and PROBE.encode() not in path:
         number = int(path.rpartition(b"-")[2][:-5] or 0)
         status, body = b"200 OK", html_of(number, links_of(number, pages))
     head = b"HTTP/1.1 %s\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n"

@@ -1,5 +1,6 @@
 """Timing whole processes, and printing what was found."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -23,8 +24,9 @@ class Run:
     megabytes: float  # the most that the process and its children held together
 
 
-def script(name: str, db: Path, *arguments: object) -> Command:
-    return [sys.executable, ROOT / f"{name}.py", *map(str, arguments), "--db", db]
+def script(name: str, db: Path | None, *arguments: object) -> Command:
+    command: Command = [sys.executable, ROOT / f"{name}.py", *map(str, arguments)]
+    return [*command, "--db", db] if db else command
 
 
 def fresh(name: str) -> Path:
@@ -34,24 +36,23 @@ def fresh(name: str) -> Path:
     return WORK / f"{name}.sqlite"
 
 
-def run(command: Command, statuses: Iterable[int] = (0,)) -> Run:
+def run(command: Command, statuses: Iterable[int] = (0,), output: Path | None = None) -> Run:
     peak, ended = 0, threading.Event()
 
     def watch_memory() -> None:
         nonlocal peak
-        while not ended.wait(0.25):
+        pause = 0.02  # a brief process must be seen too, and a long one not be slowed
+        while not ended.wait(pause):
+            pause = min(pause * 1.25, 0.25)
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(each.memory_info().rss for each in family))
 
     started = time.perf_counter()
-    process = psutil.Popen(
-        command,
-        cwd=WORK,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    )
+    with (output or Path(os.devnull)).open("wb") as stdout:
+        process = psutil.Popen(
+            command, cwd=WORK, stdin=subprocess.DEVNULL, stdout=stdout, stderr=subprocess.PIPE
+        )
     threading.Thread(target=watch_memory, daemon=True).start()
     notes = process.communicate()[1]
     seconds = time.perf_counter() - started

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import trustme
 
 from benchmarks.measure import running
-from benchmarks.setup import MANUALS, WORK
+from benchmarks.setup import MANUALS, PROBE, WORK
 
 AUTHORITY = WORK / "authority.pem"
 _LOG = WORK / "access.log"
@@ -25,7 +25,8 @@ def pages_served(wanted: str = "text/html") -> set[str]:
     """The pages of one type that were sent since this was last called."""
     lines = [line.split(" ", 2) for line in _LOG.read_text().splitlines()]
     os.truncate(_LOG, 0)
-    return {unquote(path) for status, kind, path in lines if (status, kind) == ("200", wanted)}
+    paths = {unquote(path) for status, kind, path in lines if (status, kind) == ("200", wanted)}
+    return {path for path in paths if PROBE not in path}
 
 
 @contextmanager

@@ -60,7 +60,8 @@ def _memory() -> None:
 
 
 def _ours() -> Command:
-    return script("spider", fresh("render"), _START, "--render", "--per-host", _AT_ONCE)
+    options = ("--render", "--per-host", _AT_ONCE, "--no-assets")
+    return script("spider", fresh("render"), _START, *options)
 
 
 def _seconds(command: Command) -> float:
