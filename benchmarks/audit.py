@@ -2,12 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean, median
 from urllib.parse import unquote
 
-from benchmarks.measure import Command, Run, heading, row, run, script
+from benchmarks.measure import Command, heading, row, run, script
 from benchmarks.setup import LYCHEE, MANUALS, WORK
 from linkgraph.analysis.audit.findings import FAULTS
 
@@ -25,27 +24,25 @@ def main() -> None:
 
 
 def _compare(manual: str, folder: Path) -> float:
-    def ours() -> Run:
-        command = script("spaudit", None, folder, "--format", "json", "--all")
-        return run(command, _OUR_STATUSES, output=_REPORT)
-
-    def theirs() -> Run:
-        return run(_lychee(folder), _LYCHEES_STATUSES, output=_REPORT)
-
-    # These first runs also bring the files into the page cache.
-    faults = _count(ours, _our_faults), _count(theirs, _lychees_faults)
-    rounds = [(ours(), theirs()) for _ in range(_ROUNDS)]
-    by_checker: list[tuple[Run, ...]] = list(zip(*rounds, strict=True))
-    linkgraph, lychee = (median(each.seconds for each in runs) for runs in by_checker)
+    """lychee runs once, since it takes long over fragments."""
+    ours = script("spaudit", None, folder, "--format", "json", "--all")
+    run(ours, _OUR_STATUSES, _REPORT)  # so that both find the files in the page cache
+    our_faults = _our_faults(_REPORT.read_bytes())
+    lychee = run(_lychee(folder), _LYCHEES_STATUSES, _REPORT)
+    lychees_faults = _lychees_faults(_REPORT.read_bytes())
+    runs = [run(ours, _OUR_STATUSES, _REPORT) for _ in range(_ROUNDS)]
+    seconds = median(each.seconds for each in runs)
     row(
         manual,
-        f"{linkgraph:.2f} s",
-        f"{lychee:.2f} s",
-        f"{lychee / linkgraph:.2f}",
-        *(f"{max(each.megabytes for each in runs):,.0f} MB" for runs in by_checker),
-        *(f"{count:,}" for count in faults),
+        f"{seconds:.2f} s",
+        f"{lychee.seconds:.2f} s",
+        f"{lychee.seconds / seconds:.2f}",
+        f"{max(each.megabytes for each in runs):,.0f} MB",
+        f"{lychee.megabytes:,.0f} MB",
+        f"{len(our_faults):,}",
+        f"{len(lychees_faults):,}",
     )
-    return lychee / linkgraph
+    return lychee.seconds / seconds
 
 
 def _lychee(folder: Path) -> Command:
@@ -59,18 +56,13 @@ def _lychee(folder: Path) -> Command:
     ]
 
 
-def _count(check: Callable[[], Run], faults_in: Callable[[str], set[str]]) -> int:
-    check()
-    return len(faults_in(_REPORT.read_text(encoding="utf-8")))
-
-
-def _our_faults(report: str) -> set[str]:
+def _our_faults(report: bytes) -> set[str]:
     """A fault that a template repeats is one finding, but counts here for each URL."""
     faults = [finding for finding in json.loads(report) if finding["kind"] in FAULTS]
     return {url for fault in faults for url in (fault["url"], *fault["also"])}
 
 
-def _lychees_faults(report: str) -> set[str]:
+def _lychees_faults(report: bytes) -> set[str]:
     """It lists every mention. A missing file is one fault, whatever fragments its links have."""
     return {
         unquote(error["url"])
