@@ -37,6 +37,7 @@ _COMMANDS = [
     "spquery diff {old}",
     "spaudit",
     *(f"spexport graph.{kind}" for kind in ("graphml", "gexf", "dot", "csv", "jsonl")),
+    "spexport graph.graphml --graph-only",
     "api sum(1 for _ in crawl.pages())",
     "api sum(1 for _ in crawl.links())",
     "api crawl.soup('{page}')",

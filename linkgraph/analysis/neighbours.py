@@ -64,7 +64,7 @@ def neighbourhood(site: Site, node: int, limit: int | None) -> Neighbourhood:
 
     def neighbours(nodes: list[int], anchors: dict[int, list[Anchor]]) -> list[Neighbour]:
         pairs = zip(site.pages(nodes), nodes, strict=True)
-        return [Neighbour(page, *_described(anchors.get(other, []))) for page, other in pairs]
+        return [Neighbour(page, *texts_and_place(anchors.get(other, []))) for page, other in pairs]
 
     (page,) = site.pages([node])
     rejected = site.db.execute("SELECT url, reason FROM Rejected WHERE from_id = ?", (page.id,))
@@ -74,7 +74,7 @@ def neighbourhood(site: Site, node: int, limit: int | None) -> Neighbourhood:
         len(graph),
         neighbours(sources, from_source),
         neighbours(targets, to_target),
-        [RejectedLink(url, reason, *_described(to_url[url])) for url, reason in rejected],
+        [RejectedLink(url, reason, *texts_and_place(to_url[url])) for url, reason in rejected],
         count_without_html(site.db),
     )
 
@@ -90,13 +90,13 @@ def click_path(site: Site, start: int, goal: int) -> list[Step]:
     path.reverse()
     following, text_to = dict(pairwise(path)), {}
     for node, anchors in site.anchors(following, lambda url: site.node_at(url) != NOWHERE):
-        texts, _ = _described([a for a in anchors if site.node_at(a.url) == following[node]])
+        texts, _ = texts_and_place([a for a in anchors if site.node_at(a.url) == following[node]])
         text_to[following[node]] = next(iter(texts), None)
     rows = enumerate(site.rows(path))
     return [Step(clicks, row.url, row.title, text_to.get(path[clicks])) for clicks, row in rows]
 
 
-def _described(anchors: list[Anchor]) -> tuple[list[str], str | None]:
+def texts_and_place(anchors: list[Anchor]) -> tuple[list[str], str | None]:
     """The texts and the place of the mentions that make one link."""
     ordered = sorted(anchors, key=lambda anchor: not anchor.in_content)
     texts = list(dict.fromkeys(anchor.text for anchor in ordered if anchor.text))

@@ -352,7 +352,12 @@ class StoredCrawl:
     # Files
 
     def export(
-        self, path: Location, *, top: int | None = None, state: State | str | None = None
+        self,
+        path: Location,
+        *,
+        top: int | None = None,
+        state: State | str | None = None,
+        graph_only: bool = False,
     ) -> linkgraph.Export:
         """Write the graph, or a part of it, in the format that the file's extension names."""
         from linkgraph.export.graph_formats import export_graph
@@ -360,7 +365,7 @@ class StoredCrawl:
         with self._site() as site:
             nodes = _nodes(site, state, top)
             nodes.sort()
-            return export_graph(site, nodes, Path(path))
+            return export_graph(site, nodes, Path(path), graph_only=graph_only)
 
     def write_map(
         self,

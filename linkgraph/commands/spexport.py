@@ -26,6 +26,11 @@ def parser() -> argparse.ArgumentParser:
     )
     add("--nodes", type=count(1), metavar="N", help="only the top N pages by rank")
     add("--fetched", action="store_true", help="only pages whose HTML was fetched")
+    add(
+        "--graph-only",
+        action="store_true",
+        help="leave out canonical, noindex and the links' attributes, which is much quicker",
+    )
     return parser
 
 
@@ -36,7 +41,9 @@ def main(arguments: list[str]) -> int:
             question = f"File to write, or enter for {_DEFAULT_FILE}: "
             options.file = ask(question, lambda answer: _read_file(answer or _DEFAULT_FILE))
         state = State.FETCHED if options.fetched else None
-        written = crawl.export(options.file, top=options.nodes, state=state)
+        written = crawl.export(
+            options.file, top=options.nodes, state=state, graph_only=options.graph_only
+        )
     files = " and ".join(map(str, written.files))
     note(f"Wrote {counted(written.pages, 'page')} and {counted(written.links, 'link')} to {files}.")
     if written.unranked:

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from linkgraph.analysis.graph import Graph, nodes_where
-from linkgraph.analysis.neighbours import _described
+from linkgraph.analysis.neighbours import texts_and_place
 from linkgraph.analysis.site import Site
 from linkgraph.store.arrays import Ints
 from linkgraph.store.reading import chunks
@@ -78,7 +78,7 @@ def _links(site: Site, part: Graph) -> Iterator[LinkRow]:
         source, targets = int(part.ids[node]), part.links_from(node)
         nofollow = _nofollow_targets(site, [source, *ids_of.get(node, ())])
         for target, target_id in zip(targets.tolist(), part.ids[targets].tolist(), strict=True):
-            texts, place = _described(mentions[target])
+            texts, place = texts_and_place(mentions[target])
             known_texts = tuple(texts[:_MOST_TEXTS]) if place else None
             yield source, target_id, (known_texts, place, target in nofollow)
 

@@ -164,7 +164,7 @@ class Visit(NamedTuple):
     content: Content | None = None
     robots: str | None = None
     sitemap: Sitemap | None = None
-    fragment: str | None = None  # of the location, if that has a `#`
+    fragment: str | None = None  # what a redirect puts in place of a link's, if anything
     found: Any = None  # what a check has read, in a form that JSON can hold
 
 

@@ -1,5 +1,6 @@
 """What the graph has no node for: assets, canonical links, sitemaps and malformed links."""
 
+import os
 from collections import Counter
 
 import pytest
@@ -204,3 +205,14 @@ def test_a_public_sites_link_to_localhost_is_a_note(scripts, crawled):
     assert sorted(urls(findings, "link-to-localhost")) == ["/demo", "/i.png"]
     crawled({"/": page(body=body)})
     assert urls(audit(scripts)[0], "link-to-localhost") == []
+
+
+@pytest.mark.skipif(os.name == "nt", reason="symbolic links need a privilege")
+def test_an_asset_behind_a_symbolic_link_is_unchecked_unless_it_dangles(scripts):
+    html = page(body="<link rel=stylesheet href=out.css><script src=dangling.js></script>")
+    built(scripts.folder, {"site/index.html": html, "shared.css": "@import 'unread.css';"})
+    (scripts.folder / "site/out.css").symlink_to(scripts.folder / "shared.css")
+    (scripts.folder / "site/dangling.js").symlink_to(scripts.folder / "none.js")
+    findings, done = audit(scripts, "./site", "--only", "faults", status=1)
+    assert [each["url"] for each in findings] == ["/dangling.js"]
+    assert "Not checked: 1 asset" in done.stderr

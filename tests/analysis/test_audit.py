@@ -9,7 +9,7 @@ import pytest
 from asking import ask
 from auditing import audit, titled, urls
 
-from harness import Reply, Site, page, redirect, reset
+from harness import Reply, Site, page, path_of, redirect, reset
 from in_process import QuickScripts
 
 
@@ -116,7 +116,7 @@ def test_only_an_anchors_own_links_are_its_sources(scripts, crawled):
 
 def test_fragments_follow_redirects_aliases_and_base(scripts, crawled):
     target = page("/", body='<p id="here">')
-    names = ("/old", "/d/index.html", "/refresh")
+    names = ("/old", "/d/index.html", "/refresh", "/scripted")
     crawled(
         {
             "/": [*(f"{name}#{part}" for name in names for part in ("here", name[1])), "/d/", "/b"],
@@ -124,12 +124,22 @@ def test_fragments_follow_redirects_aliases_and_base(scripts, crawled):
             "/d/": target,
             "/d/index.html": target,
             "/refresh": '<meta http-equiv="refresh" content="0; url=/d/">',
+            "/scripted": '<meta http-equiv="refresh" content="0; url=/d/"><script>go()</script>',
             "/b": page("#here", "#own", body='<base href="/d/"><p id="own">'),
         }
     )
     findings, _ = audit(scripts)
-    assert sorted(urls(findings, "broken-anchor")) == ["/d/#d", "/d/#o", "/d/#own"]
-    assert sorted(urls(findings, "link-to-redirect")) == ["/old", "/refresh"]
+    assert sorted(urls(findings, "broken-anchor")) == [
+        "/d/#d",
+        "/d/#o",
+        "/d/#own",
+        "/d/#s",
+        "/refresh#here",
+        "/refresh#r",
+    ]
+    assert sorted(urls(findings, "link-to-redirect")) == ["/old", "/refresh", "/scripted"]
+    meant = {each["url"]: each["suggestion"] for each in findings}
+    assert (path_of(meant["/refresh#here"]), meant["/refresh#r"]) == ("/d/#here", None)
 
 
 def test_fragments_that_cannot_be_judged_raise_no_alarm(scripts, crawled):

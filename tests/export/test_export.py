@@ -223,6 +223,14 @@ def test_without_html_only_nofollow_is_known(marked_up, extension):
     assert nofollow == {("/", "/paid"), ("/menu", "/"), ("/item?from=half", "/paid")}
 
 
+@pytest.mark.parametrize("extension", READERS)
+def test_the_graph_alone(marked_up, extension):
+    pages, links = exported(marked_up[0], extension, "--graph-only")
+    assert links.keys() == exported(marked_up[0], extension)[1].keys()
+    names = {name for each in (*pages.values(), *links.values()) for name in each}
+    assert not names & {"canonical", "noindex", "anchor_text", "place", "nofollow"}
+
+
 def test_graphviz_draws_a_title_as_it_is(scripts):
     scripts.run("spexport", "graph.gv")
     picture = ElementTree.fromstring(graphviz("-Tsvg", scripts.folder / "graph.gv"))

@@ -3,8 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from urllib.parse import unquote
+
+import numpy as np
 
 from linkgraph.analysis.audit.findings import Kind
 from linkgraph.analysis.audit.problems import Problem, union
@@ -27,12 +30,15 @@ def broken_anchors(site: Site, sources: Iterable[int] | None = None) -> Iterator
     """Those on some nodes, or on all. Only pages with stored HTML can be judged."""
     landing = cache(partial(landing_of, site))
     asked: dict[int, Asked] = defaultdict(partial(defaultdict, list))
+    dropped: dict[str, Asked] = defaultdict(partial(defaultdict, list))
+    stubs = _dropping_stubs(site)
     nodes = site.graph.nodes_in(State.FETCHED).tolist() if sources is None else list(sources)
     for source, outline in site.outlines(nodes):
         for url, fragments in outline.fragments():
-            asking = asked[landing(url)]
+            asking = dropped[url] if url in stubs else asked[landing(url)]
             for fragment in fragments:
                 asking[fragment].append(source)
+    yield from _dropped_anchors(site, dropped)
     chosen = set(nodes)
     for page_id, fragment in redirect_fragments(site).items():
         if linking := chosen.intersection(site.sources_of_redirects.get(page_id, ())):
@@ -48,25 +54,39 @@ def broken_anchors(site: Site, sources: Iterable[int] | None = None) -> Iterator
 
 @once_a_site
 def redirect_fragments(site: Site) -> dict[int, str]:
-    """By page id, the redirects that put a fragment of their own in place of a link's."""
+    """By page id, the redirects that put a fragment of their own, or none, in place of a link's."""
     stored = dict(site.db.execute("SELECT page_id, fragment FROM Fragments"))
-    found = {}
-    for page_id, route in site.routes.items() if stored else ():
-        for hop in route.hops:
-            if hop.id in stored or (hop.status == 200 and page_id in found):
-                found[page_id] = stored.get(hop.id, "")
-    return found
+    routes = site.routes.items() if stored else ()
+    return {id_: stored[hop.id] for id_, route in routes for hop in route.hops if hop.id in stored}
 
 
 def landing_of(site: Site, url: str) -> int:
-    """The node on which a link's own fragment is looked up, or NOWHERE.
+    """The node on which a link's own fragment is looked up, or NOWHERE."""
+    return NOWHERE if site.id_of[url] in redirect_fragments(site) else site.node_at(url)
 
-    A browser carries it through HTTP redirects that have none, but not through a meta refresh.
-    """
-    route = site.routes.get(page_id := site.id_of[url])
-    if route and (page_id in redirect_fragments(site) or any(h.status == 200 for h in route.hops)):
-        return NOWHERE
-    return site.node_at(url)
+
+def _dropping_stubs(site: Site) -> set[str]:
+    """The URLs that lead to a page through a meta refresh which loses a link's fragment."""
+    is_page = np.append(site.graph.in_state(State.FETCHED), False)
+    return {
+        site.urls[page_id]
+        for page_id, fragment in redirect_fragments(site).items()
+        if not fragment
+        and is_page[site.graph.node_of[page_id]]
+        and any(hop.status == 200 for hop in site.routes[page_id].hops)
+    }
+
+
+def _dropped_anchors(site: Site, dropped: dict[str, Asked]) -> Iterator[Problem]:
+    for url, asked in dropped.items():
+        end = site.node_urls[site.node_at(url)]
+        names = {name for _, page in site.outlines([site.node_at(url)]) for name in page.ids}
+        for fragment, nodes in asked.items():
+            if _is_missing(fragment, set(), has_scripts=True):
+                problem = broken_anchor(end, fragment, nodes, names)
+                meant = problem.suggestion if _is_missing(fragment, names, False) else problem.url
+                detail = f"the meta refresh to {end} drops the fragment"
+                yield replace(problem, url=f"{url}#{fragment}", detail=detail, suggestion=meant)
 
 
 def _is_missing(fragment: str, names: set[str], has_scripts: bool) -> bool:

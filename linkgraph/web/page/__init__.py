@@ -62,7 +62,7 @@ _QUERY = re.compile(r"\?[^\0]*")
 
 class Refresh(NamedTuple):
     url: str
-    fragment: str | None
+    fragment: str | None  # what takes the place of a link's own; None if that stays
     is_instant: bool
 
 
@@ -310,7 +310,9 @@ def refresh_of(document: Document, base: Base, url: str, header: str | None) -> 
         return None
     if target is None or target == url:
         return None
-    return Refresh(target, None if "#" in target else fragment_of(written), is_instant)
+    # A browser starts afresh, with no fragment. A stub's script is there to carry that along.
+    fragment = fragment_of(written) or (None if document.select("script") else "")
+    return Refresh(target, None if "#" in target else fragment, is_instant)
 
 
 def _acts(link: Element) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from unicodedata import normalize
 from urllib.parse import quote, unquote_to_bytes
 
-from linkgraph.web.messages import Folder, Outcome, Request
+from linkgraph.web.messages import Folder, Outcome, Purpose, Request
 from linkgraph.web.transport import (
     CHUNK_BYTES,
     Response,
@@ -36,8 +36,7 @@ def html_urls(folder: Folder) -> Iterator[str]:
 
 def file_urls_in(folder: Folder, url: str) -> Iterator[str]:
     """The URL of everything in the subfolder with this URL."""
-    relative = os.fsdecode(unquote_to_bytes(url[len(folder.base_url) :]))
-    if "\0" not in relative and _is_inside(folder, parent := Path(folder.path, relative)):
+    if (parent := _path_of(folder, url)) and _is_inside(folder, parent):
         for name in _names_in(parent):
             yield from _url_of(folder, parent / name)
 
@@ -60,6 +59,8 @@ class FolderTransport:
         try:
             found = _answer(self._folder, request.url)
             if isinstance(found, Response):
+                if request.purpose is Purpose.ASSET and _links_out(self._folder, request.url):
+                    raise VisitError(Outcome.BLOCKED, "a symbolic link leads out of the folder")
                 return found
             # An empty type has the content decide, as for a file with no extension.
             suffix = found.suffix.lower()
@@ -118,10 +119,8 @@ def _find(folder: Folder, url: str) -> Path | str | None:
     if url != own_url:
         return own_url
     address, question_mark, query = url.partition("?")
-    relative = unquote_to_bytes(address[len(folder.base_url) :])
-    if b"\0" in relative:
+    if (path := _path_of(folder, url)) is None:
         return None
-    path = Path(folder.path, os.fsdecode(relative).lstrip("/"))
     if address.endswith("/"):
         files = [path / name for name in INDEX_FILES]
     else:
@@ -132,6 +131,19 @@ def _find(folder: Folder, url: str) -> Path | str | None:
             return file
     is_folder = not address.endswith("/") and os.path.isdir(path) and _may_serve(folder, path)  # noqa: PTH112
     return f"{address}/{question_mark}{query}" if is_folder else None
+
+
+def _links_out(folder: Folder, url: str) -> bool:
+    """Such a file is never read. But a server may well send it, so it is not missing either."""
+    path = _path_of(folder, url)
+    if path is None or ".." in path.parts[len(Path(folder.path).parts) :]:
+        return False
+    return os.path.isfile(path) and not _is_inside(folder, path)  # noqa: PTH113
+
+
+def _path_of(folder: Folder, url: str) -> Path | None:
+    relative = unquote_to_bytes(url.partition("?")[0][len(folder.base_url) :])
+    return None if b"\0" in relative else Path(folder.path, os.fsdecode(relative).lstrip("/"))
 
 
 def _may_serve(folder: Folder, path: Path) -> bool:
