@@ -28,7 +28,7 @@ Row = Sequence[object]
 _MEASURED_ROWS = 500
 _WIDEST_PADDING = 100
 _NARROWEST_COLUMN = 12
-_LIST_ITEMS_ON_TERMINAL = 3
+LIST_ITEMS_ON_TERMINAL = 3
 _ORIGIN = re.compile(r"https?://[^/\s]+(?=/)")
 _GAP = "  "
 _INDENT = "    "
@@ -263,7 +263,7 @@ def _text(cell: object, screen: int | None) -> str:
     if isinstance(cell, bytes):
         return f"({len(cell):,} bytes)" if len(cell) > 32 else cell.hex()
     if _is_list(cell):
-        shown = cell[:_LIST_ITEMS_ON_TERMINAL] if screen else cell
+        shown = cell[:LIST_ITEMS_ON_TERMINAL] if screen else cell
         more = f" and {len(cell) - len(shown):,} more" if len(cell) > len(shown) else ""
         return ", ".join(_text(item, screen) for item in shown) + more
     return "" if cell is None else str(cell)

@@ -202,9 +202,15 @@ def _table_row(finding: Finding, is_whole: bool) -> list[object]:
     if not sys.stdout.isatty():
         cells = [_shortened(cell) if isinstance(cell, tuple) else cell for cell in cells]
     # Only the best sources were read, so it is not known how many more places there are.
-    shown = [*map(str, finding.places[:_LOGGED_ITEMS])]
-    is_cut = max(len(finding.places), len(finding.sources)) > _LOGGED_ITEMS
+    shown = [*map(str, finding.places[: _items_shown()])]
+    is_cut = max(len(finding.places), len(finding.also) + 1) > len(shown) or (
+        len(finding.sources) > _LOGGED_ITEMS and not finding.kind.is_about_pages
+    )
     return [*cells, f"places: {', '.join(shown + ['…'] * is_cut)}" if shown else None]
+
+
+def _items_shown() -> int:
+    return listing.LIST_ITEMS_ON_TERMINAL if sys.stdout.isatty() else _LOGGED_ITEMS
 
 
 def _shortened(items: tuple[str, ...]) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from urllib.parse import unquote
@@ -45,7 +45,7 @@ def broken_anchors(site: Site, sources: Iterable[int] | None = None) -> Iterator
             asked[int(site.graph.node_of[page_id])][fragment] += linking
     targets = asked.keys() - {NOWHERE} - soft_not_found(site).stand_ins
     for target, outline in site.outlines(sorted(targets)):
-        names = set(outline.ids)
+        names = frozenset(outline.ids)
         for fragment, nodes in asked[target].items() if not outline.is_shell else ():
             if fragment not in names and _is_missing(fragment, names, outline.has_scripts):
                 url = site.node_urls[target]
@@ -80,16 +80,17 @@ def _dropping_stubs(site: Site) -> set[str]:
 def _dropped_anchors(site: Site, dropped: dict[str, Asked]) -> Iterator[Problem]:
     for url, asked in dropped.items():
         end = site.node_urls[site.node_at(url)]
-        names = {name for _, page in site.outlines([site.node_at(url)]) for name in page.ids}
+        pages = site.outlines([site.node_at(url)])
+        names = frozenset(name for _, page in pages for name in page.ids)
         for fragment, nodes in asked.items():
-            if _is_missing(fragment, set(), has_scripts=True):
+            if _is_missing(fragment, frozenset(), has_scripts=True):
                 problem = broken_anchor(end, fragment, nodes, names)
                 meant = problem.suggestion if _is_missing(fragment, names, False) else problem.url
                 detail = f"the meta refresh to {end} drops the fragment"
                 yield replace(problem, url=f"{url}#{fragment}", detail=detail, suggestion=meant)
 
 
-def _is_missing(fragment: str, names: set[str], has_scripts: bool) -> bool:
+def _is_missing(fragment: str, names: frozenset[str], has_scripts: bool) -> bool:
     """HTML's steps to find "the indicated part", less the fragments that are meant for scripts."""
     fragment = fragment.partition(_DIRECTIVE)[0]
     decoded = unquote(fragment)
@@ -102,7 +103,7 @@ def _is_missing(fragment: str, names: set[str], has_scripts: bool) -> bool:
     return not (has_scripts and ("=" in fragment or is_range))
 
 
-def is_missing_offsite(fragment: str, names: set[str], scripts: str) -> bool:
+def is_missing_offsite(fragment: str, names: frozenset[str], scripts: str) -> bool:
     """Code hosts have scripts number a file's lines, and put a prefix before a text's own ids."""
     if scripts == "shell" or not _is_missing(fragment, names, bool(scripts)):
         return False
@@ -112,7 +113,7 @@ def is_missing_offsite(fragment: str, names: set[str], scripts: str) -> bool:
 
 
 def broken_anchor(
-    url: str, fragment: str, nodes: list[int], names: Collection[str], *, is_own: bool = False
+    url: str, fragment: str, nodes: list[int], names: frozenset[str], *, is_own: bool = False
 ) -> Problem:
     sources, name = union([nodes]), unquote(fragment.partition(_DIRECTIVE)[0])
     meant = closest_id(name, names)

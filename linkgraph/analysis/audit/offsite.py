@@ -47,7 +47,7 @@ def _problems(reference: Reference, answer: Check, asked: Asked) -> Iterator[Pro
     """Only a server's or DNS's own word that it is gone is a fault: others' sites are fickle."""
     if answer.has_answered:
         scripts, ids = answer.found or ("shell", [])
-        names = set(ids)
+        names = frozenset(ids)
         for fragment, nodes in asked.items() if reference.role is Role.LINK else ():
             if is_missing_offsite(fragment, names, scripts):
                 yield broken_anchor(answer.url, fragment, nodes, names)

@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from difflib import SequenceMatcher
+from functools import lru_cache
 from urllib.parse import unquote
 
 from linkgraph.web.urls import origin_of, target_of
@@ -16,56 +17,63 @@ _PAGE_ENDING = re.compile(r"(?:/index)?(?:\.(?:x?html?|mdx?|php|rst))?/?$")
 _numbers_in = re.compile(r"\d+").findall
 
 
+Score = Callable[[str], tuple[float, float] | None]  # None for a name that is not close
+
+
+class _Names:
+    """A slip leaves a name's start or its end, so they are sorted by both."""
+
+    def __init__(self, names: Iterable[str], key_of: Callable[[str], str]) -> None:
+        self._names = defaultdict(list)
+        for name in names:
+            self._names[key_of(name)].append(name)
+        self._forwards = sorted(self._names)
+        self._backwards = sorted(key[::-1] for key in self._names)
+
+    def best_near(self, key: str, score: Score) -> list[str]:
+        """Those with the best key, unless two keys are as good."""
+        by_end = [each[::-1] for each in _around(self._backwards, key[::-1])]
+        near = {*_around(self._forwards, key), *by_end}
+        scored = sorted([(points, each) for each in near if (points := score(each))], reverse=True)
+        is_tie = len(scored) > 1 and scored[0][0] == scored[1][0]
+        return self._names[scored[0][1]] if scored and not is_tie else []
+
+
 class Targets:
-    """The URLs that exist. A slip leaves a path's start or its end, so they are sorted by both."""
+    """The URLs that exist."""
 
     def __init__(self, urls: Iterable[str]) -> None:
-        self._urls = defaultdict(list)
-        for url in urls:
-            self._urls[_key(url)].append(url)
-        self._forwards = sorted(self._urls)
-        self._backwards = sorted(key[::-1] for key in self._urls)
+        self._urls = _Names(urls, _key)
 
     def closest(self, url: str) -> str | None:
         key = _key(url)
-        by_end = [each[::-1] for each in _around(self._backwards, key[::-1])]
-        near = {*_around(self._forwards, key), *by_end}
-        name = key.rpartition("/")[2]
+        folder, _, name = key.rpartition("/")
 
         def score(other: str) -> tuple[float, float] | None:
             """A name may be misspelt or lie in another folder, but not both."""
-            folder, _, other_name = other.rpartition("/")
-            is_slip = folder == key.rpartition("/")[0] and _is_slip(name, other_name)
-            if not (name and (name == other_name or is_slip)):
-                return None
-            return name == other_name, SequenceMatcher(None, key, other).ratio()
+            other_folder, _, other_name = other.rpartition("/")
+            if name and name == other_name:
+                return 1, SequenceMatcher(None, folder, other_folder).ratio()
+            return (0, 0) if folder == other_folder and _is_slip(name, other_name) else None
 
-        urls = self._urls[best] if (best := _only_best(near, score)) else []
+        urls = self._urls.best_near(key, score)
         urls = [each for each in urls if origin_of(each) == origin_of(url) and each != url]
         return urls[0] if len(urls) == 1 else None
 
 
-def closest_id(name: str, ids: Collection[str]) -> str | None:
+def closest_id(name: str, ids: frozenset[str]) -> str | None:
     wanted = _slug(name)
 
     def score(other: str) -> tuple[float, float] | None:
-        # A page may have thousands of ids, and a slip spares the first or the last character.
-        if abs(len(other) - len(name)) > 2 * _SLIP or (slug := _slug(other)) == "":
-            return None
-        is_near = slug[0] == wanted[0] or slug[-1] == wanted[-1]
-        is_close = slug == wanted or (is_near and _is_slip(wanted, slug))
-        return (slug == wanted, 0) if is_close else None
+        return (other == wanted, 0) if other == wanted or _is_slip(wanted, other) else None
 
-    return _only_best(ids, score) if wanted else None
+    found = _sorted_ids(ids).best_near(wanted, score) if wanted else []
+    return found[0] if len(found) == 1 else None
 
 
-def _only_best(
-    candidates: Iterable[str], score: Callable[[str], tuple[float, float] | None]
-) -> str | None:
-    scored = [(points, each) for each in candidates if (points := score(each))]
-    scored.sort(reverse=True)
-    is_tie = len(scored) > 1 and scored[0][0] == scored[1][0]
-    return scored[0][1] if scored and not is_tie else None
+@lru_cache(maxsize=1)  # a page's broken anchors come one after another
+def _sorted_ids(ids: frozenset[str]) -> _Names:
+    return _Names(ids, _slug)
 
 
 def _is_slip(one: str, other: str) -> bool:

@@ -30,6 +30,7 @@ class Whereabouts:
         self._named = {url for problem in problems for url in problem.urls}
         self._named_pages = set(map(page_of, self._named))
         self._pages_named_by = cache(self._find_pages)
+        self._files_in = cache(lambda folder: Targets(self._files.urls_in(folder)))
         self._nodes = [site.by_weight(problem.sources).tolist() for problem in problems]
         self.sources = [
             (*(site.node_urls[node] for node in nodes), *problem.referrers)
@@ -77,8 +78,7 @@ class Whereabouts:
         if problem.kind is Kind.BROKEN_LINK and self._site.id_of[url]:
             return self._pages.closest(url)
         if problem.kind is Kind.BROKEN_ASSET and url == normalise_with_route(url):
-            beside = Targets(self._files.urls_in(folder_of(url)))
-            return beside.closest(url) or self._assets.closest(url)
+            return self._files_in(folder_of(url)).closest(url) or self._assets.closest(url)
         return None
 
     @cached_property
