@@ -2,6 +2,7 @@
 
 A *copy* is stored as a redirect to its original, so the two are one node. It is another spelling of
 a file with the same bytes, or a variant of a path that shows the same or names it as canonical.
+A folder can say which URLs are one file, so there a copy is known without being read.
 """
 
 from itertools import chain
@@ -9,12 +10,14 @@ from itertools import chain
 from linkgraph.crawl.gists import reading_of
 from linkgraph.store.ledger import Known, Ledger
 from linkgraph.store.reading import stored_html
-from linkgraph.web.messages import Reading, Substance
+from linkgraph.web.messages import Folder, Reading, Substance
 from linkgraph.web.patterns import (
+    are_one_path,
     parameters_of,
     spellings_of,
     without_parameters,
 )
+from linkgraph.web.transport.folder import is_one_file
 from linkgraph.web.urls import origin_of
 
 _OWN_LINKS = 2  # with more, a variant is a list of its own, whatever it names as canonical
@@ -25,6 +28,33 @@ def twins_of(ledger: Ledger, url: str, digest: bytes) -> list[Known]:
     """The stored pages with these bytes under another spelling of the same file."""
     others = [each for each in spellings_of(url) if each != url]
     return [page for page in ledger.fetched_at(others) if page.digest == digest]
+
+
+def rows_of_file(ledger: Ledger, folder: Folder, url: str) -> list[Known]:
+    """The rows for the other spellings of a folder's file."""
+    others = ledger.known_at([each for each in spellings_of(url) if each != url])
+    return [each for each in others if is_one_file(folder, url, each.url)]
+
+
+def without_idle_query(folder: Folder, url: str) -> str:
+    """A query does not change an HTML file, unless a rule in `_redirects` reads it."""
+    path, has_query, _ = url.partition("?")
+    names = [each for each in spellings_of(path) if has_query and each.endswith((".html", ".htm"))]
+    is_html = any(is_one_file(folder, path, name) for name in names)
+    return path if is_html and is_one_file(folder, url, path) else url
+
+
+def shortest_spelling(ledger: Ledger, folder: Folder, page: Known) -> Known:
+    """Of a page and its copies. Which of them was read depends on the order of the crawl."""
+    copies = [each for each in rows_of_file(ledger, folder, page.url) if each.is_copy]
+    return min(page, *copies, key=lambda each: len(each.url)) if copies else page
+
+
+def spare_copies(ledger: Ledger, folder: Folder) -> None:
+    """A refresh need not visit the copies that are still their originals' files."""
+    for copy_id, url, original in ledger.stale_copies(folder.base_url):
+        if are_one_path(url, original) and is_one_file(folder, url, original):
+            ledger.mark_current(ledger.one(copy_id))
 
 
 def fold_variants(

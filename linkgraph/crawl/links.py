@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from linkgraph.crawl.backlog import Found
+from linkgraph.crawl.copies import rows_of_file, without_idle_query
 from linkgraph.crawl.prepare import Plan
 from linkgraph.store import rescope
 from linkgraph.store.database import write_setting
@@ -15,7 +16,7 @@ from linkgraph.store.ledger import Known, Ledger, Rejection
 from linkgraph.store.schema import ACTION, REPEATING, TOO_MANY_REDIRECTS, State
 from linkgraph.web.messages import Folder, Reading
 from linkgraph.web.patterns import spellings_of
-from linkgraph.web.transport.folder import html_urls, is_one_file
+from linkgraph.web.transport.folder import html_urls
 
 _CACHED_REJECTIONS = 50_000
 
@@ -30,9 +31,10 @@ class Links:
     """Call its methods inside a transaction, and then `take_found`."""
 
     def __init__(self, ledger: Ledger, plan: Plan) -> None:
-        self._ledger, self._scope = ledger, plan.scope
+        self._ledger, self._scope, self._access = ledger, plan.scope, plan.access
         self._traps, self._parameters = plan.traps, plan.parameters
         self.found = Found()
+        self.respelt: set[int] = set()  # the pages that links have found a shorter spelling for
         self._rejected: dict[str, str] = {}  # recent verdicts of the scope
         self._scope_version = plan.scope.version
         self._unlinked: set[str] = set()  # the rejected URLs that no page links to
@@ -59,8 +61,11 @@ class Links:
             if isinstance(place, str):
                 rejections.append(Rejection(url, place, is_nofollow))
             ids[url] = None if isinstance(place, str) else place
-        flagged = set(filter(None, map(ids.pop, reading.nofollow))) - {page.id}
-        followed = set(filter(None, ids.values())) - {page.id}
+        itself = {page.id}
+        if folder := self.plain_folder_of(page.url):  # whichever spelling it was read under
+            itself.update(each.id for each in rows_of_file(self._ledger, folder, page.url))
+        flagged = set(filter(None, map(ids.pop, reading.nofollow))) - itself
+        followed = set(filter(None, ids.values())) - itself
         plain, nofollow = sorted(followed), sorted(flagged - followed)
         self.found.links.append((page.id, plain + nofollow))
         self._traps.found(page.id, [page_id for page_id, _ in self.found.new[found_before:]])
@@ -81,14 +86,11 @@ class Links:
         for url in html_urls(folder):
             if ledger.find_or_rename(url) or url.endswith(("/404.html", "/404/index.html")):
                 continue
-            twins = ledger.known_at(spellings_of(url))
-            twins = [twin for twin in twins if is_one_file(folder, url, twin.url)]
-            if not twins:
+            if not (twins := rows_of_file(ledger, folder, url)):
                 spellings = [each for each in spellings_of(url) if ledger.variants_of(each)]
                 unlinked.append(spellings[0] if spellings else url)
             for twin in [twin for twin in twins if twin.state == State.FETCHED][:1]:
-                copy = ledger.one(ledger.add(url))
-                ledger.store_other(copy, State.REDIRECT, 200, redirect_to=twin.id)
+                self._add_copy(url, twin)
         self.queue_unlinked(unlinked)
 
     def judge_again(self) -> None:
@@ -124,12 +126,36 @@ class Links:
         if reason := self._scope.judge(url):
             self._recent_rejections()[url] = reason
             return reason
-        return refusal or self.queue(url)
+        if refusal:
+            return refusal
+        original = self._original_of(url)
+        return self._add_copy(url, original) if original else self.queue(url)
 
     def queue(self, url: str) -> int:
         page_id = self._ledger.add(url)
         self.found.new.append((page_id, url))
         return page_id
+
+    def plain_folder_of(self, url: str) -> Folder | None:
+        """Not if it is rendered, since scripts may show each spelling of a file differently."""
+        return None if self._access.renders else self._access.folder_of(url)
+
+    def _original_of(self, url: str) -> Known | None:
+        """The page under which a new URL's file has been read, or will be."""
+        if not (folder := self.plain_folder_of(url)):
+            return None
+        rows = rows_of_file(self._ledger, folder, path := without_idle_query(folder, url))
+        if path != url and isinstance(page_id := self.place(path), int):
+            rows.append(self._ledger.one(page_id))
+        return next((each for each in rows if each.state in (State.QUEUED, State.FETCHED)), None)
+
+    def _add_copy(self, url: str, original: Known) -> int:
+        copy = self._ledger.one(self._ledger.add(url))
+        self._ledger.store_other(copy, State.REDIRECT, 200, redirect_to=original.id)
+        self.found.redirects.append((copy.id, original.id))
+        if len(url) < len(original.url):
+            self.respelt.add(original.id)
+        return copy.id
 
     def _recent_rejections(self) -> dict[str, str]:
         if self._scope_version != self._scope.version or len(self._rejected) > _CACHED_REJECTIONS:

@@ -218,7 +218,7 @@ class Crawl:
                 self._plan.traps.widen()
             self._recorder.sweep()
             sweeps.assume_twins(self._ledger, spared)
-        self._commit()
+        self._commit(is_last=True)
 
     def _queue(self, ready: PagesByOrigin) -> None:
         for origin, page_ids in ready.items():
@@ -289,12 +289,12 @@ class Crawl:
         self._is_half_written = False
         self._queue(self._backlog.admit(self._links.take_found()))
 
-    def _commit(self) -> None:
+    def _commit(self, *, is_last: bool = False) -> None:
         """Commit, and only then tell the caller which pages are stored."""
         started = time.monotonic()
         if self._is_half_written:  # Ctrl-C came between a page and its links
             self._recorder.roll_back()
-        stored, self._commit_due = self._recorder.commit(), math.inf
+        stored, self._commit_due = self._recorder.commit(is_last=is_last), math.inf
         tenfold = 10 * (time.monotonic() - started)  # slow commits are made less often
         self._transaction_seconds = min(max(tenfold, _SHORTEST_TRANSACTION), _LONGEST_TRANSACTION)
         if stored:

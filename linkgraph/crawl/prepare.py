@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from linkgraph.crawl.access import Access, login_origins
+from linkgraph.crawl.copies import spare_copies
 from linkgraph.crawl.entries import Entry, UrlEntry, read_url
 from linkgraph.crawl.gists import reading_of
 from linkgraph.crawl.options import Options, Rules
@@ -116,6 +117,8 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
         write_setting(db, "rejudge", True)
     if options.refresh and (left := rescope.begin_refresh(db, options.force)):
         progress.note(f"Going on with the last refresh: {left:,} URLs are left to revisit.")
+    for folder in _folders_of(starts, rules) if options.refresh and not rules.render else ():
+        spare_copies(ledger, folder)
     ledger.commit()
     ledger.recount()
     traps = Traps(read_setting(db, TRAPS, ()), sweeps.barren_ids(db), rules.allow)

@@ -6,7 +6,7 @@ Each redirect hop is a page of its own, so a loop shows only in the stored chain
 from collections import Counter
 from copy import deepcopy
 
-from linkgraph.crawl.copies import fold_variants, twins_of
+from linkgraph.crawl.copies import fold_variants, shortest_spelling, twins_of
 from linkgraph.crawl.links import Links
 from linkgraph.crawl.pools import Column
 from linkgraph.crawl.prepare import Plan
@@ -26,6 +26,7 @@ from linkgraph.store.schema import (
 from linkgraph.web import limits
 from linkgraph.web.messages import GONE, LOOP_ROUNDS, Content, Outcome, Reading, Visit
 from linkgraph.web.patterns import are_one_path
+from linkgraph.web.urls import without_index_file
 
 _ENDLESS = f"{TOO_MANY_REDIRECTS}: more than {limits.REDIRECT_HOPS} in a row"
 
@@ -41,6 +42,7 @@ class Recorder:
         self._links, self._traps, self._parameters = links, plan.traps, plan.parameters
         self.begin_report()
         self._stored: list[StoredPage] = []
+        self._untold: list[StoredPage] = []  # committed, but their URLs may yet change
         self._loop_rounds: Counter[int] = Counter()
         self._has_recorded = self._has_swept = False  # the last: since something was recorded
 
@@ -48,11 +50,18 @@ class Recorder:
         self.report, self._committed_report = Report(), Report()
         self._is_new = Column()  # whether a page is among those that the report counts as stored
 
-    def commit(self) -> list[StoredPage]:
-        """Return the pages that this transaction has stored."""
+    def commit(self, *, is_last: bool = False) -> list[StoredPage]:
+        """Return the pages that are stored and have not been returned before."""
         self._ledger.commit()
-        stored, self._stored, self._committed_report = self._stored, [], deepcopy(self.report)
-        return stored
+        stored, self._stored = self._untold + self._stored, []
+        self._untold = [] if is_last else list(filter(self._may_be_respelt, stored))
+        self._committed_report = deepcopy(self.report)
+        return [each for each in stored if each not in self._untold]
+
+    def _may_be_respelt(self, page: StoredPage) -> bool:
+        """A folder's crawl starts at `/index.html`, which most sites then link to as `/`."""
+        is_guess = page.id in self._webs.starts and without_index_file(page.url) != page.url
+        return is_guess and not page.error and bool(self._links.plain_folder_of(page.url))
 
     def roll_back(self) -> None:
         self._ledger.db.rollback()
@@ -68,7 +77,9 @@ class Recorder:
         page = asked if is_current else next(iter(self._ledger.known([asked.id])), None)
         if page is None:
             return
-        if page.state == State.FETCHED and (visit.status in GONE or visit.location):
+        is_file = self._links.plain_folder_of(page.url) is not None
+        is_lost = page.state == State.FETCHED and (visit.status in GONE or visit.location)
+        if is_lost or (is_file and page.state == State.QUEUED and not visit.content):
             self._queue_copies_of(page)
         if visit.content and page.is_copy and not has_room:
             self._keep(page)  # most are copies still, and no new pages
@@ -95,9 +106,32 @@ class Recorder:
             if state is State.ERROR:
                 self._stored.append(StoredPage(page.id, page.url, visit.error))
         self._webs.visited(page.id)
+        if is_file and self._ledger.redirects_to([page.id]):
+            self._links.respelt.add(page.id)
+        self._respell()
+
+    def _respell(self) -> None:
+        """Move each file that has been read to the shortest spelling that links have for it."""
+        ledger = self._ledger
+        while self._links.respelt:
+            for page in ledger.known([self._links.respelt.pop()]):
+                folder = self._links.plain_folder_of(page.url)
+                # One that is still to be read may be under way. Its turn comes when it is recorded.
+                if folder and page.state == State.FETCHED and not ledger.is_stale(page.id):
+                    self._hand_over(page, shortest_spelling(ledger, folder, page))
+
+    def _hand_over(self, page: Known, heir: Known) -> None:
+        if heir.id == page.id:
+            return
+        self._ledger.hand_over(page, heir)
+        self._is_new[heir.id] = self._is_new[page.id]
+        self._links.found.redirects.append((page.id, heir.id))
+        self._webs.visited(page.id)
+        for lines in (self._stored, self._untold):
+            lines[:] = [StoredPage(heir.id, heir.url) if e.id == page.id else e for e in lines]
 
     def _queue_copies_of(self, page: Known) -> None:
-        """They may outlive it."""
+        """It has proved to be no page, so they must answer for themselves."""
         for copy in self._ledger.known(self._ledger.redirects_to([page.id])):
             if copy.is_copy and are_one_path(copy.url, page.url):
                 self._ledger.store_other(copy, State.QUEUED)
@@ -218,6 +252,7 @@ class Recorder:
         """Bring what is stored in line with the parameters to drop and the traps."""
         db, traps, spared = self._ledger.db, self._traps, self._webs.starts_by_page.keys()
         self._has_swept = self._has_recorded
+        self._respell()
         if barren := traps.barren_pages():
             # One that is the only way to a good page is of use after all.
             ways = traps.ways_to(sweeps.unreached(db, traps.finds_on(barren), without=barren))

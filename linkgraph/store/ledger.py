@@ -166,6 +166,13 @@ class Ledger:
     def is_stale(self, page_id: int) -> bool:
         return bool(self.db.execute("SELECT 1 FROM Stale WHERE page_id = ?", (page_id,)).fetchone())
 
+    def stale_copies(self, prefix: str) -> list[tuple[int, str, str]]:
+        """The id, the URL and the original's URL of each that a refresh has yet to revisit."""
+        query = f"""SELECT id, url, (SELECT url FROM Pages WHERE id = copy.redirect_to)
+                    FROM Pages copy JOIN Stale ON page_id = id
+                    WHERE {_UNDER} AND status = 200 AND redirect_to IS NOT NULL"""
+        return self.db.execute(query, (prefix,)).fetchall()
+
     def redirect_target(self, page: Known) -> str | None:
         """The URL that a page redirects to, in Pages or in Rejected."""
         query = """SELECT url FROM Pages WHERE id = ?
@@ -302,6 +309,23 @@ class Ledger:
                old_rank = NULL, new_rank = 1.0 WHERE id = ?1""",
         ):
             self.db.execute(statement, (copy.id, original_id))
+
+    def hand_over(self, page: Known, heir: Known) -> None:
+        """Let a redirect to a fetched page be that page, and the page its copy."""
+        self._change_state(heir, State.REDIRECT)
+        self.db.execute("DELETE FROM Links WHERE from_id = ? AND to_id = ?", (page.id, heir.id))
+        for table, column in ROWS_OF_A_PAGE:
+            move = f"UPDATE {table} SET {column} = ?2 WHERE {column} = ?1"
+            self.db.execute(move, (page.id, heir.id))
+        for statement in (
+            """UPDATE Pages SET (state, status, title, old_rank, new_rank) =
+                   (SELECT state, status, title, old_rank, new_rank FROM Pages WHERE id = ?1),
+               outgoing_links = (SELECT count(*) FROM Links WHERE from_id = ?2),
+               redirect_to = NULL WHERE id = ?2""",
+            """UPDATE Pages SET state = 'redirect', status = 200, title = NULL, redirect_to = ?2,
+               outgoing_links = 0, old_rank = NULL, new_rank = 1.0 WHERE id = ?1""",
+        ):
+            self.db.execute(statement, (page.id, heir.id))
 
     def find_or_rename(self, url: str) -> int | None:
         """The id of the page with this URL, if there is one.

@@ -1,12 +1,14 @@
 """A built folder is read as a static host serves it."""
 
 import json
+from collections import Counter
 
 import pytest
 from test_copies import graph
 from test_ways_in import write_site
 
 from harness import Reply, Scripts, page, path_of
+from random_sites import assert_consistent
 
 FILES = {
     "index.html": page("/", "/setup", "guide/", "old.html", "/missing", title="Home"),
@@ -134,6 +136,63 @@ def test_index_files_are_counted_once(scripts):
     assert "20 fetched (20 now" in scripts.crawl("./site", "--pages", "+20").stderr
     assert "40 fetched (20 now" in scripts.crawl("--pages", "+20").stderr
     assert "46 fetched (6 now" in scripts.crawl("--quiet").stderr
+
+
+# Python runs this as it starts, in the workers too.
+LOG_READS = """
+import sys
+
+def log(event, arguments):
+    if event == "open" and str(arguments[0]).endswith(".html"):
+        with open("reads.txt", "a") as file:
+            print(arguments[0], file=file)
+
+sys.addaudithook(log)
+"""
+SPELT_TWICE = {
+    "index.html": page("a.html", "b/index.html", "c.html?tab=1", "d.html", "d", title="Home"),
+    "a.html": page("/", "b/", "a", "c", "old", title="A"),
+    "b/index.html": page("/index", "/a", "/c?tab=2", "index.html", "/old.html", title="B"),
+    "c.html": page("/index.html", "/b/index", title="C"),
+    "d.html": page(title="D"),
+    "d": page(title="Another file"),
+}
+
+
+def crawl_counting_reads(scripts, *arguments):
+    write_site(scripts.folder, {"hook/sitecustomize.py": LOG_READS, "reads.txt": ""})
+    result = scripts.crawl(*arguments, env={"PYTHONPATH": str(scripts.folder / "hook")})
+    return result, Counter((scripts.folder / "reads.txt").read_text().splitlines())
+
+
+def test_a_file_is_read_once_however_it_is_spelt(tmp_path):
+    summaries = set()
+    for seed in range(3):
+        scripts = Scripts(tmp_path / str(seed))
+        write_site(scripts.folder / "site", SPELT_TWICE)
+        result, reads = crawl_counting_reads(scripts, "./site", "--seed", seed)
+        assert list(reads.values()) == [1] * 5
+        assert graph(scripts)[0] == {"/", "/a", "/b/", "/c", "/d", "/d.html", "/old", "/old.html"}
+        assert "6 fetched (6 now" in result.stderr
+        assert "http://site.localhost/" in result.stdout.split()
+        assert "http://site.localhost/index.html" not in result.stdout.split()
+        assert_consistent(scripts)
+        summaries.add((result.stderr.partition("Links:")[2], frozenset(scripts.links())))
+    assert len(summaries) == 1
+
+    result, reads = crawl_counting_reads(scripts, "--refresh")
+    assert list(reads.values()) == [1] * 5
+    assert "0 changed, 6 unchanged, 0 new, 0 gone" in result.stderr
+
+
+def test_a_refresh_notices_a_spelling_that_is_no_longer_the_same_file(scripts):
+    write_site(folder := scripts.folder / "site", SPELT_TWICE)
+    scripts.crawl("./site")
+    write_site(folder, {"b/index": page(title="New"), "_redirects": "/c tab=2 /a 302!"})
+    scripts.crawl("--refresh")
+    assert scripts.pages("title")["/b/index"] == "New"
+    assert scripts.pages("status")["/c?tab=2"] == 302
+    assert_consistent(scripts)
 
 
 def test_a_rewrite_of_every_path_ends(scripts):
