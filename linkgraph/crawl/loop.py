@@ -118,6 +118,8 @@ class Crawl:
         rulings: dict[str, Ruling] = defaultdict(Ruling)
         to_weigh = defaultdict(list)
         for job, visit in answers:
+            if visit.location and self._goes_on(job, visit.location):
+                continue
             web = self._witness_webs.pop(job, None) or self._plan.scope.web_of(job.url)
             if job.aim is Aim.SITEMAP:
                 self._read_sitemap(job, visit)
@@ -130,6 +132,15 @@ class Crawl:
             ruling.record[:0] = rulings[web].record
             rulings[web] = ruling
         return rulings
+
+    def _goes_on(self, job: Job, location: str) -> bool:
+        """A redirect that hands out a session id is no final answer."""
+        if job.aim is Aim.SITEMAP or self._plan.scope.judge_anywhere(location):
+            return False
+        if url := self._plan.parameters.next_request(job, location):
+            job.trail, job.url = (*job.trail, job.url), url
+            self._scheduler.add(job)
+        return url is not None
 
     def _carry_out(self, rulings: dict[str, Ruling]) -> None:
         """Record the answers that are believed, and queue what they lead to."""

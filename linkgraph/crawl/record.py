@@ -91,6 +91,10 @@ class Recorder:
             if to != asked.url and self._ledger.find_or_rename(to) == page.id:
                 # A course file's `/docs` is now `/docs/`.
                 self._links.found.again.append((page.id, to))
+            elif to != page.url == self._parameters.stripped(to) and not self._loop_rounds[page.id]:
+                # It may have come before its parameter was dropped. Now the job will follow it.
+                self._loop_rounds[page.id] += 1
+                self._links.found.again.append((page.id, page.url))
             else:
                 self._record_redirect(page, visit.status, to)
         elif visit.outcome is Outcome.UNCHANGED:
@@ -260,7 +264,9 @@ class Recorder:
         if not (self._parameters.drops_any or traps.cut_off):
             return
         if self._parameters.drops_any:
-            merged = sweeps.merge(db, self._parameters.stripped, spared)
+            merged = sweeps.merge(self._ledger, self._parameters.stripped, self._webs.starts.keys())
+            for start_id in self._webs.starts:
+                self._webs.visited(start_id)
             self.report.stored -= sum(self._is_new[page_id] for page_id in merged)
             if earlier := sum(not self._is_new[page_id] for page_id in merged):
                 self._progress.note(f"Stored pages merged for a dropped parameter: {earlier:,}.")
@@ -273,8 +279,7 @@ class Recorder:
 
     def _record_redirect(self, page: Known, status: int | None, location: str) -> None:
         """A start URL is followed wherever its web goes; any other hop only within the scope."""
-        if (stripped := self._parameters.stripped(location)) != page.url:  # or the site insists
-            location = stripped
+        location = self._parameters.stripped(location)
         refuses_move = self._webs.refuses_move(page, status, location)
         if refuses_move and not self._force:
             self._keep(page)
@@ -302,6 +307,11 @@ class Recorder:
             if is_new:
                 self._traps.redirected(page.id, target)
             self._store_hop(page, status, target)
+            rival = self._parameters.rival_of(location)
+            if rival and not (
+                self._ledger.find_or_rename(rival) or self._scope.judge_anywhere(rival)
+            ):
+                self._links.found.redirects.append((page.id, self._links.queue(rival)))
 
     def _store_hop(self, page: Known, status: int | None, target: int) -> None:
         ahead = self._ledger.chain_from(target)

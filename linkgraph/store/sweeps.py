@@ -13,26 +13,25 @@ from linkgraph.web.urls import INDEX_FILES
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 
-def merge(
-    db: sqlite3.Connection, stripped: Callable[[str], str], spared: Collection[int]
-) -> list[int]:
+def merge(ledger: Ledger, stripped: Callable[[str], str], spared: Collection[int]) -> list[int]:
     """Give each page its stripped URL. Of the pages that then have the same, the best stays.
 
     Return the ids of the fetched pages that went.
     """
-    groups = defaultdict(list)
+    db, groups = ledger.db, defaultdict(list)
     for row in db.execute("SELECT id, state, url FROM Pages WHERE url GLOB '*[?;]*'"):
         if row[0] not in spared and (url := stripped(row[2])) != row[2]:
             groups[url].append(row[:2])
     moves, fetched = [], []
     for url, pages in groups.items():
         if there := db.execute("SELECT id, state FROM Pages WHERE url = ?", (url,)).fetchone():
-            if there[1] == State.REDIRECT and _redirects_to_query(db, there[0]):
-                continue  # the site insists on the parameter
             pages.insert(0, there)
-        best, _ = min(pages, key=lambda page: (page[0] not in spared, page[1] != State.FETCHED))
+        best, state = min(pages, key=lambda page: (page[0] not in spared, page[1] != State.FETCHED))
         moves += [(page_id, best) for page_id, _ in pages if page_id != best]
-        fetched += [id_ for id_, state in pages if id_ != best and state == State.FETCHED]
+        stored = [id_ for id_, each in pages if id_ != best and each == State.FETCHED]
+        if stored and state == State.REDIRECT:  # a start URL that led to its page with an id
+            ledger.hand_over(ledger.one(stored.pop()), ledger.one(best))
+        fetched += stored
         if there and there[0] != best:
             db.execute("UPDATE Pages SET url = id WHERE id = ?", there[:1])  # to free the URL
         db.execute("UPDATE Pages SET url = ? WHERE id = ?", (url, best))
@@ -40,12 +39,6 @@ def merge(
         _redirect_links(db, moves)
         _delete(db, [page_id for page_id, _ in moves])
     return fetched
-
-
-def _redirects_to_query(db: sqlite3.Connection, page_id: int) -> bool:
-    query = """SELECT 1 FROM Pages hop JOIN Pages target ON target.id = hop.redirect_to
-               WHERE hop.id = ? AND instr(target.url, hop.url) = 1 AND instr(target.url, '?')"""
-    return bool(db.execute(query, (page_id,)).fetchone())
 
 
 def _redirect_links(db: sqlite3.Connection, moves: list[tuple[int, int]]) -> None:

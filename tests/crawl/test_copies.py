@@ -205,7 +205,71 @@ def test_strip_is_remembered_and_applies_to_what_is_stored(scripts, serve):
 def test_a_site_may_insist_on_a_stripped_parameter(scripts, serve):
     site = serve({"/": page("/a?sid=1"), "/a": redirect("/a?sid=2"), "/a?sid=2": page(title="A")})
     scripts.crawl(site.url(), "--strip", "sid")
-    assert fetched(scripts) == {"/", "/a?sid=2"}
+    assert scripts.pages() == {"/": "fetched", "/a": "fetched"}
+
+
+def with_redirects(new_id, *, in_links=False, footer=lambda: ""):
+    """Every URL without a live session id is sent on to itself with a new one."""
+    live = set()
+
+    def answer(handler):
+        path, mark, session = handler.path.partition("?s=")
+        if session not in live:
+            live.add(session := new_id())
+            return redirect(f"{path}?s={session}")
+        links = [to + (mark + session) * in_links for to in links_of(path)]
+        return page(*links, title=path[1:], body=footer())
+
+    return {"*": answer}, live
+
+
+@pytest.mark.parametrize("kind", ["token", "in links", "counter", "changing text"])
+def test_a_session_id_that_arrives_by_redirect(scripts, serve, kind):
+    numbers = itertools.count()
+    routes, live = with_redirects(
+        lambda: str(next(numbers)) if kind == "counter" else uuid.uuid4().hex,
+        in_links=kind == "in links",
+        footer=lambda: "ha" * next(numbers) if kind == "changing text" else "",
+    )
+    notes = scripts.crawl(serve(routes).url()).stderr
+    assert "parameter s changes no page" in notes
+    assert f"{len(PATHS)} fetched ({len(PATHS)} now" in notes
+    for _ in range(2):
+        assert scripts.pages() == dict.fromkeys(PATHS, "fetched")
+        assert graph(scripts) == PLAIN_GRAPH
+        assert_consistent(scripts)
+        live.clear()
+        assert "0 new, 0 gone" in scripts.crawl("--refresh").stderr
+
+
+def test_a_session_id_that_lasts_for_a_run_is_dropped_by_a_refresh(scripts, serve):
+    sessions = [uuid.uuid4().hex]
+    routes, _ = with_redirects(lambda: sessions[-1])
+    scripts.crawl(serve(routes).url())
+    for _ in range(2):
+        sessions.append(uuid.uuid4().hex)
+        scripts.crawl("--refresh")
+        assert scripts.pages() == dict.fromkeys(PATHS, "fetched")
+    assert graph(scripts) == PLAIN_GRAPH
+
+
+def test_a_redirect_may_add_a_parameter_that_matters(scripts, serve):
+    photos = {f"/photo?id=4f9c2a7b{n}": page(body=f'<img src="{n}.jpg">') for n in range(5)}
+    revisions = {f"/{name}?rev={name}9c2a7be": page(title=name) for name in NAMES[:5]}
+    latest = {url[:3]: redirect(url) for url in revisions}
+    at_random = itertools.cycle(map(redirect, photos))
+    routes = {"/": page("/photo", *photos, *latest), "/photo": lambda _: next(at_random)}
+    site = serve(routes | photos | revisions | latest)
+    assert "dropped" not in scripts.crawl(site.url()).stderr
+    assert "dropped" not in scripts.crawl("--refresh").stderr
+    assert fetched(scripts) == {"/", *photos, *revisions}
+
+
+def test_a_site_that_never_accepts_its_session_id_is_a_loop(scripts, serve):
+    numbers = itertools.count()
+    site = serve({"/": page("/a"), "*": lambda _: redirect(f"/a?s={next(numbers)}")})
+    scripts.crawl(site.url(), "--strip", "s")
+    assert scripts.pages() == {"/": "fetched", "/a": "error"}
 
 
 @pytest.mark.parametrize("start", ["/", "/index.html"])
