@@ -209,7 +209,7 @@ class Crawl:
     def _load(self, *, revisits: bool) -> None:
         self._is_revisiting = revisits
         with self._writing():
-            sweeps.queue_assumed_twins(self._ledger)
+            sweeps.take_back_guesses(self._ledger)
             if read_setting(self._ledger.db, "rejudge"):
                 self._links.judge_again()
             self._recorder.sweep()
@@ -225,10 +225,7 @@ class Crawl:
                 sweeps.forget_unvouched(self._ledger, spared)
             last = dict(pair for each in self._likenesses.values() for pair in each.last_answers)
             self._recorder.note_unvouched(last)
-            if not self._ledger.counts[State.QUEUED]:
-                self._plan.traps.widen()
-            self._recorder.sweep()
-            sweeps.assume_twins(self._ledger, spared)
+            self._recorder.end_run()
         self._commit(is_last=True)
 
     def _queue(self, ready: PagesByOrigin) -> None:

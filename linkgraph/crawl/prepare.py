@@ -13,6 +13,7 @@ from pathlib import Path
 from linkgraph.crawl.access import Access, login_origins
 from linkgraph.crawl.copies import spare_copies
 from linkgraph.crawl.entries import Entry, UrlEntry, read_url
+from linkgraph.crawl.evidence import load_evidence
 from linkgraph.crawl.gists import reading_of
 from linkgraph.crawl.options import Options, Rules
 from linkgraph.crawl.parameters import Parameters
@@ -69,6 +70,7 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
     ledger.begin()
     for web in rescope.mend_deletions(db):
         progress.note(f"The start page of {web} was deleted from Pages, so that URL stands in.")
+    sweeps.take_back_guesses(ledger)
     ledger.recount()
     before = Rules(**read_setting(db, "rules", {}))
     rules = before.changed_by(options)
@@ -84,7 +86,6 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
     _reject_stored_actions(db, rules.allow, progress)
     scope = Scope(rules, bool(earlier | given), rescope.urls_only_acted_on(db))
     webs, parameters = Webs(ledger, scope, progress), Parameters(ledger, rules, progress)
-    sweeps.queue_assumed_twins(ledger)
     entries = [
         replace(each, url=parameters.stripped(each.url)) if isinstance(each, UrlEntry) else each
         for each in entries
@@ -121,7 +122,7 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
         spare_copies(ledger, folder)
     ledger.commit()
     ledger.recount()
-    traps = Traps(read_setting(db, TRAPS, ()), sweeps.barren_ids(db), rules.allow)
+    traps = Traps(read_setting(db, TRAPS, ()), load_evidence(ledger), rules.allow)
     traps.heeds_noindex = not read_setting(db, NOINDEX_START)
     logins = {each: each in given for each in earlier | given}
     return Plan(rules, scope, webs, named, access, folders, traps, parameters, logins)

@@ -7,9 +7,11 @@ from collections import Counter
 from copy import deepcopy
 
 from linkgraph.crawl.copies import fold_variants, shortest_spelling, twins_of
+from linkgraph.crawl.evidence import save_evidence
 from linkgraph.crawl.links import Links
 from linkgraph.crawl.pools import Column
 from linkgraph.crawl.prepare import Plan
+from linkgraph.crawl.pruning import cut_off_traps, set_aside_suspects
 from linkgraph.crawl.report import Report, StoredPage
 from linkgraph.progress import Progress
 from linkgraph.store import rescope, sweeps
@@ -19,7 +21,6 @@ from linkgraph.store.schema import (
     NOINDEX_START,
     REDIRECT_LOOP,
     TOO_MANY_REDIRECTS,
-    TRAPS,
     UNVOUCHED,
     State,
 )
@@ -194,9 +195,10 @@ class Recorder:
         ledger, reading = self._ledger, self._parameters.strip_links(page.url, content.reading)
         found_before = len(self._links.found.new)
         self._store(page, status, content._replace(reading=reading))
-        if page.state == State.FETCHED and self._traps.is_trap(page.url):
+        if page.state == State.FETCHED and self._traps.evidence.is_barren(page.id):
             new_urls = [url for _, url in self._links.found.new[found_before:]]
             if not all(map(self._traps.is_trap, new_urls)):  # as when a pager's page has filled up
+                self._traps.forgive(page.id)
                 sweeps.forget_barren(ledger.db, page.id)
         self._parameters.learn(page, content.reading)
         canonical = self._canonical_of(page, reading)
@@ -252,28 +254,33 @@ class Recorder:
         suspects = {each for each in suspects if each in last_answers or not self._is_new[each]}
         write_setting(self._ledger.db, UNVOUCHED, sorted(suspects) or None)
 
-    def sweep(self) -> None:
+    def sweep(self, *, is_last: bool = False) -> None:
         """Bring what is stored in line with the parameters to drop and the traps."""
-        db, traps, spared = self._ledger.db, self._traps, self._webs.starts_by_page.keys()
+        ledger, webs = self._ledger, self._webs
         self._has_swept = self._has_recorded
         self._respell()
-        if barren := traps.barren_pages():
-            # One that is the only way to a good page is of use after all.
-            ways = traps.ways_to(sweeps.unreached(db, traps.finds_on(barren), without=barren))
-            sweeps.keep_barren(db, (each for each in barren.items() if each[0] not in ways))
-        if not (self._parameters.drops_any or traps.cut_off):
-            return
         if self._parameters.drops_any:
-            merged = sweeps.merge(self._ledger, self._parameters.stripped, self._webs.starts.keys())
-            for start_id in self._webs.starts:
-                self._webs.visited(start_id)
+            merged = sweeps.merge(ledger, self._parameters.stripped, webs.starts.keys())
+            ledger.recount()
+            for start_id in webs.starts:
+                webs.visited(start_id)
             self.report.stored -= sum(self._is_new[page_id] for page_id in merged)
             if earlier := sum(not self._is_new[page_id] for page_id in merged):
                 self._progress.note(f"Stored pages merged for a dropped parameter: {earlier:,}.")
-        if traps.cut_off:
-            write_setting(db, TRAPS, sorted(traps.cut_off))
-            sweeps.cut_off(db, traps.reason_for, spared)
-        self._ledger.recount()
+        cut_off_traps(ledger, self._traps, webs.starts_by_page.keys(), is_last=is_last)
+
+    def end_run(self) -> None:
+        """Sweep. If pages are still queued, also make the guesses that the next run takes back."""
+        ledger, spared = self._ledger, self._webs.starts_by_page.keys()
+        sweeps.take_back_guesses(ledger)  # if this run was stopped before it began
+        self.sweep(is_last=not ledger.counts[State.QUEUED])
+        sweeps.assume_twins(ledger, spared)
+        if ledger.counts[State.QUEUED]:
+            for pattern in set_aside_suspects(ledger, self._traps, spared):
+                self._progress.note(
+                    f"{pattern} may be a trap, so it gets no rank until the crawl goes on."
+                )
+        save_evidence(ledger, self._traps.evidence)
 
     # Redirects
 

@@ -195,6 +195,13 @@ class Ledger:
         query = f"SELECT id, url FROM Pages WHERE {_UNDER} AND state = 'fetched' {scattered}"
         return self.db.execute(query, (prefix,))
 
+    def nodes_under(self, prefix: str) -> Iterator[tuple[int, str, str]]:
+        """The id, URL and state of the fetched and queued pages whose URLs start with `prefix`."""
+        query = (
+            f"SELECT id, url, state FROM Pages WHERE {_UNDER} AND state IN ('fetched', 'queued')"
+        )
+        return self.db.execute(query, (prefix,))
+
     def count_fetched(self, prefix: str) -> tuple[int, int]:
         """How many fetched pages there are under `prefix`, and how many of them are stale."""
         query = f"""SELECT count(*), count(page_id) FROM Pages LEFT JOIN Stale ON page_id = id

@@ -3,14 +3,22 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
 
 from linkgraph.store.database import read_setting, write_setting
 from linkgraph.store.ledger import ROWS_OF_A_PAGE, Ledger
 from linkgraph.store.rescope import move_links
-from linkgraph.store.schema import UNVOUCHED, State
+from linkgraph.store.schema import TRAP, TRAPS, UNVOUCHED, State
 from linkgraph.web.urls import INDEX_FILES
 
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
+_SUSPECTED = "suspected "  # and then the pattern: in the list of traps, and in a reason after TRAP
+
+
+class Suspect(NamedTuple):
+    page_id: int
+    pattern: str
+    is_worthless: bool
 
 
 def merge(ledger: Ledger, stripped: Callable[[str], str], spared: Collection[int]) -> list[int]:
@@ -124,13 +132,7 @@ def cut_off(
                EXCEPT SELECT redirect_to FROM Pages WHERE redirect_to IS NOT NULL
                UNION SELECT page_id FROM Barren WHERE is_worthless)"""
     )
-    db.execute(
-        """INSERT INTO Cut (id, reason, is_queued) WITH RECURSIVE Hops (id, reason) AS (
-               SELECT id, reason FROM Cut WHERE NOT is_queued
-               UNION SELECT Pages.id, reason FROM Hops JOIN Pages ON redirect_to = Hops.id)
-           SELECT id, reason, 0 FROM Hops WHERE id NOT IN (SELECT id FROM Cut)"""
-    )
-    move_links(db, "to_id IN (SELECT id FROM Cut)", "(SELECT reason FROM Cut WHERE id = to_id)")
+    _reject_links_to_cut(db)
     _delete(db, [page_id for (page_id,) in db.execute("SELECT id FROM Cut WHERE is_queued")])
     move_links(
         db,
@@ -141,9 +143,78 @@ def cut_off(
     db.execute("DROP TABLE Cut")
 
 
+def _reject_links_to_cut(db: sqlite3.Connection) -> None:
+    """Also those that arrive by redirects, whose hops are added to Cut."""
+    db.execute(
+        """INSERT INTO Cut (id, reason, is_queued) WITH RECURSIVE Hops (id, reason) AS (
+               SELECT id, reason FROM Cut WHERE NOT is_queued
+               UNION SELECT Pages.id, reason FROM Hops JOIN Pages ON redirect_to = Hops.id)
+           SELECT id, reason, 0 FROM Hops WHERE id NOT IN (SELECT id FROM Cut)"""
+    )
+    move_links(db, "to_id IN (SELECT id FROM Cut)", "(SELECT reason FROM Cut WHERE id = to_id)")
+
+
+# Guesses, which stand only between runs
+
+
+def set_aside(db: sqlite3.Connection, suspects: Iterable[Suspect]) -> list[str]:
+    """Move the links in and out of these pages to Rejected, and return the patterns affected.
+
+    As in a trap, one that is not worthless stays if some other page links to it.
+    """
+    db.execute(
+        """CREATE TEMP TABLE Cut (
+               id INTEGER PRIMARY KEY, reason TEXT, is_queued DEFAULT 0, is_worthless DEFAULT 1)"""
+    )
+    db.executemany(
+        f"INSERT INTO Cut (id, reason, is_worthless) VALUES (?, '{TRAP}{_SUSPECTED}' || ?, ?)",
+        suspects,
+    )
+    if db.execute("SELECT 1 FROM Cut WHERE NOT is_worthless").fetchone():
+        db.execute(
+            """DELETE FROM Cut WHERE id IN (
+                   SELECT to_id FROM Links
+                   WHERE to_id IN (SELECT id FROM Cut WHERE NOT is_worthless)
+                   AND from_id NOT IN (SELECT id FROM Cut))"""
+        )
+    if names := [
+        each.removeprefix(TRAP) for (each,) in db.execute("SELECT DISTINCT reason FROM Cut")
+    ]:
+        _reject_links_to_cut(db)
+        move_links(
+            db, "from_id IN (SELECT id FROM Cut)", "(SELECT reason FROM Cut WHERE id = from_id)"
+        )
+        write_setting(db, TRAPS, read_setting(db, TRAPS, []) + sorted(names))
+    db.execute("DROP TABLE Cut")
+    return sorted(each.removeprefix(_SUSPECTED) for each in names)
+
+
+def take_back_guesses(ledger: Ledger) -> None:
+    """The crawl goes on, and will find out."""
+    _restore_suspects(ledger.db)
+    _queue_assumed_twins(ledger)
+
+
+def _restore_suspects(db: sqlite3.Connection) -> None:
+    traps = read_setting(db, TRAPS, [])
+    if (proven := [each for each in traps if not each.startswith(_SUSPECTED)]) == traps:
+        return
+    is_aside = f"reason GLOB '{TRAP}{_SUSPECTED}*'"
+    db.execute(
+        f"""INSERT OR IGNORE INTO Links (from_id, to_id, nofollow)
+            SELECT from_id, id, nofollow FROM Rejected CROSS JOIN Pages USING (url)
+            WHERE {is_aside}"""
+    )
+    db.execute(
+        f"""UPDATE Pages SET outgoing_links = (SELECT count(*) FROM Links WHERE from_id = id)
+            WHERE id IN (SELECT from_id FROM Rejected WHERE {is_aside})"""
+    )
+    db.execute(f"DELETE FROM Rejected WHERE {is_aside}")
+    write_setting(db, TRAPS, proven or None)
+
+
 def assume_twins(ledger: Ledger, spared: Collection[int]) -> None:
     """Until the crawl goes on, take `/a/` and `/a/index.html` for one if only one is fetched."""
-    queue_assumed_twins(ledger)
     if not ledger.counts[State.QUEUED]:
         return
     db = ledger.db
@@ -164,7 +235,7 @@ def assume_twins(ledger: Ledger, spared: Collection[int]) -> None:
     write_setting(db, "assumed_twins", [*twins] or None)
 
 
-def queue_assumed_twins(ledger: Ledger) -> None:
+def _queue_assumed_twins(ledger: Ledger) -> None:
     db = ledger.db
     if page_ids := read_setting(db, "assumed_twins"):
         db.execute(

@@ -9,6 +9,7 @@ import pytest
 import linkgraph
 from harness import page
 from linkgraph.web import limits
+from linkgraph.web.patterns import pattern_of
 from random_sites import assert_consistent
 
 REAL = ["/", *(f"/guide/{n}" for n in range(200))]
@@ -29,11 +30,11 @@ def words(seed, count=8):
     return " ".join("".join(random.choices("ghijklmnopqrstuvwxyz", k=6)) for _ in range(count))
 
 
-def site_with(door, trap):
-    """201 real pages, each of which links to the way into a trap."""
+def site_with(door, trap, real=REAL):
+    """Real pages, each of which links to the way into a trap."""
     routes = {
-        path: page("/", door, *REAL[3 * n + 1 : 3 * n + 4], title=words(n, 2), body=words(n))
-        for n, path in enumerate(REAL)
+        path: page("/", door, *real[3 * n + 1 : 3 * n + 4], title=words(n, 2), body=words(n))
+        for n, path in enumerate(real)
     }
     return routes | {"*": trap}
 
@@ -124,6 +125,52 @@ def test_an_endless_calendar_is_cut_off_and_allow_lifts_that(scripts, serve, url
     assert len(set(site.paths) - stored) == 50
     assert len(site.paths) < 55, "nothing but a witness is fetched again"
     assert ("/", door) in scripts.links()
+    assert_consistent(scripts)
+
+
+TRAPS = {
+    "/calendar/*": month_view(lambda n: f"/calendar/{n // 12}/{n % 12 + 1:02}"),
+    "/events?month=*": month_view(lambda n: f"/events?month={n}"),
+    "/shop?*&*": ("/shop", lambda handler: shop(handler, NOINDEX * ("&" in handler.path))),
+}
+
+
+def all_links(scripts):
+    """Whether they are in the graph or set aside."""
+    query = """SELECT from_id, url, nofollow FROM Links JOIN Pages ON id = to_id
+               UNION ALL SELECT from_id, url, nofollow FROM Rejected"""
+    return set(scripts.sql(query))
+
+
+@pytest.mark.parametrize("pattern", TRAPS)
+def test_a_suspect_gets_no_rank_until_the_crawl_goes_on(scripts, serve, pattern):
+    site = serve(site_with(*TRAPS[pattern], real=REAL[:40]))
+    notes = scripts.crawl(site.url(), "--pages", 150, "--quiet").stderr
+    assert f"{site.url(pattern)} may be a trap" in notes
+    assert "Cut off" not in notes
+    assert site.url(pattern) not in [pattern_of(site.url(p)) for p in top_paths(scripts, site, 30)]
+    assert scripts.run("spaudit", "--only", "orphan,cut-off").stdout.count("&") == 0
+    assert_consistent(scripts)
+
+    pages, links = scripts.pages(), all_links(scripts)
+    assert "trap" not in scripts.crawl("--pages", "+0", "--allow", site.origin).stderr
+    assert (scripts.pages(), all_links(scripts)) == (pages, links)
+    assert scripts.sql("SELECT * FROM Rejected") == []
+    assert_consistent(scripts)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "pages"), [("/calendar/*", 70), ("/events?month=*", 700), ("/shop?*&*", 130)]
+)
+def test_short_runs_add_up_to_a_cut_off(scripts, serve, pattern, pages):
+    site = serve(site_with(*TRAPS[pattern], real=REAL[:40]))
+    for _ in range(8):
+        notes = scripts.crawl(site.url(), "--pages", f"+{pages}", "--quiet").stderr
+        if f"Cut off as a trap: {site.url(pattern)}" in notes:
+            break
+    else:
+        pytest.fail(notes)
+    assert fetched(scripts) >= set(REAL[:40])
     assert_consistent(scripts)
 
 
@@ -222,7 +269,9 @@ def tables_by_day(handler):
     ],
 )
 def test_a_long_or_thin_site_is_no_trap(scripts, serve, route, pages):
-    notes = scripts.crawl(serve({"*": route}).url(), "--quiet").stderr
+    notes = scripts.crawl(serve({"*": route}).url(), "--pages", 150, "--quiet").stderr
+    assert scripts.sql("SELECT * FROM Rejected") == []
+    notes += scripts.crawl("--quiet").stderr
     assert "trap" not in notes
     assert len(fetched(scripts)) == pages
 
