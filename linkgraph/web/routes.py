@@ -1,8 +1,13 @@
 """The routes of an app: the path of its hash route if a URL has one, or else the URL's own path."""
 
+import re
+
 from linkgraph.web.urls import target_of
 
 PROBE = "linkgraph-probe"
+_PROBED_PARAMETERS = 2  # as in `?view=item&id=7`
+# To find nothing is a proper answer to these.
+_is_search = re.compile(r"(?i)[qs]|query|search.*|terms?|keywords?|filters?|tags?").fullmatch
 
 
 def path_of(url: str) -> str:
@@ -31,6 +36,20 @@ def parent_of(url: str, web: str) -> str:
 def probe_for(url: str, web: str) -> str:
     """A made-up route beside this one."""
     return parent_of(url, web) + PROBE
+
+
+def query_probes(url: str) -> list[tuple[str, str, str]]:
+    """For each parameter that may name a route: its value, a probe, and the URL up to it."""
+    before = without_query(url)
+    probes: list[tuple[str, str, str]] = []
+    for parameter in url[len(before) + 1 :].split("&")[:_PROBED_PARAMETERS]:
+        name, has_value, value = parameter.partition("=")
+        if not parameter or _is_search(name):
+            break
+        start = before + ("&" if probes else "?")
+        probes.append((value or name, start + (name + has_value) * bool(has_value) + PROBE, before))
+        before = start + parameter
+    return probes
 
 
 def section_of(probe: str, web: str) -> tuple[str, str, int]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from harness import Reply, redirect
+from harness import Reply, path_of, redirect
 from linkgraph.web.urls import RoutedBase
 
 pytestmark = pytest.mark.usefixtures("chromium")
@@ -242,6 +242,61 @@ def test_folders_with_either_kind_of_route(scripts):
         "http://rootless.localhost/#/da": "fetched",
         "http://rootless.localhost/#/weg": "error",
     }
+
+
+def app(code):
+    """`code` is the body of a function that returns the HTML to show."""
+    return f"""<nav><a href=/>Start</a></nav><main id=app></main><script>
+        const links = (...hrefs) => hrefs.map((to) => `<a href="${{to}}">${{to}}</a>`).join("");
+        const query = new URLSearchParams(location.search), path = location.pathname;
+        const tip = () => ["Suche", "Blättere", "Frage"][location.href.length % 3] + " "
+          + [...crypto.getRandomValues(new Uint8Array(6))].map((n) => "abcdefgh"[n % 8]).join("");
+        (async () => {{ {code} }})().then((html) => (app.innerHTML = html));
+        </script>"""
+
+
+def broken_routes(scripts, sites):
+    scripts.crawl(*(site.url() for site in sites), "--render")
+    return {path_of(url) for (url,) in scripts.sql("SELECT url FROM Pages WHERE state = 'error'")}
+
+
+def test_routes_that_lie_in_the_query(scripts, serve):
+    by_query = app("""
+        const p = query.get("p");
+        const things = { null: "Dinge", eins: "Eins" };
+        if (p == "ding") return `<h1>${things[query.get("id")] ?? "Kein Ding"}</h1>`;
+        if (p == "wir") return `<h1>Wir</h1>${query.has("von") ? "<p>Willkommen!" : ""}`;
+        if (p) return `<h1>Nichts da</h1><p>${location.href}`;
+        if (query.has("q")) return "<h1>Keine Treffer</h1>";
+        if (query.has("danke")) return "<h1>Danke</h1>";
+        if (query.has("farbe")) return "<h1>Start</h1><p>Nichts in dieser Farbe.";
+        return "<h1>Start</h1>" + links("?p=wir", "?p=fehlt", "?p=ding&id=eins", "?p=ding&id=weg",
+          "?p=wir&von=post", "?q=nichts", "?farbe=lila", "?danke=1");""")
+    by_data = app("""
+        if (path == "/") return links("/ware?id=da", "/ware?id=weg");
+        const reply = await fetch(`/api?id=${query.get("id")}`);
+        return reply.ok ? `<h1>${await reply.json()}</h1>` : "<h1>Ware</h1><p>Das ging schief.";""")
+    sites = [serve({"*": by_query}), serve({"/api?id=da": data("Da")})]
+    sites[1].routes |= dict.fromkeys(("/", "/ware?id=da", "/ware?id=weg"), by_data)
+    assert broken_routes(scripts, sites) == {"/?p=fehlt", "/?p=ding&id=weg", "/ware?id=weg"}
+
+
+def test_a_not_found_view_may_vary_and_a_sign_in_view_is_none(scripts, serve):
+    varying = app("""
+        if (path == "/") return links("/fehlt", "/auch/nicht?x=1", "/rat", "/los/eins");
+        if (path.startsWith("/los/")) return `<h2>Dein Los</h2><p>${tip()}`;
+        const lead = path == "/rat" ? "Unser Rat" : "Nichts da";
+        return `<p>${lead}. Tipp: ${tip()}</p><time>${new Date().toISOString()}</time>
+          <code>${location.href}</code>${links("#" + tip())}`;""")
+    guarded = """
+        if (path + query == "/") return "<h1>Start</h1>" + links("/konto", "/a/b", "?p=geheim");
+        return `<h1>Nur für Mitglieder</h1>`"""
+    sites = [
+        serve({"*": varying}),
+        serve({"*": app(guarded + "+ '<input type=password>'")}),
+        serve({"*": app(guarded + "+ links('https://wer.invalid/login')")}),
+    ]
+    assert broken_routes(scripts, sites) == {"/fehlt", "/auch/nicht?x=1"}
 
 
 def test_pages_keep_to_robots_txt_the_scope_and_the_delay(scripts, serve):

@@ -183,23 +183,28 @@
     return true;
   }
 
-  /** Copy a node as it is shown, with open shadow roots in place. Note what can be seen of it. */
-  function copy(node, into, seen, isShown) {
+  /**
+   * Copy a node as it is shown, with open shadow roots in place. Note what can be seen of it, and
+   * its place: a checksum of the tags around it.
+   */
+  function copy(node, into, seen, isShown, place) {
     if (node.localName === "noscript") return;
     const twin = into.appendChild(into.ownerDocument.importNode(node, false));
     if (node.nodeType === Node.TEXT_NODE && isShown && node.data.trim()) {
       const kind = into.closest("a") ? "label" : into.closest("h1, h2, h3") ? "heading" : "line";
-      seen.push([kind, node.data.trim().replace(/\s+/g, " ")]);
+      seen.push([kind, node.data.trim().replace(/\s+/g, " "), place]);
     }
     if (node.nodeType !== Node.ELEMENT_NODE) return;
+    for (const letter of `/${node.localName}`) place = (place * 31 + letter.charCodeAt(0)) | 0;
     isShown &&= node.checkVisibility() || getComputedStyle(node).display === "contents";
     if (isShown && node.matches("a[href], [src], canvas, input, select, textarea")) {
       const names = ["href", "src", "name"].map((name) => node.getAttribute(name));
-      seen.push(["part", names.find(Boolean) ?? node.localName]);
+      seen.push(["part", names.find(Boolean) ?? node.localName, place]);
+      if (node.matches("[type=password], [type=email]")) seen.push(["part", "sign-in", place]);
     }
     const slotted = node.assignedNodes?.() ?? [];
     for (const child of slotted.length ? slotted : (node.shadowRoot ?? node).childNodes) {
-      copy(child, twin, seen, isShown);
+      copy(child, twin, seen, isShown, place);
     }
   }
 
@@ -223,7 +228,7 @@
     if (departure && !departure.isLate) return JSON.stringify({ url: departure.url });
     const holder = document.implementation.createHTMLDocument().body;
     const seen = [];
-    copy(document.documentElement, holder, seen, true);
+    copy(document.documentElement, holder, seen, true, 0);
     const root = holder.firstElementChild;
     root.setAttribute(mark, "");
     spellAnchors(root);

@@ -23,6 +23,7 @@ from linkgraph.web.urls import document_of, normalise_with_route, without_index_
 
 _SECTIONS_KEPT = 500
 _PROBE_TRIES = 4
+_MORE_PROBES = ("s", "-two", "-once-more")  # endings for its name, to see what varies
 _NOT_FOUND = Visit(Outcome.FAILED, 404, "the app shows its not-found view")
 # A 304 for the document would say nothing of what its scripts show, so no validator is kept.
 _KEPT_HEADERS = ("x-robots-tag", "link", "refresh")
@@ -39,6 +40,33 @@ class _Section:
     views: dict[str, View] = field(default_factory=dict)  # of the probe and the routes above it
     tries: Counter[str] = field(default_factory=Counter)  # at each of those views
     lock: threading.RLock = field(default_factory=threading.RLock)
+
+
+@dataclass
+class _Trial:
+    """A route beside its probe. All views are less what varies from one probe to the next."""
+
+    view: View
+    probe: View
+    view_at: Callable[[str], View | None]
+    varies: bool
+
+    def shows_the_same(self, url: str, *, by_name: bool = False) -> bool:
+        other = self.view_at(url)
+        return other is not None and other.looks_like(self.probe, by_name=by_name)
+
+    @property
+    def is_like_its_probe(self) -> bool:
+        is_alike = self.view.looks_like(self.probe, by_name=True)
+        return is_alike and not views.is_only_its_name(self.view)
+
+    def proves_nothing(self, root: str) -> bool:
+        """Whether the probe shows a sign-in view, or only the app's frame around what varies."""
+        if self.probe.says_not_found:
+            return False
+        home = self.view_at(root) or View(root)
+        is_frame = self.varies and not self.probe.beyond(home)
+        return is_frame or views.asks_to_sign_in(self.probe, home)
 
 
 class Renderer:
@@ -135,7 +163,11 @@ class Renderer:
             # A folder's shell stands in for a missing file only if the app reads the path.
             verdict = document.verdict if document.verdict and "#" in moved else _moved(moved)
             return Response(document.status, headers, verdict=verdict)
-        if failure := self._judge(request, document, view, section) or views.failed_start(view):
+        if failure := (
+            self._judge_path(request, document, view, section)
+            or self._judge_query(request, document, view)
+            or views.failed_start(view)
+        ):
             return Response(document.status, headers, verdict=failure)
         self._supplier.do_without(relay.timed_out)
         body = view.html.encode(errors="replace")
@@ -145,7 +177,7 @@ class Renderer:
         headers["content-type"] = "text/html; charset=utf-8"
         return Response(document.status, headers, body)
 
-    def _judge(
+    def _judge_path(
         self, request: Request, document: Response, view: View, section: _Section | None
     ) -> Visit | None:
         """Why a route is broken, if it is."""
@@ -161,16 +193,17 @@ class Renderer:
                 return None
             verdict, key = None, (section.probe, hash(document.body))
             section = self._sections.setdefault(key, _Section(section.probe, document))
-        probe = self._view_at(section.probe, section, request)
-        if probe is None or views.was_denied(view, probe):
+        if not (trial := self._trial(view, section, request)):
             return None
-
-        def shows_the_same(url: str, *, by_name: bool = False) -> bool:
-            other = self._view_at(url, section, request)
-            return other is not None and other.looks_like(probe, by_name=by_name)
-
-        if not view.looks_like(probe, by_name=True) or views.is_only_its_name(view):
+        view, probe, shows_the_same = trial.view, trial.probe, trial.shows_the_same
+        if not trial.is_like_its_probe:
             return views.failed_content(view, probe)
+        if trial.proves_nothing(root):
+            return None
+        if trial.varies and not (
+            probe.says_not_found or shows_the_same(root + routes.PROBE, by_name=True)
+        ):
+            return views.own_failure(view, probe)  # this section may make a page up from any name
         if not (view.looks_like(probe) or probe.says_not_found):
             # Only the name differs. Profiles do so too, but they are not shown for every route.
             is_sentence = views.names_in_a_sentence(probe)
@@ -189,6 +222,42 @@ class Renderer:
         parent = routes.parent_of(section.probe, web).removesuffix("/")
         is_default = len(parent) > len(root) and shows_the_same(parent)
         return None if is_default and not shows_the_same(root + routes.PROBE) else verdict
+
+    def _judge_query(self, request: Request, document: Response, view: View) -> Visit | None:
+        """Why a route that lies in the query, such as `?p=about`, is broken."""
+        assert request.rendering
+        probes = routes.query_probes(request.url) if request.rendering.probe else []
+        if not (probes and b"<script" in (document.body or b"").lower()):
+            return None
+        root = routes.root_of(request.url, request.rendering.home)
+        is_shell = _is_shell(document)
+        for value, probe, before in probes:
+            section = self._sections.setdefault(probe, _Section(probe, document))
+            if not (is_shell or (section.document and section.document.body == document.body)):
+                return None  # the server reads the query, and vouches for it
+            trial = self._trial(view._replace(value=value), section, request)
+            if trial and (failure := _judge_value(trial, before, root, is_shell=is_shell)):
+                return failure
+        return None
+
+    def _trial(self, view: View, section: _Section, request: Request) -> _Trial | None:
+        def shown_at(url: str) -> View | None:
+            shown = self._view_at(url, section, request)
+            is_probe = view.value and url.startswith(section.probe)
+            value = url[url.rindex(routes.PROBE) :] if is_probe else ""
+            return shown and shown._replace(value=value)
+
+        probe, samples = shown_at(section.probe), []
+        if probe is None or views.was_denied(view, probe):
+            return None
+        if view.layout == probe.layout and not view.looks_like(probe, by_name=True):
+            samples = [probe, *filter(None, (shown_at(section.probe + e) for e in _MORE_PROBES))]
+
+        def view_at(url: str) -> View | None:
+            return (shown := shown_at(url)) and views.steadied(shown, samples)
+
+        steady = views.steadied(probe, samples)
+        return _Trial(views.steadied(view, samples), steady, view_at, steady.items != probe.items)
 
     def _view_at(self, url: str, section: _Section, request: Request) -> View | None:
         """What the probe's document shows at a route. The server is not asked for that route."""
@@ -210,6 +279,26 @@ class Renderer:
                         raise
                     section.document = None
             return section.views.get(url) if section.document else None
+
+
+def _judge_value(trial: _Trial, before: str, root: str, *, is_shell: bool) -> Visit | None:
+    """`before` is the URL without the parameter. Most parameters name no route, and pass."""
+    view, probe = trial.view, trial.probe
+    if not trial.is_like_its_probe:
+        return views.failed_content(view, probe)
+    if trial.proves_nothing(root):
+        return None
+    failure, matters = views.named_failure(view), not trial.shows_the_same(before)
+    if probe.says_not_found:
+        return (failure or _NOT_FOUND) if matters or is_shell else None
+    if routes.PROBE not in probe.url and not views.NOT_FOUND.search(probe.url[len(before) :]):
+        return None  # the catch-all leads to a real page
+    usual = trial.view_at(before if matters else root)
+    if not (usual and views.replaces_with_a_message(probe, usual)):
+        return None
+    says_more = view.looks_like(probe) or views.names_in_a_sentence(probe)
+    is_route = matters and says_more and views.is_another_page(view, usual)
+    return failure or (_NOT_FOUND if is_route else None)
 
 
 def _with_secrets(url: str, request: Request) -> str:
