@@ -18,7 +18,7 @@ from linkgraph.store.schema import State
 from linkgraph.store.sweeps import barren_ids
 
 _SETTING = "trap_evidence"
-_COLUMNS = ("worth", "is_of_use", "found_on", "chain", "digests", "echoes")
+_COLUMNS = ("worth", "record_number", "is_of_use", "found_on", "chain", "digests", "echoes")
 
 
 class Worth(IntEnum):
@@ -33,6 +33,7 @@ class Record:
     """How the pages of one pattern have turned out."""
 
     pattern: str
+    number: int  # from 1, in the order of `Evidence.records`
     dull: int = 0  # rises and falls, between 0 and twice the number that makes it wait
     barren_run: int = 0
     barren_ids: list[int] = field(default_factory=list)
@@ -65,6 +66,7 @@ class Evidence:
 
     # By page id
     worth: _Column = field(default_factory=_Column)
+    record_number: _Column = field(default_factory=_Column)  # for a barren page
     is_of_use: _Column = field(default_factory=_Column)  # it is new, or an item of some list
     found_on: _Column = field(default_factory=_Column)
     chain: _Column = field(default_factory=_Column)  # the barren pages in a row that led here
@@ -73,6 +75,10 @@ class Evidence:
 
     def is_barren(self, page_id: int) -> bool:
         return self.worth[page_id] >= Worth.BARREN
+
+    def clear(self, page_id: int) -> None:
+        """A page is no longer what it was judged by."""
+        self.worth[page_id] = self.record_number[page_id] = self.chain[page_id] = 0
 
     def way_back(self, page_id: int) -> Iterator[int]:
         """The page that this one was found on, and so on. Each is older than the last."""

@@ -198,7 +198,7 @@ class Recorder:
         if page.state == State.FETCHED and self._traps.evidence.is_barren(page.id):
             new_urls = [url for _, url in self._links.found.new[found_before:]]
             if not all(map(self._traps.is_trap, new_urls)):  # as when a pager's page has filled up
-                self._traps.forgive(page.id)
+                self._traps.evidence.clear(page.id)
                 sweeps.forget_barren(ledger.db, page.id)
         self._parameters.learn(page, content.reading)
         canonical = self._canonical_of(page, reading)

@@ -37,9 +37,8 @@ class Traps:
     def __init__(self, cut_off: Iterable[str], evidence: Evidence, allow: list[str]) -> None:
         self.cut_off, self.evidence, self.allowed = set(cut_off), evidence, UrlPatterns(allow)
         self.heeds_noindex = True  # not on a site that is all so, as one in staging is
-        records = evidence.records.values()
-        self._waiting = {each.pattern for each in records if each.dull >= _DULL_PAGES}
-        self._record_of = {page_id: each for each in records for page_id in each.barren_ids}
+        self._numbered = list(evidence.records.values())
+        self._waiting = {each.pattern for each in self._numbered if each.dull >= _DULL_PAGES}
 
     # Verdicts
 
@@ -114,6 +113,8 @@ class Traps:
         pattern, source = pattern_of(url), self._source_of(page_id)
 
         # 1. Is the page barren, and is it dull?
+        if self.evidence.is_barren(page_id):  # that was a holding page, which has been taken back
+            self.evidence.clear(page_id)
         is_new = not substance or self._is_new(page_id, pattern, substance.offers, is_copy=is_copy)
         if noindex or not is_new:
             self._mark(page_id, pattern, Worth.WORTHLESS if noindex else Worth.BARREN)
@@ -146,11 +147,6 @@ class Traps:
         if (source := self._source_of(page_id)) and source.pattern in self._waiting:
             self._score(pattern_of(url), dull=+1, run=+1)
 
-    def forgive(self, page_id: int) -> None:
-        """A revisit has found that a page leads somewhere now."""
-        self.evidence.worth[page_id], self.evidence.chain[page_id] = Worth.GOOD, 0
-        self._record_of.pop(page_id, None)
-
     def is_echo(self, page_id: int, url: str, digest: bytes) -> bool:
         """Whether the same bytes have led to this page several times over.
 
@@ -171,7 +167,7 @@ class Traps:
             evidence.seen, evidence.alike = set(), {}
         # A page whose storing was undone, as by Ctrl-C, must not be held against itself.
         is_new = evidence.worth[page_id] == Worth.GOOD or not evidence.seen.issuperset(offers)
-        self.forgive(page_id)
+        evidence.worth[page_id] = Worth.GOOD
         evidence.seen |= offers
         if not is_copy:
             alike = evidence.alike.setdefault(hash((crc32(pattern.encode()), offers)), [])
@@ -184,8 +180,9 @@ class Traps:
 
     def _mark(self, page_id: int, pattern: str, worth: Worth) -> None:
         if not self.evidence.is_barren(page_id):
-            self._record_of[page_id] = self._record(pattern)
-            self._record_of[page_id].barren_ids.append(page_id)
+            record = self._record(pattern)
+            record.barren_ids.append(page_id)
+            self.evidence.record_number[page_id] = record.number
         self.evidence.worth[page_id] = max(worth, self.evidence.worth[page_id])
 
     def _credit_the_way_to(self, page_id: int, source: Record | None) -> None:
@@ -218,12 +215,15 @@ class Traps:
             self.cut_off.add(pattern)
 
     def _record(self, pattern: str) -> Record:
-        records = self.evidence.records
-        return records.get(pattern) or records.setdefault(pattern, Record(pattern))
+        if pattern not in (records := self.evidence.records):
+            records[pattern] = Record(pattern, number=len(records) + 1)
+            self._numbered.append(records[pattern])
+        return records[pattern]
 
     def _source_of(self, page_id: int) -> Record | None:
         """The record of the page that this one was found on, if that is barren."""
-        return self._record_of.get(self.evidence.found_on[page_id])
+        number = self.evidence.record_number[self.evidence.found_on[page_id]]
+        return self._numbered[number - 1] if number else None
 
 
 def _tangle(one: Record, other: Record) -> None:
