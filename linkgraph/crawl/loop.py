@@ -118,6 +118,8 @@ class Crawl:
         rulings: dict[str, Ruling] = defaultdict(Ruling)
         to_weigh = defaultdict(list)
         for job, visit in answers:
+            if visit.location and self._goes_on(job, visit.location):
+                continue
             web = self._witness_webs.pop(job, None) or self._plan.scope.web_of(job.url)
             if job.aim is Aim.SITEMAP:
                 self._read_sitemap(job, visit)
@@ -130,6 +132,15 @@ class Crawl:
             ruling.record[:0] = rulings[web].record
             rulings[web] = ruling
         return rulings
+
+    def _goes_on(self, job: Job, location: str) -> bool:
+        """A redirect that hands out a session id is no final answer."""
+        if job.aim is Aim.SITEMAP or self._plan.scope.judge_anywhere(location):
+            return False
+        if url := self._plan.parameters.next_request(job, location):
+            job.trail, job.url = (*job.trail, job.url), url
+            self._scheduler.add(job)
+        return url is not None
 
     def _carry_out(self, rulings: dict[str, Ruling]) -> None:
         """Record the answers that are believed, and queue what they lead to."""
@@ -198,7 +209,7 @@ class Crawl:
     def _load(self, *, revisits: bool) -> None:
         self._is_revisiting = revisits
         with self._writing():
-            sweeps.queue_assumed_twins(self._ledger)
+            sweeps.take_back_guesses(self._ledger)
             if read_setting(self._ledger.db, "rejudge"):
                 self._links.judge_again()
             self._recorder.sweep()
@@ -214,11 +225,8 @@ class Crawl:
                 sweeps.forget_unvouched(self._ledger, spared)
             last = dict(pair for each in self._likenesses.values() for pair in each.last_answers)
             self._recorder.note_unvouched(last)
-            if not self._ledger.counts[State.QUEUED]:
-                self._plan.traps.widen()
-            self._recorder.sweep()
-            sweeps.assume_twins(self._ledger, spared)
-        self._commit()
+            self._recorder.end_run()
+        self._commit(is_last=True)
 
     def _queue(self, ready: PagesByOrigin) -> None:
         for origin, page_ids in ready.items():
@@ -289,12 +297,12 @@ class Crawl:
         self._is_half_written = False
         self._queue(self._backlog.admit(self._links.take_found()))
 
-    def _commit(self) -> None:
+    def _commit(self, *, is_last: bool = False) -> None:
         """Commit, and only then tell the caller which pages are stored."""
         started = time.monotonic()
         if self._is_half_written:  # Ctrl-C came between a page and its links
             self._recorder.roll_back()
-        stored, self._commit_due = self._recorder.commit(), math.inf
+        stored, self._commit_due = self._recorder.commit(is_last=is_last), math.inf
         tenfold = 10 * (time.monotonic() - started)  # slow commits are made less often
         self._transaction_seconds = min(max(tenfold, _SHORTEST_TRANSACTION), _LONGEST_TRANSACTION)
         if stored:

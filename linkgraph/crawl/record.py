@@ -6,10 +6,12 @@ Each redirect hop is a page of its own, so a loop shows only in the stored chain
 from collections import Counter
 from copy import deepcopy
 
-from linkgraph.crawl.copies import fold_variants, twins_of
+from linkgraph.crawl.copies import fold_variants, shortest_spelling, twins_of
+from linkgraph.crawl.evidence import save_evidence
 from linkgraph.crawl.links import Links
 from linkgraph.crawl.pools import Column
 from linkgraph.crawl.prepare import Plan
+from linkgraph.crawl.pruning import cut_off_traps, set_aside_suspects
 from linkgraph.crawl.report import Report, StoredPage
 from linkgraph.progress import Progress
 from linkgraph.store import rescope, sweeps
@@ -19,13 +21,13 @@ from linkgraph.store.schema import (
     NOINDEX_START,
     REDIRECT_LOOP,
     TOO_MANY_REDIRECTS,
-    TRAPS,
     UNVOUCHED,
     State,
 )
 from linkgraph.web import limits
 from linkgraph.web.messages import GONE, LOOP_ROUNDS, Content, Outcome, Reading, Visit
 from linkgraph.web.patterns import are_one_path
+from linkgraph.web.urls import without_index_file
 
 _ENDLESS = f"{TOO_MANY_REDIRECTS}: more than {limits.REDIRECT_HOPS} in a row"
 
@@ -41,6 +43,7 @@ class Recorder:
         self._links, self._traps, self._parameters = links, plan.traps, plan.parameters
         self.begin_report()
         self._stored: list[StoredPage] = []
+        self._untold: list[StoredPage] = []  # committed, but their URLs may yet change
         self._loop_rounds: Counter[int] = Counter()
         self._has_recorded = self._has_swept = False  # the last: since something was recorded
 
@@ -48,11 +51,18 @@ class Recorder:
         self.report, self._committed_report = Report(), Report()
         self._is_new = Column()  # whether a page is among those that the report counts as stored
 
-    def commit(self) -> list[StoredPage]:
-        """Return the pages that this transaction has stored."""
+    def commit(self, *, is_last: bool = False) -> list[StoredPage]:
+        """Return the pages that are stored and have not been returned before."""
         self._ledger.commit()
-        stored, self._stored, self._committed_report = self._stored, [], deepcopy(self.report)
-        return stored
+        stored, self._stored = self._untold + self._stored, []
+        self._untold = [] if is_last else list(filter(self._may_be_respelt, stored))
+        self._committed_report = deepcopy(self.report)
+        return [each for each in stored if each not in self._untold]
+
+    def _may_be_respelt(self, page: StoredPage) -> bool:
+        """A folder's crawl starts at `/index.html`, which most sites then link to as `/`."""
+        is_guess = page.id in self._webs.starts and without_index_file(page.url) != page.url
+        return is_guess and not page.error and bool(self._links.plain_folder_of(page.url))
 
     def roll_back(self) -> None:
         self._ledger.db.rollback()
@@ -68,7 +78,9 @@ class Recorder:
         page = asked if is_current else next(iter(self._ledger.known([asked.id])), None)
         if page is None:
             return
-        if page.state == State.FETCHED and (visit.status in GONE or visit.location):
+        is_file = self._links.plain_folder_of(page.url) is not None
+        is_lost = page.state == State.FETCHED and (visit.status in GONE or visit.location)
+        if is_lost or (is_file and page.state == State.QUEUED and not visit.content):
             self._queue_copies_of(page)
         if visit.content and page.is_copy and not has_room:
             self._keep(page)  # most are copies still, and no new pages
@@ -80,6 +92,10 @@ class Recorder:
             if to != asked.url and self._ledger.find_or_rename(to) == page.id:
                 # A course file's `/docs` is now `/docs/`.
                 self._links.found.again.append((page.id, to))
+            elif to != page.url == self._parameters.stripped(to) and not self._loop_rounds[page.id]:
+                # It may have come before its parameter was dropped. Now the job will follow it.
+                self._loop_rounds[page.id] += 1
+                self._links.found.again.append((page.id, page.url))
             else:
                 self._record_redirect(page, visit.status, to)
         elif visit.outcome is Outcome.UNCHANGED:
@@ -95,9 +111,32 @@ class Recorder:
             if state is State.ERROR:
                 self._stored.append(StoredPage(page.id, page.url, visit.error))
         self._webs.visited(page.id)
+        if is_file and self._ledger.redirects_to([page.id]):
+            self._links.respelt.add(page.id)
+        self._respell()
+
+    def _respell(self) -> None:
+        """Move each file that has been read to the shortest spelling that links have for it."""
+        ledger = self._ledger
+        while self._links.respelt:
+            for page in ledger.known([self._links.respelt.pop()]):
+                folder = self._links.plain_folder_of(page.url)
+                # One that is still to be read may be under way. Its turn comes when it is recorded.
+                if folder and page.state == State.FETCHED and not ledger.is_stale(page.id):
+                    self._hand_over(page, shortest_spelling(ledger, folder, page))
+
+    def _hand_over(self, page: Known, heir: Known) -> None:
+        if heir.id == page.id:
+            return
+        self._ledger.hand_over(page, heir)
+        self._is_new[heir.id] = self._is_new[page.id]
+        self._links.found.redirects.append((page.id, heir.id))
+        self._webs.visited(page.id)
+        for lines in (self._stored, self._untold):
+            lines[:] = [StoredPage(heir.id, heir.url) if e.id == page.id else e for e in lines]
 
     def _queue_copies_of(self, page: Known) -> None:
-        """They may outlive it."""
+        """It has proved to be no page, so they must answer for themselves."""
         for copy in self._ledger.known(self._ledger.redirects_to([page.id])):
             if copy.is_copy and are_one_path(copy.url, page.url):
                 self._ledger.store_other(copy, State.QUEUED)
@@ -156,9 +195,10 @@ class Recorder:
         ledger, reading = self._ledger, self._parameters.strip_links(page.url, content.reading)
         found_before = len(self._links.found.new)
         self._store(page, status, content._replace(reading=reading))
-        if page.state == State.FETCHED and self._traps.is_trap(page.url):
+        if page.state == State.FETCHED and self._traps.evidence.is_barren(page.id):
             new_urls = [url for _, url in self._links.found.new[found_before:]]
             if not all(map(self._traps.is_trap, new_urls)):  # as when a pager's page has filled up
+                self._traps.evidence.clear(page.id)
                 sweeps.forget_barren(ledger.db, page.id)
         self._parameters.learn(page, content.reading)
         canonical = self._canonical_of(page, reading)
@@ -214,32 +254,39 @@ class Recorder:
         suspects = {each for each in suspects if each in last_answers or not self._is_new[each]}
         write_setting(self._ledger.db, UNVOUCHED, sorted(suspects) or None)
 
-    def sweep(self) -> None:
+    def sweep(self, *, is_last: bool = False) -> None:
         """Bring what is stored in line with the parameters to drop and the traps."""
-        db, traps, spared = self._ledger.db, self._traps, self._webs.starts_by_page.keys()
+        ledger, webs = self._ledger, self._webs
         self._has_swept = self._has_recorded
-        if barren := traps.barren_pages():
-            # One that is the only way to a good page is of use after all.
-            ways = traps.ways_to(sweeps.unreached(db, traps.finds_on(barren), without=barren))
-            sweeps.keep_barren(db, (each for each in barren.items() if each[0] not in ways))
-        if not (self._parameters.drops_any or traps.cut_off):
-            return
+        self._respell()
         if self._parameters.drops_any:
-            merged = sweeps.merge(db, self._parameters.stripped, spared)
+            merged = sweeps.merge(ledger, self._parameters.stripped, webs.starts.keys())
+            ledger.recount()
+            for start_id in webs.starts:
+                webs.visited(start_id)
             self.report.stored -= sum(self._is_new[page_id] for page_id in merged)
             if earlier := sum(not self._is_new[page_id] for page_id in merged):
                 self._progress.note(f"Stored pages merged for a dropped parameter: {earlier:,}.")
-        if traps.cut_off:
-            write_setting(db, TRAPS, sorted(traps.cut_off))
-            sweeps.cut_off(db, traps.reason_for, spared)
-        self._ledger.recount()
+        cut_off_traps(ledger, self._traps, webs.starts_by_page.keys(), is_last=is_last)
+
+    def end_run(self) -> None:
+        """Sweep. If pages are still queued, also make the guesses that the next run takes back."""
+        ledger, spared = self._ledger, self._webs.starts_by_page.keys()
+        sweeps.take_back_guesses(ledger)  # if this run was stopped before it began
+        self.sweep(is_last=not ledger.counts[State.QUEUED])
+        sweeps.assume_twins(ledger, spared)
+        if ledger.counts[State.QUEUED]:
+            for pattern in set_aside_suspects(ledger, self._traps, spared):
+                self._progress.note(
+                    f"{pattern} may be a trap, so it gets no rank until the crawl goes on."
+                )
+        save_evidence(ledger, self._traps.evidence)
 
     # Redirects
 
     def _record_redirect(self, page: Known, status: int | None, location: str) -> None:
         """A start URL is followed wherever its web goes; any other hop only within the scope."""
-        if (stripped := self._parameters.stripped(location)) != page.url:  # or the site insists
-            location = stripped
+        location = self._parameters.stripped(location)
         refuses_move = self._webs.refuses_move(page, status, location)
         if refuses_move and not self._force:
             self._keep(page)
@@ -267,6 +314,11 @@ class Recorder:
             if is_new:
                 self._traps.redirected(page.id, target)
             self._store_hop(page, status, target)
+            rival = self._parameters.rival_of(location)
+            if rival and not (
+                self._ledger.find_or_rename(rival) or self._scope.judge_anywhere(rival)
+            ):
+                self._links.found.redirects.append((page.id, self._links.queue(rival)))
 
     def _store_hop(self, page: Known, status: int | None, target: int) -> None:
         ahead = self._ledger.chain_from(target)

@@ -3,36 +3,43 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
 
 from linkgraph.store.database import read_setting, write_setting
 from linkgraph.store.ledger import ROWS_OF_A_PAGE, Ledger
 from linkgraph.store.rescope import move_links
-from linkgraph.store.schema import UNVOUCHED, State
+from linkgraph.store.schema import TRAP, TRAPS, UNVOUCHED, State
 from linkgraph.web.urls import INDEX_FILES
 
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
+_SUSPECTED = "suspected "  # and then the pattern: in the list of traps, and in a reason after TRAP
 
 
-def merge(
-    db: sqlite3.Connection, stripped: Callable[[str], str], spared: Collection[int]
-) -> list[int]:
+class Suspect(NamedTuple):
+    page_id: int
+    pattern: str
+    is_worthless: bool
+
+
+def merge(ledger: Ledger, stripped: Callable[[str], str], spared: Collection[int]) -> list[int]:
     """Give each page its stripped URL. Of the pages that then have the same, the best stays.
 
     Return the ids of the fetched pages that went.
     """
-    groups = defaultdict(list)
+    db, groups = ledger.db, defaultdict(list)
     for row in db.execute("SELECT id, state, url FROM Pages WHERE url GLOB '*[?;]*'"):
         if row[0] not in spared and (url := stripped(row[2])) != row[2]:
             groups[url].append(row[:2])
     moves, fetched = [], []
     for url, pages in groups.items():
         if there := db.execute("SELECT id, state FROM Pages WHERE url = ?", (url,)).fetchone():
-            if there[1] == State.REDIRECT and _redirects_to_query(db, there[0]):
-                continue  # the site insists on the parameter
             pages.insert(0, there)
-        best, _ = min(pages, key=lambda page: (page[0] not in spared, page[1] != State.FETCHED))
+        best, state = min(pages, key=lambda page: (page[0] not in spared, page[1] != State.FETCHED))
         moves += [(page_id, best) for page_id, _ in pages if page_id != best]
-        fetched += [id_ for id_, state in pages if id_ != best and state == State.FETCHED]
+        stored = [id_ for id_, each in pages if id_ != best and each == State.FETCHED]
+        if stored and state == State.REDIRECT:  # a start URL that led to its page with an id
+            ledger.hand_over(ledger.one(stored.pop()), ledger.one(best))
+        fetched += stored
         if there and there[0] != best:
             db.execute("UPDATE Pages SET url = id WHERE id = ?", there[:1])  # to free the URL
         db.execute("UPDATE Pages SET url = ? WHERE id = ?", (url, best))
@@ -40,12 +47,6 @@ def merge(
         _redirect_links(db, moves)
         _delete(db, [page_id for page_id, _ in moves])
     return fetched
-
-
-def _redirects_to_query(db: sqlite3.Connection, page_id: int) -> bool:
-    query = """SELECT 1 FROM Pages hop JOIN Pages target ON target.id = hop.redirect_to
-               WHERE hop.id = ? AND instr(target.url, hop.url) = 1 AND instr(target.url, '?')"""
-    return bool(db.execute(query, (page_id,)).fetchone())
 
 
 def _redirect_links(db: sqlite3.Connection, moves: list[tuple[int, int]]) -> None:
@@ -131,13 +132,7 @@ def cut_off(
                EXCEPT SELECT redirect_to FROM Pages WHERE redirect_to IS NOT NULL
                UNION SELECT page_id FROM Barren WHERE is_worthless)"""
     )
-    db.execute(
-        """INSERT INTO Cut (id, reason, is_queued) WITH RECURSIVE Hops (id, reason) AS (
-               SELECT id, reason FROM Cut WHERE NOT is_queued
-               UNION SELECT Pages.id, reason FROM Hops JOIN Pages ON redirect_to = Hops.id)
-           SELECT id, reason, 0 FROM Hops WHERE id NOT IN (SELECT id FROM Cut)"""
-    )
-    move_links(db, "to_id IN (SELECT id FROM Cut)", "(SELECT reason FROM Cut WHERE id = to_id)")
+    _reject_links_to_cut(db)
     _delete(db, [page_id for (page_id,) in db.execute("SELECT id FROM Cut WHERE is_queued")])
     move_links(
         db,
@@ -148,9 +143,78 @@ def cut_off(
     db.execute("DROP TABLE Cut")
 
 
+def _reject_links_to_cut(db: sqlite3.Connection) -> None:
+    """Also those that arrive by redirects, whose hops are added to Cut."""
+    db.execute(
+        """INSERT INTO Cut (id, reason, is_queued) WITH RECURSIVE Hops (id, reason) AS (
+               SELECT id, reason FROM Cut WHERE NOT is_queued
+               UNION SELECT Pages.id, reason FROM Hops JOIN Pages ON redirect_to = Hops.id)
+           SELECT id, reason, 0 FROM Hops WHERE id NOT IN (SELECT id FROM Cut)"""
+    )
+    move_links(db, "to_id IN (SELECT id FROM Cut)", "(SELECT reason FROM Cut WHERE id = to_id)")
+
+
+# Guesses, which stand only between runs
+
+
+def set_aside(db: sqlite3.Connection, suspects: Iterable[Suspect]) -> list[str]:
+    """Move the links in and out of these pages to Rejected, and return the patterns affected.
+
+    As in a trap, one that is not worthless stays if some other page links to it.
+    """
+    db.execute(
+        """CREATE TEMP TABLE Cut (
+               id INTEGER PRIMARY KEY, reason TEXT, is_queued DEFAULT 0, is_worthless DEFAULT 1)"""
+    )
+    db.executemany(
+        f"INSERT INTO Cut (id, reason, is_worthless) VALUES (?, '{TRAP}{_SUSPECTED}' || ?, ?)",
+        suspects,
+    )
+    if db.execute("SELECT 1 FROM Cut WHERE NOT is_worthless").fetchone():
+        db.execute(
+            """DELETE FROM Cut WHERE id IN (
+                   SELECT to_id FROM Links
+                   WHERE to_id IN (SELECT id FROM Cut WHERE NOT is_worthless)
+                   AND from_id NOT IN (SELECT id FROM Cut))"""
+        )
+    if names := [
+        each.removeprefix(TRAP) for (each,) in db.execute("SELECT DISTINCT reason FROM Cut")
+    ]:
+        _reject_links_to_cut(db)
+        move_links(
+            db, "from_id IN (SELECT id FROM Cut)", "(SELECT reason FROM Cut WHERE id = from_id)"
+        )
+        write_setting(db, TRAPS, read_setting(db, TRAPS, []) + sorted(names))
+    db.execute("DROP TABLE Cut")
+    return sorted(each.removeprefix(_SUSPECTED) for each in names)
+
+
+def take_back_guesses(ledger: Ledger) -> None:
+    """The crawl goes on, and will find out."""
+    _restore_suspects(ledger.db)
+    _queue_assumed_twins(ledger)
+
+
+def _restore_suspects(db: sqlite3.Connection) -> None:
+    traps = read_setting(db, TRAPS, [])
+    if (proven := [each for each in traps if not each.startswith(_SUSPECTED)]) == traps:
+        return
+    is_aside = f"reason GLOB '{TRAP}{_SUSPECTED}*'"
+    db.execute(
+        f"""INSERT OR IGNORE INTO Links (from_id, to_id, nofollow)
+            SELECT from_id, id, nofollow FROM Rejected CROSS JOIN Pages USING (url)
+            WHERE {is_aside}"""
+    )
+    db.execute(
+        f"""UPDATE Pages SET outgoing_links = (SELECT count(*) FROM Links WHERE from_id = id)
+            WHERE id IN (SELECT from_id FROM Rejected WHERE {is_aside})"""
+    )
+    db.execute(f"DELETE FROM Rejected WHERE {is_aside}")
+    write_setting(db, TRAPS, proven or None)
+
+
 def assume_twins(ledger: Ledger, spared: Collection[int]) -> None:
     """Until the crawl goes on, take `/a/` and `/a/index.html` for one if only one is fetched."""
-    queue_assumed_twins(ledger)
     if not ledger.counts[State.QUEUED]:
         return
     db = ledger.db
@@ -171,7 +235,7 @@ def assume_twins(ledger: Ledger, spared: Collection[int]) -> None:
     write_setting(db, "assumed_twins", [*twins] or None)
 
 
-def queue_assumed_twins(ledger: Ledger) -> None:
+def _queue_assumed_twins(ledger: Ledger) -> None:
     db = ledger.db
     if page_ids := read_setting(db, "assumed_twins"):
         db.execute(
