@@ -9,6 +9,7 @@ from dataclasses import replace
 from random import Random
 
 from linkgraph.crawl.backlog import Backlog, Measures, PagesByOrigin
+from linkgraph.crawl.checks import SiteChecks
 from linkgraph.crawl.frontier import Aim, Frontier, Job
 from linkgraph.crawl.likeness import Likeness, Ruling
 from linkgraph.crawl.links import Links
@@ -59,6 +60,7 @@ class Crawl:
         self._links = Links(ledger, plan)
         self._recorder = Recorder(ledger, self._links, plan, options.force, progress)
         self._sitemaps = Sitemaps(plan.access, progress)
+        self._checks = SiteChecks(ledger, self._scheduler, plan, options, progress)
         self._budget: Budget | None = None
         self._deadline = self._commit_due = math.inf
         self._transaction_seconds = _SHORTEST_TRANSACTION
@@ -83,6 +85,8 @@ class Crawl:
             ending = Ending.INTERRUPTED
         self._commit()
         self._tidy_up(ending)
+        if ending in (Ending.FINISHED, Ending.BUDGET):
+            ending = self._checks.run(self._deadline, ending, self._recorder.report)
         return self._report(ending, time.monotonic() - started)
 
     def _run(self, meter: Meter) -> Ending:
@@ -248,6 +252,7 @@ class Crawl:
         urls, more = self._sitemaps.read(job, visit)
         with self._writing():
             self._links.queue_unlinked(urls)
+            self._checks.note_sitemap(job.url, urls)
         for each in more:
             self._scheduler.add(each)
 

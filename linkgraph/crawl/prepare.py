@@ -94,11 +94,10 @@ def prepare(ledger: Ledger, entries: list[Entry], options: Options, progress: Pr
     if not named:
         raise UsageError("There are no webs to go on with. Name a URL or a folder to crawl.")
     starts = webs.starts.values()
-    access = Access(
-        rules,
-        {hostname_of(each.url): each.row.network for each in starts if not each.row.folder},
-        _folders_of(starts, rules),
-    )
+    on_disk = _folders_of(starts, rules)
+    bases = tuple(folder.base_url for folder in on_disk)  # a listed URL may lie in one
+    served = [each for each in starts if not (each.row.folder or each.url.startswith(bases))]
+    access = Access(rules, {hostname_of(each.url): each.row.network for each in served}, on_disk)
     for folder in (folders := _folders_of(named, rules)):
         if lines := rules_of(folder).unreadable:
             progress.note(

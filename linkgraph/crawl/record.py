@@ -98,6 +98,7 @@ class Recorder:
                 self._links.found.again.append((page.id, page.url))
             else:
                 self._record_redirect(page, visit.status, to)
+                self._ledger.store_fragment(page.id, visit.fragment)
         elif visit.outcome is Outcome.UNCHANGED:
             self._leave_unchanged(page)
         elif _is_worth_keeping(page, visit):
@@ -161,7 +162,7 @@ class Recorder:
             self._traps.heeds_noindex = not content.reading.noindex
             write_setting(self._ledger.db, NOINDEX_START, content.reading.noindex or None)
             if content.reading.has_scripts and not (content.reading.links or self._access.renders):
-                self._progress.note(
+                self._progress.aside(
                     f"{page.url} has scripts but no links. It may need JavaScript: try --render."
                 )
         is_same = page.digest == content.digest

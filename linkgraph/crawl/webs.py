@@ -60,7 +60,7 @@ class Webs:
         for start in self._through(page_id):
             self._follow(start, stop_at=page_id)
             if start.web not in (start.row.web, start.url + "/"):
-                self._progress.note(
+                self._progress.aside(
                     f"{start.url} redirects to {start.landing.url}, so the web is {start.web}"
                 )
 

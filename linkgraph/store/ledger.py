@@ -24,6 +24,7 @@ ROWS_OF_A_PAGE = (
     ("Html", "page_id"),
     ("Facts", "page_id"),
     ("Variants", "page_id"),
+    ("Fragments", "page_id"),
     ("Stale", "page_id"),
 )
 _UNDER = "url >= ?1 AND url < ?1 || char(127)"
@@ -294,6 +295,13 @@ class Ledger:
             self.db.execute(
                 "UPDATE Pages SET old_rank = NULL, new_rank = 1.0 WHERE id = ?", (page.id,)
             )
+
+    def store_fragment(self, page_id: int, fragment: str | None) -> None:
+        """Keep what a redirect puts in place of a link's fragment."""
+        self.db.execute("DELETE FROM Fragments WHERE page_id = ?", (page_id,))
+        if fragment is not None:
+            insert = "INSERT INTO Fragments (page_id, fragment) VALUES (?, ?)"
+            self.db.execute(insert, (page_id, fragment))
 
     def store_variant(self, page_id: int, shows: int, canonical: str | None) -> None:
         """Keep what a page with a query is later compared by."""

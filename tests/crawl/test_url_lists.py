@@ -128,6 +128,12 @@ def test_an_old_crawl_of_a_folder_is_tried_on_the_site_that_is_named(scripts, se
     assert "/lone.html" in site.paths
 
 
+def test_quiet_says_nothing_of_each_start_that_moves_its_web(scripts, serve):
+    site = serve({"/old/a": redirect("/new/a", 301), "/new/a": page()})
+    assert "so the web is" in scripts.crawl(site.url("/old/a"), "--db", "loud.sqlite").stderr
+    assert scripts.crawl(site.url("/old/a"), "--quiet").stderr.count("\n") == 2
+
+
 def test_quiet_counts_the_failed_starts_unless_all_failed(scripts, serve):
     site = serve({"/": page()})
     (scripts.folder / "old.csv").write_text("Page,Views\n/a,1\n/b,2\n(other),3\n")
