@@ -85,7 +85,7 @@ class Site:
     def paths(self):
         """What was requested, in order, robots.txt and the probe aside."""
         paths = (request.path for request in self.requests)
-        return [path for path in paths if not path.endswith(("/robots.txt", "/linkgraph-probe-x"))]
+        return [path for path in paths if path != "/robots.txt" and "linkgraph-probe-x" not in path]
 
     def stop(self):
         self._server.shutdown()

@@ -36,6 +36,7 @@ _PURPOSES = {
     Aim.WITNESS: Purpose.PAGE,
     Aim.ROBOTS: Purpose.ROBOTS,
     Aim.SITEMAP: Purpose.SITEMAP,
+    Aim.CHECK: Purpose.STATUS,  # unless the job says otherwise
     Aim.PING: Purpose.STATUS,
 }
 # The redirects that a job follows by itself. Each hop of a page is a new page in the queue.

@@ -190,7 +190,7 @@ def _checked(request: Request, status: int, headers: Headers, body: bytes) -> Vi
         return Visit(Outcome.REDIRECT, status, location=refresh.url)
     from linkgraph.web.page.not_found import look_of  # needed once for each host
 
-    return Visit(Outcome.PAGE, status, found=list(look_of(document, url)))
+    return Visit(Outcome.PAGE, status, found=list(look_of(document, url, canonical_link(headers))))
 
 
 def _robots_text(body: bytes, request: Request) -> str:

@@ -197,12 +197,14 @@ def test_a_diff_equals_the_difference_of_whole_audits(tmp_path, random_crawls, m
         address, mark, fragment = url.partition("#")
         return kind, ends.get(address, address) + mark + fragment
 
-    known = {(fault_now(*f), now(source)) for f in old_faults for source in old_faults[f]}
+    # A fragment that a meta refresh drops is a fault at the link's own URL.
+    names = {fault: {fault, fault_now(*fault)} for fault in old_faults}
+    known = {(name, now(source)) for f in names for name in names[f] for source in old_faults[f]}
     gained = {f for f in faults for source in faults[f] if (f, source) not in known}
     mended = {
         fault
         for fault in old_faults
-        if fault_now(*fault) not in faults
+        if names[fault].isdisjoint(faults)
         and states[fault_now(*fault)[1].partition("#")[0]] != "error"
     }
     links_now = {link: tuple(map(now, link)) for link in old_links}

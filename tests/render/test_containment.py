@@ -97,7 +97,7 @@ def test_every_request_obeys_the_guard_and_the_rules_for_secrets(scripts, serve)
         (scripts.folder / "sitecustomize.py").write_text(MOCK_DNS)
         env = {"PYTHONPATH": str(scripts.folder), "HTTP_PROXY": proxy.origin, "NO_PROXY": ""}
         options = ("--render", "--header", "X-Key: mine", "--exclude", "excluded", "--delay", 0)
-        options += ("--auth", f"me:{PASSWORD}")
+        options += ("--auth", f"me:{PASSWORD}", "--no-assets")
         scripts.crawl(f"http://site.test/?api_key={SECRET}", *options, env=env)
         assert select.select([tcp, udp], [], [], 0)[0] == []
 

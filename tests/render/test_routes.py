@@ -119,7 +119,7 @@ def test_history_routes_are_pages_and_a_refresh_sees_their_data_change(scripts, 
             "/a.pdf": Reply("%PDF", headers={"Content-Type": "application/pdf"}),
         }
     )
-    scripts.crawl(site.url(), "--render", "--retries", 0)
+    scripts.crawl(site.url(), "--render", "--retries", 0, "--no-assets")
     states = scripts.pages()
     assert {path: state for path, state in states.items() if state != "fetched"} == {
         **dict.fromkeys(("/dinge/weg", "/kaputt", "/fehlt"), "error"),

@@ -14,10 +14,11 @@ _NEIGHBOURS = 8
 _SLIP = 2  # characters that only one of two names has: one is wrong, or two are swapped
 _SHORTEST_WITH_A_SLIP = 5
 _PAGE_ENDING = re.compile(r"(?:/index)?(?:\.(?:x?html?|mdx?|php|rst))?/?$")
+_has_letter = re.compile(r"[^\W\d_]").search
 _numbers_in = re.compile(r"\d+").findall
 
 
-Score = Callable[[str], tuple[float, float] | None]  # None for a name that is not close
+Score = Callable[[str], int | None]  # None for a name that is not close
 
 
 class _Names:
@@ -34,7 +35,8 @@ class _Names:
         """Those with the best key, unless two keys are as good."""
         by_end = [each[::-1] for each in _around(self._backwards, key[::-1])]
         near = {*_around(self._forwards, key), *by_end}
-        scored = sorted([(points, each) for each in near if (points := score(each))], reverse=True)
+        scored = [(points, each) for each in near if (points := score(each)) is not None]
+        scored.sort(reverse=True)
         is_tie = len(scored) > 1 and scored[0][0] == scored[1][0]
         return self._names[scored[0][1]] if scored and not is_tie else []
 
@@ -49,12 +51,12 @@ class Targets:
         key = _key(url)
         folder, _, name = key.rpartition("/")
 
-        def score(other: str) -> tuple[float, float] | None:
-            """A name may be misspelt or lie in another folder, but not both."""
+        def score(other: str) -> int | None:
+            """A name may lie in another folder or be misspelt, but not both."""
             other_folder, _, other_name = other.rpartition("/")
-            if name and name == other_name:
-                return 1, SequenceMatcher(None, folder, other_folder).ratio()
-            return (0, 0) if folder == other_folder and _is_slip(name, other_name) else None
+            if name == other_name and (folder == other_folder or _has_letter(name)):
+                return 1 + (folder == other_folder)
+            return 0 if folder == other_folder and _is_slip(name, other_name) else None
 
         urls = self._urls.best_near(key, score)
         urls = [each for each in urls if origin_of(each) == origin_of(url) and each != url]
@@ -64,8 +66,8 @@ class Targets:
 def closest_id(name: str, ids: frozenset[str]) -> str | None:
     wanted = _slug(name)
 
-    def score(other: str) -> tuple[float, float] | None:
-        return (other == wanted, 0) if other == wanted or _is_slip(wanted, other) else None
+    def score(other: str) -> int | None:
+        return int(other == wanted) if other == wanted or _is_slip(wanted, other) else None
 
     found = _sorted_ids(ids).best_near(wanted, score) if wanted else []
     return found[0] if len(found) == 1 else None
@@ -78,7 +80,7 @@ def _sorted_ids(ids: frozenset[str]) -> _Names:
 
 def _is_slip(one: str, other: str) -> bool:
     """`chapter-12` is no slip for `chapter-13`."""
-    if max(len(one), len(other)) < _SHORTEST_WITH_A_SLIP or abs(len(one) - len(other)) > _SLIP:
+    if max(len(one), len(other)) < _SHORTEST_WITH_A_SLIP or abs(len(one) - len(other)) > 1:
         return False
     if len(set(one) ^ set(other)) > _SLIP or _numbers_in(one) != _numbers_in(other):
         return False

@@ -87,7 +87,7 @@ def answers(site: Site) -> dict[Role, dict[str, Check]]:
 @dataclass
 class SoftNotFound:
     nodes: set[int] = field(default_factory=set)  # they answer 200 with a not-found page
-    # Those, and the others that look like the probe. What they show belongs to another URL.
+    # Those, and the copies of a real page that a server sends for any path.
     stand_ins: set[int] = field(default_factory=set)
     # The origins that answer any path with a page or a redirect which a real page could give too.
     catch_alls: list[str] = field(default_factory=list)
@@ -99,10 +99,13 @@ def soft_not_found(site: Site) -> SoftNotFound:
     for probe in answers(site)[Role.PROBE].values():
         nodes: list[int] | None = []
         if probe.state is State.FETCHED:
-            look, home = Look(*probe.found), _home_of(site, probe.url)
+            look = Look(*probe.found)
             nodes = _like_the_probe(site, look)
-            found.stand_ins.update(set(nodes) - {home})
-            if look.may_be_shell or (home in nodes and not look.says_not_found):
+            originals = {_home_of(site, probe.url), site.node_at(look.original or "")}
+            is_real = not (look.says_not_found or originals.isdisjoint(nodes))
+            if is_real:
+                found.stand_ins.update(set(nodes) - originals)
+            if is_real or look.may_be_shell:
                 nodes = None
         elif probe.state is State.REDIRECT and probe.landing and PROBE not in _path(probe.landing):
             nodes = _where_it_lands(site, probe.landing)

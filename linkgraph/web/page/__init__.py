@@ -191,8 +191,7 @@ def read_page(
     )
     if not (with_substance or reading.noindex or _may_be_made_up(target_of(url))):
         return reading
-    named = [*map(base.resolve, _canonical_hrefs(document))]
-    canonical = Base(url).resolve(canonical_header) if canonical_header else next(iter(named), None)
+    canonical = canonical_of(document, base, url, canonical_header)
     substance = substance_of(document, url, reading, canonical, is_needed=with_substance)
     return reading._replace(substance=substance)
 
@@ -387,6 +386,12 @@ def ids_of(document: Document) -> list[str]:
 def scripts_of(document: Document) -> str:
     """`shell` for a page that is empty without its scripts, `some`, or nothing if it has none."""
     return "shell" if is_shell(document) else "some" if document.select("script") else ""
+
+
+def canonical_of(document: Document, base: Base, url: str, header: str | None) -> str | None:
+    """What a `Link` header names, or else the first tag."""
+    named = map(base.resolve, _canonical_hrefs(document))
+    return Base(url).resolve(header) if header else next(named, None)
 
 
 def _canonical_hrefs(document: Document) -> list[str]:

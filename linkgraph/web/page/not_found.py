@@ -9,7 +9,7 @@ from urllib.parse import unquote_plus
 
 from turbohtml import Document
 
-from linkgraph.web.page import is_shell, references_of, title_of
+from linkgraph.web.page import base_of, canonical_of, is_shell, references_of, title_of
 from linkgraph.web.page.assets import assets_of
 from linkgraph.web.routes import PROBE
 from linkgraph.web.urls import target_of
@@ -31,6 +31,7 @@ class Look(NamedTuple):
     words: list[str]  # of its text, its links and its pictures
     says_not_found: bool  # a heading or a part of the title is that and no more
     may_be_shell: bool  # scripts could make any page of it
+    original: str | None  # another URL that it names as canonical, unless that is an error page's
 
     def is_like(self, probe: "Look") -> bool:
         """Whether the two differ only in quoting their own URLs, and in times and request ids."""
@@ -46,7 +47,7 @@ class Look(NamedTuple):
         return extra <= own and missing <= probes if quotes else not (extra or missing)
 
 
-def look_of(document: Document, url: str) -> Look:
+def look_of(document: Document, url: str, canonical_header: str | None = None) -> Look:
     """This takes the scripts and styles out of the document."""
     title, has_scripts = title_of(document) or "", bool(document.select("script"))
     is_empty = is_shell(document, inline_too=True)
@@ -57,7 +58,11 @@ def look_of(document: Document, url: str) -> Look:
     words = _words_in(" ".join([text, *references_of(document), *pictures]))
     is_explicit = bool(NOT_FOUND.search(text)) or PROBE in text
     may_be_shell = is_empty or (has_scripts and not is_explicit and _awaits_content(document))
-    return Look(url, title, _words_in(" ".join([title, *headings])), words, says, may_be_shell)
+    original = canonical_of(document, base_of(document, url), url, canonical_header)
+    if is_explicit or says or PROBE in (original or PROBE) or NOT_FOUND.search(original or ""):
+        original = None
+    headline = _words_in(" ".join([title, *headings]))
+    return Look(url, title, headline, words, says, may_be_shell, original)
 
 
 def is_placeholder(document: Document) -> bool:

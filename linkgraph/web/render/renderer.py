@@ -13,6 +13,7 @@ from pathlib import PurePosixPath
 
 from linkgraph.web import limits, page, routes
 from linkgraph.web.messages import ClientSettings, Outcome, Request, Visit
+from linkgraph.web.page.not_found import NOT_FOUND
 from linkgraph.web.redaction import redact
 from linkgraph.web.render import views
 from linkgraph.web.render.finding import find_browser
@@ -214,7 +215,7 @@ class Renderer:
             return views.own_failure(view, probe) or verdict
         # A catch-all may show a real page: one that it redirects to, the home page or a section's.
         if _destination(_redacted(_with_secrets(section.probe, request), request), probe):
-            return verdict if views.NOT_FOUND.search(routes.path_of(request.url)) else None
+            return verdict if NOT_FOUND.search(routes.path_of(request.url)) else None
         if shows_the_same(root):
             return None
         if failure := views.own_failure(view, probe):
@@ -291,7 +292,7 @@ def _judge_value(trial: _Trial, before: str, root: str, *, is_shell: bool) -> Vi
     failure, matters = views.named_failure(view), not trial.shows_the_same(before)
     if probe.says_not_found:
         return (failure or _NOT_FOUND) if matters or is_shell else None
-    if routes.PROBE not in probe.url and not views.NOT_FOUND.search(probe.url[len(before) :]):
+    if routes.PROBE not in probe.url and not NOT_FOUND.search(probe.url[len(before) :]):
         return None  # the catch-all leads to a real page
     usual = trial.view_at(before if matters else root)
     if not (usual and views.replaces_with_a_message(probe, usual)):

@@ -12,14 +12,13 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, unquote_plus
 
 from linkgraph.web.messages import GONE, Outcome, Visit
+from linkgraph.web.page.not_found import NOT_FOUND, is_only_not_found
 from linkgraph.web.render.relay import Relay, Reply
 from linkgraph.web.routes import PROBE, path_of, without_query
 from linkgraph.web.urls import normalise_with_route, origin_of, target_of
 
 MESSAGE_LENGTH = 200
 _SENTENCE_LENGTH = 12  # "Profile of" is a title, and "No page called" a sentence
-NOT_FOUND = re.compile(r"(?i)(?<!\d)404(?!\d)|not.?found")
-_is_filler = re.compile(r"(?i)(?:error|page|oops|\W)*").fullmatch
 _TIME = re.compile(r"\d?\d:\d\d(?::\d\d)?")
 _SENTENCES = re.compile(r"(?s).*[.:!?]\s|")
 _is_flag = re.compile(r"(?i)1|true|yes|on").fullmatch
@@ -63,7 +62,7 @@ class View(NamedTuple):
     def says_not_found(self) -> bool:
         """Whether some text is that and no more. This only settles what the probe leaves open."""
         texts = [self.echo(False).sub("", text) for text in self.texts if NOT_FOUND.search(text)]
-        return any(NOT_FOUND.search(t) and _is_filler(NOT_FOUND.sub("", t)) for t in texts)
+        return any(map(is_only_not_found, texts))
 
     @property
     def met_passing_fault(self) -> bool:
