@@ -84,8 +84,8 @@ class Likeness:
         self._last_as_before: Known | None = None
         self._last_change: Answer | None = None  # an own answer with no good one after it yet
 
-        # The new URLs answered since two own answers came in a row, each with the last id by then
-        self.last_answers: deque[tuple[int, int]] = deque(maxlen=_LONGEST_STREAK)
+        # The new URLs answered since two own answers came in a row, and when each arrived
+        self._last_answers: deque[tuple[int, int, float]] = deque(maxlen=_LONGEST_STREAK)
         self._last_was_own = False
 
         self._streak: list[Answer] = []  # awaiting the first test
@@ -101,6 +101,11 @@ class Likeness:
     def is_holding(self) -> bool:
         held = self._streak or self._to_ask_again or self._own.changes()
         return bool(held) and not self._has_given_up
+
+    @property
+    def last_answers(self) -> dict[int, int]:
+        """The pages that no later answer vouches for, each with the highest id known before it."""
+        return {page_id: last_id for page_id, last_id, _ in self._last_answers}
 
     def weigh(self, answers: list[tuple[Job, Visit]], now: float) -> Ruling:
         """What follows from the final answers of some pages and witnesses."""
@@ -141,11 +146,13 @@ class Likeness:
         self._believe_own(real, ruling)
         return ruling
 
-    def _note_new_url(self, answer: Answer, *, is_own: bool) -> None:
+    def _note_new_url(self, answer: Answer, sent_at: float, *, is_own: bool) -> None:
         if answer.page.state == State.QUEUED:
-            if is_own and self._last_was_own:
-                self.last_answers.clear()
-            self.last_answers.append((answer.page.id, self._ledger.last_id))
+            earlier = self._last_answers
+            # A request that left before an outage began may be answered after its first sign.
+            while is_own and self._last_was_own and earlier and earlier[0][2] <= sent_at:
+                earlier.popleft()
+            earlier.append((answer.page.id, self._ledger.last_id, answer.arrived))
             self._last_was_own = is_own
 
     def _sort(self, job: Job, page: Known, visit: Visit, now: float, ruling: Ruling) -> None:
@@ -166,7 +173,7 @@ class Likeness:
             return
         doubted = self._own.shared_with(answer)
         is_own = not doubted and self._may_be_own(answer)
-        self._note_new_url(answer, is_own=is_own)
+        self._note_new_url(answer, job.sent_at, is_own=is_own)
         if not is_own:
             doubted = doubted or [answer]
             # On a first crawl it must be seen first that pages differ, unless a login can run out.

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from random import Random
 
 from linkgraph.crawl.backlog import Backlog, Measures, PagesByOrigin
@@ -227,8 +228,8 @@ class Crawl:
         with self._writing():
             if self._options.refresh and ending is Ending.FINISHED and not count_stale(db):
                 sweeps.forget_unvouched(self._ledger, spared)
-            last = dict(pair for each in self._likenesses.values() for pair in each.last_answers)
-            self._recorder.note_unvouched(last)
+            last = (each.last_answers.items() for each in self._likenesses.values())
+            self._recorder.note_unvouched(dict(chain.from_iterable(last)))
             self._recorder.end_run()
         self._commit(is_last=True)
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import pytest
 
-from harness import Reply, Scripts, page, redirect, reset
+from harness import Reply, Scripts, page, redirect, reset, wait_until
 from random_sites import assert_consistent, random_site, reference_crawl, routes_of
 
 PATHS = [f"/docs/{n}" for n in range(50)]
@@ -429,6 +429,21 @@ def test_a_refresh_forgets_what_only_an_outage_at_the_last_url_led_to(scripts, s
     site.routes = docs()
     scripts.crawl("--refresh")
     assert scripts.pages() == dict.fromkeys(docs(), "fetched")
+
+
+def test_a_slow_answer_from_before_an_outage_vouches_for_nothing_in_it(scripts, serve):
+    def once_asked_for(path, route):
+        return lambda handler: wait_until(lambda: path in site.paths) or route
+
+    routes = {"/": page("/slow", "/last", title="Home"), "/slow": page(title="Slow")}
+    down = page("/status", title="Back soon")
+    site = serve(routes | {"/last": down})
+    site.routes["/slow"] = once_asked_for("/status", routes["/slow"])
+    site.routes["/status"] = lambda handler: time.sleep(0.2) or down
+    scripts.crawl(site.url())
+    site.routes = routes | {"/last": page(title="Last")}
+    scripts.crawl("--refresh")
+    assert scripts.pages() == dict.fromkeys(site.routes, "fetched")
 
 
 @pytest.mark.parametrize("seed", range(12))
