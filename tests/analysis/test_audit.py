@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from asking import ask
-from auditing import audit, titled, urls
+from auditing import audit, built, titled, urls
 
 from harness import Reply, Site, page, path_of, redirect, reset
 from in_process import QuickScripts
@@ -429,6 +429,13 @@ def test_a_redirects_own_fragment_replaces_the_links(scripts, crawled):
     site.routes |= {"/bad": redirect("/new", 301), "/stub": page()}
     scripts.crawl("--refresh")
     audit(scripts, status=0)
+
+
+def test_a_rule_in_a_folder_has_its_fragment_too(scripts):
+    rules = "/good /new#größe\n/bad /new#gone"
+    files = {"index.html": ["/good?q#x", "/bad"], "new.html": "<meta charset=utf-8><p id=größe>"}
+    findings, _ = audit(scripts, built(scripts.folder / "site", files | {"_redirects": rules}))
+    assert urls(findings, "broken-anchor") == ["/new#gone"]
 
 
 def test_translations_may_share_a_title_and_a_page_needs_one(scripts, crawled):

@@ -23,6 +23,7 @@ NOT_FOUND_PAGES = {
     "with an id": lambda path: page(
         title="Site", body=f"{NAV}{SCRIPT}<h1>Oje</h1>Die Seite fehlt. Anfrage a{next(SERIALS)}f"
     ),
+    "left to scripts": lambda path: page(title="404 | Site", body=f"<div id=app></div>{SCRIPT}"),
     "with a tip": lambda path: page(
         title="Page not found | Site", body=f"{NAV}{SCRIPT}<div id=ad></div>{next(TIPS)}"
     ),
@@ -54,6 +55,7 @@ def test_a_redirect_to_the_not_found_page_is_broken(scripts, crawled):
         '<title>App</title><div id=root></div><script src="/a.js"></script>',
         f"<title>App</title>{NAV}<h1>Acme</h1><div id=app>Loading…</div>{SCRIPT}",
         f"<title>App</title>{NAV}<h1>Acme</h1><app-root></app-root>{SCRIPT}",
+        f"<title>App</title><div id=app></div><div hidden><h1>Not found</h1></div>{NAV}{SCRIPT}",
         REAL["/"],
         redirect("/"),
         redirect("/about"),
@@ -72,6 +74,12 @@ def test_the_home_page_in_place_of_a_missing_one_brings_no_faults_along(scripts,
     findings, done = audit(scripts, status=0)
     assert findings == []
     assert "made-up path" in done.stderr
+
+
+def test_an_app_that_holds_its_not_found_view_is_real(scripts, crawled):
+    views = page("/a", title="App", body=f"<h1>Home</h1><h1 class=off>Not found</h1>{SCRIPT}")
+    crawled({"*": views})
+    audit(scripts, status=0)
 
 
 def test_pages_that_differ_from_the_probe_only_in_a_number_are_real(scripts, crawled):

@@ -18,7 +18,7 @@ from linkgraph.store.checks import Check, Role, read_checks
 from linkgraph.store.reading import StoredHtml, map_pages, stored_html
 from linkgraph.store.schema import State
 from linkgraph.web.page import parse_html
-from linkgraph.web.page.not_found import NOT_FOUND, Look, look_of
+from linkgraph.web.page.not_found import NOT_FOUND, Look, is_titled_not_found, look_of
 from linkgraph.web.patterns import spellings_of
 from linkgraph.web.routes import PROBE
 from linkgraph.web.urls import document_of, folder_of, origin_of, target_of
@@ -102,7 +102,7 @@ def soft_not_found(site: Site) -> SoftNotFound:
             look = Look(*probe.found)
             nodes = _like_the_probe(site, look)
             originals = {_home_of(site, probe.url), site.node_at(look.original or "")}
-            is_real = not (look.says_not_found or originals.isdisjoint(nodes))
+            is_real = not (is_titled_not_found(look.title) or originals.isdisjoint(nodes))
             if is_real:
                 found.stand_ins.update(set(nodes) - originals)
             if is_real or look.may_be_shell:

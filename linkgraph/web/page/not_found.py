@@ -17,6 +17,8 @@ from linkgraph.web.urls import target_of
 NOT_FOUND = re.compile(r"(?i)(?<!\d)404(?!\d)|not.?found")
 _is_filler = re.compile(r"(?i)(?:error|page|file|oops|sorry|\W)*").fullmatch
 _TITLE_PARTS = re.compile(r"\s[-|–—·•:]\s")
+# An app may hold all its views in one document, the not-found view among them.
+_UNSEEN = 'script, style, noscript, [hidden], [style*="display:none"], [style*="display: none"]'
 _WORD = re.compile(r"[^\W_]+")
 _has_digit = re.compile(r"\d").search
 _PLACEHOLDER = 60  # characters, as in "Loading the dashboard, please wait…"
@@ -52,12 +54,13 @@ def look_of(document: Document, url: str, canonical_header: str | None = None) -
     title, has_scripts = title_of(document) or "", bool(document.select("script"))
     is_empty = is_shell(document, inline_too=True)
     pictures = [each for element, each in assets_of(document) if element.tag in ("img", "source")]
-    text = " ".join(document.remove("script, style, noscript").stripped_strings)
+    text = " ".join(document.remove(_UNSEEN).stripped_strings)
     headings = [" ".join(each.stripped_strings) for each in document.select("h1")]
-    says = any(map(is_only_not_found, [*headings, *_TITLE_PARTS.split(title)]))
+    says = is_titled_not_found(title) or any(map(is_only_not_found, headings))
     words = _words_in(" ".join([text, *references_of(document), *pictures]))
     is_explicit = bool(NOT_FOUND.search(text)) or PROBE in text
-    may_be_shell = is_empty or (has_scripts and not is_explicit and _awaits_content(document))
+    is_waiting = is_empty or (has_scripts and not is_explicit and _awaits_content(document))
+    may_be_shell = is_waiting and not says
     original = canonical_of(document, base_of(document, url), url, canonical_header)
     if is_explicit or says or PROBE in (original or PROBE) or NOT_FOUND.search(original or ""):
         original = None
@@ -70,6 +73,10 @@ def is_placeholder(document: Document) -> bool:
     has_scripts = bool(document.select("script"))
     body = document.remove("script, style, noscript").select_one("body")
     return has_scripts and len(" ".join(body.stripped_strings if body else ())) <= _PLACEHOLDER
+
+
+def is_titled_not_found(title: str) -> bool:
+    return any(map(is_only_not_found, _TITLE_PARTS.split(title)))
 
 
 def is_only_not_found(text: str) -> bool:

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, quote, unquote
 from linkgraph.errors import UsageError
 from linkgraph.typed import read_list
 from linkgraph.web import limits
-from linkgraph.web.urls import host_of, target_of
+from linkgraph.web.urls import fragment_as_in_url, host_of, target_of
 
 FILE_NAME = "_redirects"
 
@@ -98,6 +98,7 @@ def _destination(rule: Rule, values: dict[str, str], query: str) -> str:
     def fill(name: re.Match[str]) -> str:
         return quote(values[name[1]], safe="/!$'()*+,:@") if name[1] in values else name[0]
 
-    to = _PLACEHOLDER.sub(fill, rule.to).partition("#")[0]
+    to, mark, fragment = _PLACEHOLDER.sub(fill, rule.to).partition("#")
     to = quote(to, safe="/!$&'()*+,;=:@?%[]")
-    return f"{to}?{query}" if query and not (rule.query or "?" in to) else to
+    to = f"{to}?{query}" if query and not (rule.query or "?" in to) else to
+    return to + mark + fragment_as_in_url(fragment)
