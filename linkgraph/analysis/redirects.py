@@ -6,6 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from linkgraph.analysis.audit.survey import SOFT_404, soft_not_found
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
 from linkgraph.store.database import read_setting
@@ -94,6 +95,8 @@ class Tracer:
             arrival, status, cause = Arrival.UNCHECKED, None, _UNASKED[State(last.state)]
         elif last.state == State.ERROR:
             arrival, cause = Arrival.FAILED, last.error or f"HTTP {status}"
+        elif self._site.graph.node_of[last.id] in soft_not_found(self._site).nodes:
+            arrival, cause = Arrival.FAILED, SOFT_404
         else:
             arrival = Arrival.REDIRECTED if via else Arrival.DIRECT
         is_start = page.id in self.start_ids

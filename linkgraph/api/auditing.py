@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -21,9 +21,14 @@ from linkgraph.errors import LinkgraphError
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store.database import read_setting
 from linkgraph.store.schema import OFF_SITE
+from linkgraph.web.messages import Folder
+from linkgraph.web.transport.folder import file_of
+from linkgraph.web.urls import Base
 
 if TYPE_CHECKING:
     from linkgraph import Audit
+
+_MADE_UP = "http://site.localhost/"
 
 
 def audit(
@@ -114,18 +119,26 @@ def _address_with_prefix(folder: Path, progress: Progress) -> str | None:
     if not (home := folder / "index.html").is_file():
         return None
     document = parse_html(home.read_bytes(), "text/html")
-    references = {*references_of(document), *(each for _, each in assets_of(document))}
-    paths = [each.split("/")[1:] for each in references if each[:1] == "/" != each[1:2]]
-    names = {each.name for each in folder.iterdir()}
-    prefixes = Counter(
-        "/".join(steps[:at])
-        for steps in paths
-        for at in [at for at, step in enumerate(steps) if step in names][:1]
-    )
-    for prefix, _ in prefixes.most_common(1):
-        if prefix and "" not in prefixes:
-            progress.note(f"The site is built for the path /{prefix}/, so it is audited there.")
-            return f"http://site.localhost/{prefix}/"
+
+    def prefixes_of(references: Iterable[str]) -> Counter[str | None]:
+        urls = set(Base(_MADE_UP).resolve_all(references)) - {_MADE_UP}
+        return Counter(prefix_of(url) for url in urls if url and url.startswith(_MADE_UP))
+
+    def prefix_of(url: str) -> str | None:
+        """The first steps of a URL, if the rest of it is in the folder."""
+        steps = url.removeprefix(_MADE_UP).split("/")
+        for prefix in ("".join(f"{step}/" for step in steps[:at]) for at in range(len(steps))):
+            if file_of(Folder(_MADE_UP + prefix, str(folder)), url):
+                return prefix
+        return None
+
+    of_assets = prefixes_of(each for _, each in assets_of(document))
+    of_all = of_assets + prefixes_of(references_of(document))
+    # A stray link must not move the site, so it takes an asset, and most of all references.
+    for prefix, count in of_all.most_common(1):
+        if prefix and of_assets[prefix] and 2 * count > of_all.total():
+            progress.note(f"The site is built for the path /{prefix}, so it is audited there.")
+            return _MADE_UP + prefix
     return None
 
 

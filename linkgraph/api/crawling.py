@@ -28,6 +28,7 @@ from linkgraph.store.database import (
     write_setting,
     writing,
 )
+from linkgraph.store.schema import CHECKS_DUE
 from linkgraph.web.addresses import Network, all_private, network_by_name
 from linkgraph.web.messages import ClientSettings
 from linkgraph.web.urls import hostname_of
@@ -95,16 +96,17 @@ def crawling(
         entries, options = _for_rendering(connection, entries, options, progress)
         with progress.task("Preparing the crawl"):
             plan = prepare(ledger, entries, options, progress)
-        _remember_client(connection, options)
+        _remember_for_audit(connection, options)
         measure = partial(_measure, connection)
         yield Crawl(ledger, workers, plan, options, measure, progress, on_stored)
 
 
-def _remember_client(db: sqlite3.Connection, options: Options) -> None:
+def _remember_for_audit(db: sqlite3.Connection, options: Options) -> None:
     ca_file = options.ca_file and str(Path(options.ca_file).resolve())
     used, usual = replace(options, ca_file=ca_file), Options()
     unusual = [name for name in _CLIENT_OPTIONS if getattr(used, name) != getattr(usual, name)]
     with writing(db):
+        write_setting(db, CHECKS_DUE, options.assets or None)
         write_setting(db, "client", {name: getattr(used, name) for name in unusual} or None)
 
 
@@ -138,10 +140,11 @@ def check_offsite(
     progress: Progress,
     client: Client,
     may_write: bool,
-    urls: dict[str, bool],
+    urls: dict[str, Callable[[Check], bool] | None],
 ) -> dict[str, Check]:
     """The answers of these URLs, of which only the failed and the old are requested.
 
+    A URL that comes with a test has its page's ids read, unless the stored answer passes it.
     As in the crawl, private addresses are requested only if every start URL was on one.
     """
     from linkgraph.crawl import checks
@@ -153,9 +156,9 @@ def check_offsite(
     good = [each for each in stored.values() if each.has_answered]
     oldest = time.time() - client.max_age * 86400
     fresh = (each for each in good if each.url in urls and each.checked_at > oldest)
-    answers = {each.url: each for each in fresh if each.found is not None or not urls[each.url]}
+    answers = {each.url: each for each in fresh if not (test := urls[each.url]) or test(each)}
     scope = Scope(Rules(**read_setting(db, "rules", {})))
-    due = {url: ids for url, ids in urls.items() if url not in answers and not scope.acts(url)}
+    due = {url: bool(urls[url]) for url in urls if url not in answers and not scope.acts(url)}
     if not due:
         return answers
     given = {name: getattr(client, name) for name in _CLIENT_OPTIONS}

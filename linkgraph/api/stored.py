@@ -444,7 +444,9 @@ class StoredCrawl:
         with self._saving_facts():
             update_index(self.db, self._progress)
 
-    def _check_offsite(self, client: Client, urls: dict[str, bool]) -> dict[str, Check]:
+    def _check_offsite(
+        self, client: Client, urls: dict[str, Callable[[Check], bool] | None]
+    ) -> dict[str, Check]:
         from linkgraph.api.crawling import check_offsite
 
         return check_offsite(self.db, self._progress, client, not self._read_only, urls)

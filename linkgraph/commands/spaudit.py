@@ -173,8 +173,8 @@ def _nothing_seen(coverage: Coverage) -> str:
     if not coverage.is_blind:
         return "The crawl has fetched no page, so there is nothing to pass."
     return (
-        "The start page is an empty shell with no links, so there is nothing to pass. "
-        "If its scripts fill it, crawl with --render."
+        "The start page is empty and has no links, so there is nothing to pass. "
+        "If scripts fill it, crawl with --render."
     )
 
 

@@ -14,25 +14,25 @@ from linkgraph.crawl.access import Access
 from linkgraph.crawl.frontier import Aim, Frontier, Job
 from linkgraph.crawl.options import Options, Rules
 from linkgraph.crawl.prepare import Plan
+from linkgraph.crawl.record import _is_worth_keeping as is_worth_keeping
 from linkgraph.crawl.record import state_of
 from linkgraph.crawl.report import Ending, Report
 from linkgraph.crawl.scheduler import Scheduler
-from linkgraph.progress import SILENT, Progress
+from linkgraph.progress import SILENT, Progress, Task
 from linkgraph.store import checks
-from linkgraph.store.checks import Check, Prefixes, Role
+from linkgraph.store.checks import Check, Role
 from linkgraph.store.database import read_setting, write_setting, writing
-from linkgraph.store.ledger import Ledger
-from linkgraph.store.reading import web_urls
-from linkgraph.store.schema import REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
+from linkgraph.store.ledger import Known, Ledger
+from linkgraph.store.own_site import OwnSite
+from linkgraph.store.schema import CHECKS_DUE, REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
 from linkgraph.web import limits
 from linkgraph.web.addresses import Network, look_up_network
 from linkgraph.web.messages import NO_SUCH_HOST, Outcome, Purpose, Visit
 from linkgraph.web.routes import PROBE
-from linkgraph.web.urls import document_of, hostname_of, names_media, origin_of, site_of
+from linkgraph.web.urls import document_of, hostname_of, names_media, origin_of
 from linkgraph.workers.local import Workers
 
-_PURPOSES = {Role.ASSET: Purpose.ASSET, Role.LINK: Purpose.STATUS, Role.PROBE: Purpose.PROBE}
-_ROLES = {purpose: role for role, purpose in _PURPOSES.items()}
+_ROLES = (Role.PROBE, Role.ASSET, Role.LINK)
 _ASSET_HEADERS = {"Accept": "*/*"}  # asked for HTML, many servers send an app's shell
 _FIRST_BYTES = _ASSET_HEADERS | {"Range": "bytes=0-1023", "Accept-Encoding": "identity"}
 _PROBE = f"{PROBE}-x"
@@ -50,12 +50,28 @@ class SiteChecks:
         self._ledger, self._db, self._scheduler = ledger, ledger.db, scheduler
         self._plan, self._options, self._progress = plan, options, progress
         self._began = time.time()
-        self._own_sites: set[str] = set()
+        self._kept = set(checks.read_checks(self._db, Role.REVISIT))
+        self._stored: dict[Role, dict[str, Check]] = {}
+        self._soft_origins: set[str] = set()  # those that answer the probe with a page
 
-    def note_sitemap(self, url: str, listed: list[str]) -> None:
-        """Call it inside a transaction."""
-        answer = Check(url, Role.SITEMAP, State.FILE, 200, None, None, time.time(), listed)
-        checks.write_checks(self._db, [answer] if listed else [])
+    # What the audit should know of the crawl's own requests. Call these inside a transaction.
+
+    def note_sitemap(self, job: Job, visit: Visit, named_by: str | None) -> None:
+        """One that was only looked for in a usual place may well be missing."""
+        answer = _check(Role.SITEMAP, job, visit)
+        if visit.sitemap and visit.sitemap.pages:
+            checks.write_checks(self._db, [answer._replace(found={"urls": visit.sitemap.pages})])
+        elif named_by and answer.state is State.ERROR:
+            checks.write_checks(self._db, [answer._replace(found={"named_by": named_by})])
+
+    def note_revisit(self, page: Known, visit: Visit) -> None:
+        if visit.error and is_worth_keeping(page, visit) and state_of(visit) is State.ERROR:
+            self._kept.add(page.url)
+            checks.write_checks(self._db, [_check(Role.REVISIT, Job(Aim.PAGE, page.url), visit)])
+        elif page.url in self._kept:
+            checks.forget_revisit(self._db, page.url)
+
+    # Once the pages are done
 
     def run(self, deadline: float, ending: Ending, report: Report) -> Ending:
         """Is told how the pages have ended, and returns how the run has."""
@@ -66,35 +82,27 @@ class SiteChecks:
         return ending if is_complete or time.monotonic() < deadline else Ending.TIME_LIMIT
 
     def _check_all(self, deadline: float, report: Report, *, is_finished: bool) -> bool:
+        """Return whether every URL has its answer."""
         self._forget()
-        origins = list(checks.fetched_origins(self._db))
-        served = [web for web in web_urls(self._db) if not self._plan.access.folder_of(web)]
-        self._own_sites = set(map(site_of, served)) | self._sites_beyond_folders(origins)
-        stored = {role: checks.read_checks(self._db, role) for role in _PURPOSES}
-        wanted = self._probes(origins) if is_finished else []
+        self._site = OwnSite(self._db)
+        stored = self._stored = {role: checks.read_checks(self._db, role) for role in _ROLES}
+        seen: set[tuple[Role, str]] = set(self._probes() if is_finished else ())
+        self._ask(sorted(seen), deadline, report)
+        pages = (probe for probe in stored[Role.PROBE].values() if probe.state is State.FETCHED)
+        self._soft_origins = {origin_of(probe.url) for probe in pages}
         mark = self._mark() if self._options.assets else None
-        if mark:
-            wanted += self._referred_to()
-        seen: set[tuple[Role, str]] = set()
+        wanted = self._referred_to() if mark else []
         for _ in range(limits.STYLE_NESTING):
-            wanted = [each for each in dict.fromkeys(wanted) if each not in seen]
-            seen.update(wanted)
-            due = [(role, url) for role, url in wanted if url not in stored[role]]
-            for answers in self._answers(due, deadline):
-                with writing(self._db):
-                    checks.write_checks(self._db, answers)
-                for answer in answers:
-                    stored[answer.role][answer.url] = answer
-                states = [each.state for each in answers if each.role is Role.ASSET]
-                report.assets += len(states)
-                report.assets_failed += states.count(State.ERROR)
-            sheets = (stored[role].get(url) for role, url in wanted if role is Role.ASSET)
-            loaded = [url for sheet in sheets if sheet for url in sheet.found or ()]
-            if not (wanted := self._own(Role.ASSET, loaded)):
+            if not (wanted := [each for each in dict.fromkeys(wanted) if each not in seen]):
                 break
-        is_complete = all(url in stored[role] for role, url in seen)
-        if mark and is_complete:
-            write_setting(self._db, _LISTED, mark)
+            seen.update(wanted)
+            self._ask(wanted, deadline, report)
+            answers = filter(None, (stored[role].get(url) for role, url in wanted))
+            wanted = self._own(Role.ASSET, (u for a in answers for u in a.found.get("urls", ())))
+        if is_complete := all(url in stored[role] for role, url in seen):
+            with writing(self._db):
+                write_setting(self._db, CHECKS_DUE, None)
+                write_setting(self._db, _LISTED, mark or read_setting(self._db, _LISTED))
         return is_complete
 
     def _forget(self) -> None:
@@ -113,33 +121,25 @@ class SiteChecks:
 
     # What to ask for
 
-    def _sites_beyond_folders(self, origins: list[str]) -> set[str]:
-        """A folder never turns to its live site, unless the crawl has done so."""
-        starts = self._plan.webs.starts.values()
-        on_disk = {site_of(start.row.web) for start in starts if start.row.folder}
-        return {site_of(f"{origin}/") for origin in origins} - on_disk
-
     def _is_own(self, url: str) -> bool:
-        is_here = site_of(url) in self._own_sites or self._plan.access.folder_of(url) is not None
-        return is_here and not self._plan.scope.judge_anywhere(url)
+        return self._site.is_on_its_hosts(url) and not self._plan.scope.judge_anywhere(url)
 
     def _own(self, role: Role, urls: Iterable[str]) -> list[tuple[Role, str]]:
         return [(role, url) for url in map(document_of, urls) if self._is_own(url)]
 
-    def _probes(self, origins: list[str]) -> list[tuple[Role, str]]:
+    def _probes(self) -> list[tuple[Role, str]]:
         """A browser makes probes of its own, and without HTML there is nothing to compare."""
         if self._plan.access.renders or not self._options.keep_html:
             return []
-        longest_first = sorted(web_urls(self._db), key=len, reverse=True)
-        webs = {origin_of(web): web for web in longest_first}
-        return self._own(Role.PROBE, [webs.get(each, f"{each}/") + _PROBE for each in origins])
+        webs = map(self._site.outermost_web, self._site.origins)
+        return self._own(Role.PROBE, [web + _PROBE for web in webs])
 
     def _mark(self, rowid: int | None = None) -> list[object] | None:
         """Names a row of Html, or the last. Rows are added at the end, so it bounds the others."""
         query = """SELECT rowid, page_id, hex(digest) FROM Html
                    WHERE rowid = coalesce(?, (SELECT max(rowid) FROM Html))"""
         row = self._db.execute(query, (rowid,)).fetchone()
-        return [*row, asdict(self._plan.rules), len(self._own_sites)] if row else None
+        return [*row, asdict(self._plan.rules), len(self._site.origins)] if row else None
 
     def _referred_to(self) -> list[tuple[Role, str]]:
         """By the pages that were stored since the last run's checks."""
@@ -155,40 +155,54 @@ class SiteChecks:
             links |= dict.fromkeys([page.canonical, *page.translations])
         facts.save(self._db)
         inside = [url for url in links if url and not self._plan.scope.judge(url)]
-        prefixes, is_known = Prefixes(self._db), self._ledger.find_or_rename
-        for url, meant in prefixes.of_links().items():
-            if self._plan.access.folder_of(meant):  # only what was meant can be looked up
+        site, is_known = self._site, self._ledger.find_or_rename
+        for url, meant in site.links_without_prefix().items():
+            if site.is_on_disk(meant):  # only what was meant can be looked up
                 inside.append(meant)
             elif is_known(meant):
                 inside.append(url)
-        meant_assets = filter(None, map(prefixes.meant_by, assets))
-        on_disk = filter(self._plan.access.folder_of, meant_assets)
+        on_disk = filter(site.is_on_disk, filter(None, map(site.with_prefix, assets)))
         unknown = [url for url in inside if not is_known(url)]
         return self._own(Role.ASSET, [*assets, *on_disk]) + self._own(Role.LINK, unknown)
 
-    # Asking
-
-    def _answers(self, due: list[tuple[Role, str]], deadline: float) -> Iterator[list[Check]]:
-        """What a server that had to be left was not asked is missing."""
+    def _ask(self, wanted: list[tuple[Role, str]], deadline: float, report: Report) -> None:
+        """Get and store the answers that are missing, but for those of a server that is left."""
+        due = [(role, url) for role, url in wanted if url not in self._stored[role]]
         known = self._ledger.known_at([url for _, url in due if names_media(url)])
         files = {page.url: page.status for page in known if page.state == State.FILE}
-        if files:  # pages link to them too, so they have been requested
-            now = time.time()
-            yield [Check(url, Role.ASSET, State.FILE, files[url], None, None, now) for url in files]
-        jobs = [self._job(role, url) for role, url in due if url not in files]
+        # Pages link to these too, so they have been requested.
+        linked = [(Job(Aim.ASSET, url), Visit(Outcome.FILE, files[url])) for url in files]
+        self._keep([_check(Role.ASSET, *each) for each in linked], report)
+        jobs = {self._job(role, url): role for role, url in due if url not in files}
         with self._progress.task("Checking assets", len(jobs)) as task:
-            for done, ended in _seen_through(self._scheduler, jobs, deadline):
-                task.update(done)
-                answers = [_check(self._scheduler, *each, _ROLES) for each in ended]
-                yield [answer for answer in answers if answer.state is not State.QUEUED]
+            for answers in _seen_through(self._scheduler, jobs, deadline, task):
+                self._keep([each for each in answers if each.state is not State.QUEUED], report)
+
+    def _keep(self, answers: list[Check], report: Report) -> None:
+        if answers:
+            with writing(self._db):
+                checks.write_checks(self._db, answers)
+        for answer in answers:
+            self._stored[answer.role][answer.url] = answer
+            if answer.role is Role.ASSET:
+                report.assets += 1
+                report.assets_failed += answer.state is State.ERROR
 
     def _job(self, role: Role, url: str) -> Job:
-        job = Job(Aim.CHECK, url, purpose=_PURPOSES[role], may_reach=self._is_own)
         if role is Role.ASSET:
-            job.headers = _FIRST_BYTES if names_media(url) else _ASSET_HEADERS
-        elif role is Role.PROBE:
-            job.may_reach, job.faults = lambda location: False, self._options.retries  # one request
-        return job
+            headers = _FIRST_BYTES if names_media(url) else _ASSET_HEADERS
+            return Job(Aim.ASSET, url, headers=headers, may_reach=self._is_own)
+        if role is Role.LINK:
+            purpose = Purpose.LOOK if origin_of(url) in self._soft_origins else Purpose.STATUS
+            return Job(Aim.ASSET, url, purpose=purpose, may_reach=self._is_own)
+        # A probe gets no second try, and follows only what respells it, as by adding a slash.
+        return Job(
+            Aim.CHECK,
+            url,
+            purpose=Purpose.LOOK,
+            may_reach=lambda to: PROBE in to.partition("?")[0] and self._is_own(to),
+            faults=self._options.retries,
+        )
 
 
 def offsite_answers(
@@ -206,17 +220,15 @@ def offsite_answers(
     access = Access(Rules().changed_by(options), dict.fromkeys(map(hostname_of, wanted), network))
     frontier = Frontier(options.order, options.per_host, Random())
     scheduler = Scheduler(workers, frontier, access, options, SILENT)
-    roles = dict.fromkeys(Purpose, Role.OFF_SITE)
-    jobs = [
-        Job(Aim.CHECK, url, purpose=Purpose.IDS if wants_ids else Purpose.STATUS)
+    jobs = {
+        Job(Aim.CHECK, url, purpose=Purpose.IDS if wants_ids else Purpose.STATUS): Role.OFF_SITE
         for url, wants_ids in wanted.items()
-    ]
+    }
     nameless: list[Check] = []
     is_online = False
     with progress.task("Checking off-site links", len(jobs)) as task:
-        for done, ended in _seen_through(scheduler, jobs, scheduler.set_deadline(time.monotonic())):
-            task.update(done)
-            answers = [_check(scheduler, job, visit, roles) for job, visit in ended]
+        deadline = scheduler.set_deadline(time.monotonic())
+        for answers in _seen_through(scheduler, jobs, deadline, task):
             is_online |= any(answer.status for answer in answers)
             nameless += [answer for answer in answers if NO_SUCH_HOST in (answer.error or "")]
             yield [each for each in answers if NO_SUCH_HOST not in (each.error or "")]
@@ -227,32 +239,32 @@ def offsite_answers(
 
 
 def _seen_through(
-    scheduler: Scheduler, jobs: list[Job], deadline: float
-) -> Iterator[tuple[int, list[tuple[Job, Visit]]]]:
-    """Now and then yield how many jobs have ended, and those that are new among them."""
+    scheduler: Scheduler, jobs: dict[Job, Role], deadline: float, task: Task
+) -> Iterator[list[Check]]:
+    """Yield the answers now and then. They are `queued` if their server had to be left."""
     waiting, added, done = iter(jobs), 0, 0
-    ended: list[tuple[Job, Visit]] = []
+    answers: list[Check] = []
     due = time.monotonic() + _SAVING_SECONDS
     while done < len(jobs) and (now := time.monotonic()) < deadline:
         for job in islice(waiting, _JOBS_AT_ONCE - (added - done)):
             scheduler.add(job)
             added += 1
         scheduler.start(now, 0)
-        ended += (new := scheduler.receive(scheduler.wait(now), time.monotonic()))
-        done += len(new)
+        for job, visit in scheduler.receive(scheduler.wait(now), time.monotonic()):
+            answer = _check(jobs[job], job, visit)
+            was_left = visit is scheduler.servers[origin_of(job.url)].closed
+            answers.append(answer._replace(state=State.QUEUED) if was_left else answer)
+            task.update(done := done + 1)
         if now >= due:
-            yield done, ended
-            ended, due = [], now + _SAVING_SECONDS
-    yield done, ended
+            yield answers
+            answers, due = [], now + _SAVING_SECONDS
+    yield answers
 
 
-def _check(scheduler: Scheduler, job: Job, visit: Visit, roles: dict[Purpose, Role]) -> Check:
-    assert job.purpose
-    state, error, found = state_of(visit), visit.error, visit.found
+def _check(role: Role, job: Job, visit: Visit) -> Check:
+    state, error, found = state_of(visit), visit.error, visit.found or {}
     landing = job.url if job.trail else None
-    if visit is scheduler.servers[origin_of(job.url)].closed:
-        state = State.QUEUED
-    elif visit.outcome is Outcome.PAGE:
+    if visit.outcome is Outcome.PAGE:
         state = State.FETCHED
     elif visit.location and job.may_reach and not job.may_reach(visit.location):
         state, landing = State.REDIRECT, visit.location
@@ -260,7 +272,6 @@ def _check(scheduler: Scheduler, job: Job, visit: Visit, roles: dict[Purpose, Ro
         hops = (*job.trail, job.url)
         cause = REDIRECT_LOOP if visit.location in hops else TOO_MANY_REDIRECTS
         error = f"{cause}: {' -> '.join((*hops, visit.location))}"
-    if job.purpose is Purpose.IDS and (found is None or job.has_own_fragment):
-        found = []  # it was read, and there is nothing to judge
-    role = roles[job.purpose]
+    if job.purpose is Purpose.IDS and (job.has_own_fragment or not found):
+        found = {"ids": [], "scripts": "shell"}  # no fragment can be judged there
     return Check(job.first_url, role, state, visit.status, error, landing, time.time(), found)

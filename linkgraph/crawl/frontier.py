@@ -37,7 +37,8 @@ class Aim(Enum):
     PAGE = auto()  # to store it
     ROBOTS = auto()
     SITEMAP = auto()
-    CHECK = auto()  # does this link lead anywhere?
+    ASSET = auto()  # is it there? Also for a link of the site's own that is not followed
+    CHECK = auto()  # does this off-site link, or this made-up path, lead anywhere?
     PING = auto()  # is the server up?
     WITNESS = auto()  # does a good page still look like itself?
 
@@ -61,7 +62,7 @@ class Job:
     @property
     def is_own(self) -> bool:
         """Whether it is for the site itself, so that an outage there must cost it nothing."""
-        return bool(self.page or (self.may_reach and self.purpose is not Purpose.PROBE))
+        return bool(self.page) or self.aim is Aim.ASSET
 
     @property
     def first_url(self) -> str:

@@ -159,6 +159,7 @@ class Crawl:
             with self._writing():
                 for page, visit in ruling.record:
                     self._recorder.record(page, visit, has_room=self._room() > 0)
+                    self._checks.note_revisit(page, visit)
         if ruling.trouble:
             self._give_up_on(origin_of(web), ruling.trouble, ruling.take_back)
         self._witness_webs |= dict.fromkeys(ruling.witnesses, web)
@@ -250,10 +251,11 @@ class Crawl:
                 self._links.judge_again()
 
     def _read_sitemap(self, job: Job, visit: Visit) -> None:
+        named_by = self._sitemaps.named_by(job)
         urls, more = self._sitemaps.read(job, visit)
         with self._writing():
             self._links.queue_unlinked(urls)
-            self._checks.note_sitemap(job.url, urls)
+            self._checks.note_sitemap(job, visit, named_by)
         for each in more:
             self._scheduler.add(each)
 

@@ -36,13 +36,15 @@ _PURPOSES = {
     Aim.WITNESS: Purpose.PAGE,
     Aim.ROBOTS: Purpose.ROBOTS,
     Aim.SITEMAP: Purpose.SITEMAP,
-    Aim.CHECK: Purpose.STATUS,  # unless the job says otherwise
+    Aim.ASSET: Purpose.ASSET,  # these two unless the job says otherwise
+    Aim.CHECK: Purpose.STATUS,
     Aim.PING: Purpose.STATUS,
 }
 # The redirects that a job follows by itself. Each hop of a page is a new page in the queue.
 _HOPS = {
     Aim.ROBOTS: limits.ROBOTS_REDIRECT_HOPS,
     Aim.SITEMAP: limits.REDIRECT_HOPS,
+    Aim.ASSET: limits.REDIRECT_HOPS,
     Aim.CHECK: limits.REDIRECT_HOPS,
 }
 _EXTRA_PINGS = 3

@@ -13,6 +13,7 @@ from linkgraph.web.urls import Base, origin_of
 class _Search(NamedTuple):
     level: int  # 0 for robots.txt, 1 for the sitemaps that it names, and so on
     fallbacks: list[str]  # where to look next if nothing is here
+    named_by: str | None = None
 
 
 class Sitemaps:
@@ -28,25 +29,29 @@ class Sitemaps:
             return []
         self._webs.add(web)
         if self._access.folder_of(web):
-            return self._jobs([f"{web}sitemap.xml"], 1)
+            return self._jobs([f"{web}sitemap.xml"], _Search(1, []))
         job = Job(Aim.SITEMAP, f"{origin_of(web)}/robots.txt")
         self._searches[job] = _Search(0, [f"{origin_of(web)}/sitemap.xml", f"{web}sitemap.xml"])
         return [job]
 
+    def named_by(self, job: Job) -> str | None:
+        """The index or robots.txt that led to a sitemap which has yet to be read."""
+        return self._searches[job].named_by
+
     def read(self, job: Job, visit: Visit) -> tuple[list[str], list[Job]]:
         """The pages that an answer lists, and the jobs that follow from it."""
-        level, fallbacks = self._searches.pop(job)
+        level, fallbacks, _ = self._searches.pop(job)
         pages, inner = visit.sitemap or ([], [])
         if level == 0:
             named = list(filter(None, map(Base(job.url).resolve, inner)))
-            return [], self._jobs(named, 1) if named else self._jobs(
-                fallbacks[:1], 1, fallbacks[1:]
-            )
+            if named:
+                return [], self._jobs(named, _Search(1, [], job.url))
+            return [], self._jobs(fallbacks[:1], _Search(1, fallbacks[1:]))
         if visit.outcome is Outcome.BLOCKED:
             self._progress.note(f"robots.txt forbids the sitemap {job.url}")
         elif visit.sitemap is None:
             self._progress.note(f"No sitemap at {job.url}: {visit.error or 'too many redirects'}.")
-            return [], self._jobs(fallbacks[:1], 1, fallbacks[1:])
+            return [], self._jobs(fallbacks[:1], _Search(1, fallbacks[1:]))
         elif not inner:
             self._progress.aside(f"The sitemap {job.url} lists {len(pages):,} URLs.")
         elif level >= limits.SITEMAP_NESTING:
@@ -54,10 +59,10 @@ class Sitemaps:
             inner = []
         elif self._access.folder_of(job.url):  # a folder never turns to the live site
             inner = list(filter(self._access.folder_of, inner))
-        return pages, self._jobs(inner, level + 1)
+        return pages, self._jobs(inner, _Search(level + 1, [], job.url))
 
-    def _jobs(self, urls: list[str], level: int, fallbacks: list[str] | None = None) -> list[Job]:
+    def _jobs(self, urls: list[str], search: _Search) -> list[Job]:
         jobs = [Job(Aim.SITEMAP, url) for url in dict.fromkeys(urls) if url not in self._seen]
         self._seen.update(urls)
-        self._searches |= dict.fromkeys(jobs, _Search(level, fallbacks or []))
+        self._searches |= dict.fromkeys(jobs, search)
         return jobs

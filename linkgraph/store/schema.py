@@ -36,6 +36,7 @@ TOO_MANY_REDIRECTS = "too many redirects"
 # Names in Settings that several modules use.
 TRAPS = "traps"  # the patterns that are cut off
 NOINDEX_START = "noindex_start"  # whether the start page is marked noindex
+CHECKS_DUE = "checks_due"  # a crawl was to check the assets, and has not got through them
 UNVOUCHED = "unvouched"  # the ids of pages that only a run's last answers led to
 IDLE_PARAMETERS = "idle_parameters"  # by origin: those that have proved to change no page
 

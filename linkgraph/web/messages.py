@@ -5,7 +5,7 @@ These cross a pipe thousands of times a second, and named tuples pickle fastest.
 
 from collections.abc import Callable, Iterable
 from enum import IntEnum, auto
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 if TYPE_CHECKING:
     from linkgraph.web.cookies import Cookies
@@ -36,7 +36,7 @@ class Purpose(IntEnum):
     STATUS = auto()  # only whether it answers
     ASSET = auto()  # the same and, for a style sheet, what that loads
     IDS = auto()  # the same and, for a page, what a fragment can point at
-    PROBE = auto()  # what a made-up path shows
+    LOOK = auto()  # the same and, for a page, what it shows
 
 
 class Folder(NamedTuple):
@@ -151,6 +151,16 @@ class Sitemap(NamedTuple):
     sitemaps: list[str]
 
 
+class Gleaned(TypedDict, total=False):
+    """What a check has read. It is stored as JSON."""
+
+    urls: list[str]  # that a style sheet loads, or a sitemap lists
+    ids: list[str]  # of a page, with its `scripts_of`
+    scripts: str
+    look: list[Any]  # a page's `Look`
+    named_by: str  # the index or robots.txt that names a sitemap
+
+
 class Visit(NamedTuple):
     """How one request ended. A failure is a record like any other."""
 
@@ -165,7 +175,7 @@ class Visit(NamedTuple):
     robots: str | None = None
     sitemap: Sitemap | None = None
     fragment: str | None = None  # what a redirect puts in place of a link's, if anything
-    found: Any = None  # what a check has read, in a form that JSON can hold
+    found: Gleaned | None = None
 
 
 class Batch(NamedTuple):

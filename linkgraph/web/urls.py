@@ -148,6 +148,11 @@ def is_malformed(reference: str) -> bool:
     return start is not None and Base("https://host/").resolve(reference) is None
 
 
+def shown_malformed(reference: str) -> str:
+    """As it is written, less any password."""
+    return re.sub(r"(?<=//)[^/]*@", "", reference.strip()[: limits.URL_LENGTH], count=1)
+
+
 def document_of(url: str) -> str:
     """What a server is asked for: a URL in normal form, less any hash route."""
     return url.partition("#")[0]

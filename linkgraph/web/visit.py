@@ -16,6 +16,7 @@ from linkgraph.web.messages import (
     PERMANENT,
     ClientSettings,
     Content,
+    Gleaned,
     Outcome,
     Purpose,
     Request,
@@ -32,14 +33,14 @@ from linkgraph.web.transport import (
     looks_like_html,
 )
 from linkgraph.web.transport.folder import FolderTransport
-from linkgraph.web.urls import Base, document_of, fragment_of, normalise_with_route
+from linkgraph.web.urls import Base, document_of, fragment_of, names_media, normalise_with_route
 
 if TYPE_CHECKING:
     from linkgraph.web.render.renderer import Renderer
 
 _PAGES = Wanted(("text/html", "application/xhtml+xml"), limits.BODY_BYTES)
 _WANTED = {
-    **dict.fromkeys((Purpose.PAGE, Purpose.IDS, Purpose.PROBE), _PAGES),
+    **dict.fromkeys((Purpose.PAGE, Purpose.IDS, Purpose.LOOK), _PAGES),
     Purpose.ASSET: Wanted(("text/css", "text/html"), limits.BODY_BYTES, may_cut=True),
     Purpose.ROBOTS: Wanted(None, limits.ROBOTS_BYTES, may_cut=True),
     Purpose.SITEMAP: Wanted(None, limits.SITEMAP_BYTES),
@@ -177,20 +178,23 @@ def _checked(request: Request, status: int, headers: Headers, body: bytes) -> Vi
     if kind.essence == "text/css":
         references = assets_of_style(webencodings.decode(body, "utf-8")[0])
         urls = dict.fromkeys(filter(None, Base(url).resolve_all(references)))
-        return Visit(Outcome.FILE, status, found=list(urls))
-    if request.purpose is Purpose.ASSET:  # scripts often send a picture under the wrong type
-        return Visit(Outcome.PAGE if looks_like_html(body) else Outcome.FILE, status)
+        return Visit(Outcome.FILE, status, found={"urls": list(urls)})
+    if request.purpose is Purpose.ASSET:
+        if not looks_like_html(body):  # scripts often send a picture under the wrong type
+            return Visit(Outcome.FILE, status)
+        if names_media(url):
+            return Visit(Outcome.PAGE, status)
     document = page.parse_html(body, kind.text)
     refresh = page.refresh_of(document, page.base_of(document, url), url, last(headers, "refresh"))
-    moves_on = refresh is not None and refresh.is_instant
+    if refresh and refresh.is_instant:
+        return Visit(Outcome.REDIRECT, status, location=refresh.url, fragment=refresh.fragment)
     if request.purpose is Purpose.IDS:
-        found = None if moves_on else [page.scripts_of(document), page.ids_of(document)]
+        found = Gleaned(ids=page.ids_of(document), scripts=page.scripts_of(document))
         return Visit(Outcome.PAGE, status, found=found)
-    if refresh and moves_on:
-        return Visit(Outcome.REDIRECT, status, location=refresh.url)
-    from linkgraph.web.page.not_found import look_of  # needed once for each host
+    from linkgraph.web.page.not_found import look_of  # most hosts never need it
 
-    return Visit(Outcome.PAGE, status, found=list(look_of(document, url, canonical_link(headers))))
+    look = look_of(document, url, canonical_link(headers))
+    return Visit(Outcome.PAGE, status, found={"look": list(look)})
 
 
 def _robots_text(body: bytes, request: Request) -> str:

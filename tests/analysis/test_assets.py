@@ -17,11 +17,13 @@ def sheet(css):
 
 LOADED = """<link rel=stylesheet href=1.css><link rel="shortcut icon" href=2.ico>
 <link rel=preload as=font href=3.woff2><link rel=manifest href=4.json><script src=5.js></script>
-<style>@import "6.css"; p { background: url( '7.png' ), image-set("8.png" 1x, url(9.png) 2x) }
+<style>/* not @supports */ @import "6.css";
+p { background: url( '7.png' ), image-set("8.png" 1x, url(9.png) 2x) }
 </style>
 <img src=10.png srcset="11,a.png 1x,12.png 2x"><picture><source srcset=13.webp></picture>
 <video src=14.mp4 poster=15.jpg><track src=16.vtt></video><audio><source src=17.mp3></audio>
-<p style="background: URL(18.png)"><object data=19.svg></object><input type=image src=20.png>
+<p style="background: image-set('18.png' 1x)">
+<object data=19.svg></object><input type=image src=20.png>
 <svg><use href="21.svg#icon"/><image xlink:href="22.png"/></svg>"""
 NOT_LOADED = """<link rel=preconnect href=/no><link rel=next href=/no><img src="">
 <img src="data:,x">
@@ -125,8 +127,11 @@ def test_an_outage_burns_no_assets(scripts, serve):
 def test_a_page_in_place_of_an_asset_is_a_fault(scripts, crawled):
     body = "<img src=/a.png><img src=/typed.png><script src=/empty.js></script><embed src=/e.html>"
     routes = {"/typed.png": Reply(b"\x89PNG"), "/empty.js": Reply(status=416), "*": page()}
-    crawled(routes | {"/": page(title="Home", body=body + "<link rel=stylesheet href=/s.css>")})
-    assert sorted(urls(audit(scripts)[0], "broken-asset")) == ["/a.png", "/s.css"]
+    head = "<link rel=stylesheet href=/s.css><link rel=canonical href=/lost><img src=/avatar/7>"
+    crawled(routes | {"/": page(title="Home", body=head + body), "/e.html": page(title="Real")})
+    findings, _ = audit(scripts)
+    assert sorted(urls(findings, "broken-asset")) == ["/a.png", "/avatar/7", "/s.css"]
+    assert urls(findings, "broken-link") == ["/lost"]
 
 
 def test_canonical_and_hreflang_links_are_checked_as_links(scripts, crawled):
@@ -216,3 +221,19 @@ def test_an_asset_behind_a_symbolic_link_is_unchecked_unless_it_dangles(scripts)
     findings, done = audit(scripts, "./site", "--only", "faults", status=1)
     assert [each["url"] for each in findings] == ["/dangling.js"]
     assert "Not checked: 1 asset" in done.stderr
+
+
+def test_a_malformed_link_keeps_its_spelling_and_place_but_no_password(scripts):
+    links = ["htp://a.test/x#part", "https://me:hunter2@two words/#b"]
+    findings, done = audit(scripts, built(scripts.folder / "site", {"index.html": links}))
+    assert urls(findings, "broken-link") == ["htp://a.test/x#part", "https://two words/#b"]
+    assert [each["places"] for each in findings[:2]] == [["site/index.html:1"]] * 2
+    assert "hunter2" not in done.stdout
+
+
+def test_a_sitemap_that_is_named_and_gone_is_a_fault(scripts, serve):
+    site = serve({"/": page()})
+    audit(scripts, site.url(), status=0)
+    site.routes["/robots.txt"] = f"Sitemap: {site.url('/map.xml')}"
+    (finding,), _ = audit(scripts, site.url(), "--only", "faults", status=1)
+    assert (finding["url"], finding["sources"]) == ("/map.xml", ["/robots.txt"])

@@ -146,6 +146,7 @@ def test_fragments_that_cannot_be_judged_raise_no_alarm(scripts, crawled):
     routes = {
         "/a.pdf": Reply("%PDF", headers={"Content-Type": "application/pdf"}),
         "/private": page(),
+        "/inline": "<div></div><script>fill()</script>",
         "/app": '<div id="root"></div><noscript>Sorry</noscript><script src="a.js"></script>',
     }
     crawled(

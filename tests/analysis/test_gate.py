@@ -110,9 +110,15 @@ def test_a_folder_is_a_baseline(scripts):
 
 
 def test_a_site_built_for_a_path_is_audited_there(scripts):
-    home = page("/book/a.html", "/book/b.html", "/", body="<img src=/book/img/logo.png>")
+    home = page(
+        "/book/a.html", "/book/b.html", "/book/s.css", "/", body="<img src=/book/img/logo.png>"
+    )
     folder = built(scripts.folder / "site", SITE | {"index.html": home, "a.html": ["/book/"]})
     assert urls(audit(scripts, folder)[0], "broken-link") == ["/book/b.html"]
+    built(folder, {"index.html": home + page("/a.html")})
+    assert sorted(urls(audit(scripts, folder)[0], "broken-link")) == ["/a.html", "/book/b.html"]
+    built(folder, {"index.html": SITE["index.html"] + page("/docs/guide/install.html")})
+    assert "/docs/guide/install.html" in urls(audit(scripts, folder)[0], "broken-link")
 
 
 def test_each_link_has_its_file_and_line_and_a_likely_target(scripts):
@@ -198,3 +204,34 @@ def test_junit(report):
 def test_a_report_shows_that_nothing_was_seen(scripts, form, mark):
     folder = built(scripts.folder / "site", {"index.html": "<script>run()</script>"})
     assert mark in scripts.run("spaudit", folder, "--format", form, status=1).stdout
+
+
+def test_a_page_that_a_refresh_keeps_after_a_failure_is_a_fault(scripts, serve):
+    routes = {f"/{n}": page("/", title=n) for n in range(4)}
+    site = serve(routes | {"/": page(*routes, title="Home")})
+    command = site.url(), "--db", "spider.sqlite", "--retries", 0
+    audit(scripts, *command, status=0)
+    site.routes["/1"] = Reply(status=500)
+    assert urls(audit(scripts, *command, status=1)[0], "broken-link") == ["/1"]
+    assert scripts.pages()["/1"] == "fetched"
+    site.routes |= routes
+    audit(scripts, *command, status=0)
+
+
+def test_assets_that_the_time_limit_left_are_no_pass(scripts, serve):
+    site = serve({"/": page(body="<img src=/slow.png>"), "/slow.png": lambda handler: None})
+    _, done = audit(scripts, site.url(), "--time-limit", 1.5, status=1)
+    assert "unfinished (assets still to check)" in done.stderr
+    audit(scripts, site.url(), "--exclude", "slow", status=0)
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "",
+        f"<a href=#m>Skip</a><p id=m>Loading…<footer>{'©' * 99}</footer><script></script>",
+    ],
+)
+def test_a_start_page_with_nothing_on_it_is_no_pass(scripts, html):
+    folder = built(scripts.folder / "site", {"index.html": html})
+    assert "nothing to pass" in audit(scripts, folder, status=1)[1].stderr

@@ -149,3 +149,26 @@ def test_the_live_site_settles_a_link_that_may_lack_the_prefix(scripts, serve):
     assert live.requests == []
     scripts.crawl(serve({"/": page()}).url())  # a start on loopback lifts the address guard
     assert urls(audit(scripts, "--external")[0], "broken-link") == ["/a.html"]
+
+
+def test_a_new_fragment_is_asked_for_whatever_is_stored_or_in_the_baseline(scripts, serve, crawled):
+    other = serve({"/doc": "<p id=a>Text"})
+    crawled({"/": [other.url("/doc#a"), other.url("/doc#old")]}, "--db", "old.sqlite")
+    site = crawled({"/": [other.url("/doc#old"), other.url("/doc#b")]})
+    findings, _ = audit(scripts, "--external", "--baseline", "old.sqlite", status=1)
+    assert urls(findings, "broken-anchor") == ["/doc#b"]
+    other.routes["/doc"] = "<p id=b><p id=old>Text"
+    audit(scripts, "--external", status=0)
+    assert "/doc" not in site.paths
+
+
+def test_a_token_that_an_assets_redirect_passes_on_is_not_stored(scripts, serve):
+    other = serve({})
+    site = serve(
+        {"*": page(body="<img src=/i>"), "/i": redirect(other.url("/i?token=SECRET-VALUE"))}
+    )
+    _, done = audit(
+        scripts, site.url("/?token=SECRET-VALUE"), "--external", "--db", "spider.sqlite"
+    )
+    assert len(other.paths) == 1
+    assert "SECRET" not in str([scripts.sql("SELECT * FROM Checks"), done.stdout, other.paths])

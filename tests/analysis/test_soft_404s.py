@@ -3,7 +3,8 @@
 from itertools import count
 
 import pytest
-from auditing import audit
+from asking import ask
+from auditing import audit, urls
 
 from harness import page, redirect
 
@@ -20,6 +21,7 @@ NOT_FOUND_PAGES = {
     "quoting": lambda path: page(
         title=f"No {path} here", body=f"{NAV}No page is at {path}, sorry."
     ),
+    "as a wiki's": lambda path: page(title=path[1:].replace("-", " ").title(), body=NAV + "Leer."),
     "with an id": lambda path: page(
         title="Site", body=f"{NAV}{SCRIPT}<h1>Oje</h1>Die Seite fehlt. Anfrage a{next(SERIALS)}f"
     ),
@@ -56,6 +58,8 @@ def test_a_redirect_to_the_not_found_page_is_broken(scripts, crawled):
         f"<title>App</title>{NAV}<h1>Acme</h1><div id=app>Loading…</div>{SCRIPT}",
         f"<title>App</title>{NAV}<h1>Acme</h1><app-root></app-root>{SCRIPT}",
         f"<title>App</title><div id=app></div><div hidden><h1>Not found</h1></div>{NAV}{SCRIPT}",
+        f"<title>App</title>Call (404) 555-0100 <h1>Acme</h1><div ng-view></div>{SCRIPT}",
+        "<title>Sign in</title><h1>Welcome back</h1><input type=password>",
         REAL["/"],
         redirect("/"),
         redirect("/about"),
@@ -94,3 +98,28 @@ def test_pages_that_differ_from_the_probe_only_in_a_number_are_real(scripts, cra
 def test_only_a_finished_crawl_is_probed(scripts, crawled):
     site = crawled({"/": ["/a"], "/a": []}, "--pages", 1)
     assert [each.path for each in site.requests] == ["/robots.txt", "/"]
+
+
+def test_a_probe_follows_an_added_slash_and_spares_an_article(scripts, crawled):
+    def missing(handler):
+        is_whole = handler.path.endswith("/")
+        return page(title="404 Not Found") if is_whole else redirect(f"{handler.path}/", 301)
+
+    words = " ".join("word" + "s" * n for n in range(40))
+    crawled(
+        {
+            "/": ["/lost/", "/status/"],
+            "/status/": page(title="404 Not Found", body=words),
+            "*": missing,
+        }
+    )
+    assert urls(audit(scripts)[0], "broken-link") == ["/lost/"]
+
+
+def test_an_old_page_that_is_now_the_not_found_page_is_lost(scripts, crawled):
+    site = crawled(REAL | {"*": page(title="Not found")}, "--db", "old.sqlite")
+    del site.routes["/about"]
+    scripts.crawl(site.url())
+    assert urls(audit(scripts, "--baseline", "old.sqlite")[0], "lost-url") == ["/about"]
+    rows = ask(scripts, "diff", "old.sqlite")
+    assert [row["url"] for row in rows if row["change"] == "page-gone"] == ["/about"]

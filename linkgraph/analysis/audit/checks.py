@@ -21,6 +21,8 @@ def find_problems(site: Site, choice: Choice) -> list[Problem]:
     checks: list[tuple[Callable[[Site], Iterator[Problem]], set[Kind]]] = [
         (links.failed_links, links.KINDS),
         (links.failed_references, {*links.KINDS, Kind.BROKEN_ASSET}),
+        (links.failed_revisits, links.KINDS),
+        (links.failed_sitemaps, links.KINDS),
         (links.malformed, {Kind.BROKEN_LINK, Kind.BROKEN_ASSET}),
         (anchors.broken_anchors, {Kind.BROKEN_ANCHOR}),
         (moves.redirected_links, moves.KINDS),

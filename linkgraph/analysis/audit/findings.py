@@ -146,6 +146,7 @@ class Coverage:
     offsite: int  # distinct off-site URLs
     traps: dict[str, int]  # of those left out: how many for each pattern that was cut off
     unchecked: int = 0  # the site's own assets, and canonical and hreflang links
+    checks_due: bool = False  # the crawl was stopped before it had been through those
     shells: int = 0  # pages that are empty until their scripts have run
     catch_alls: tuple[str, ...] = ()  # origins where a missing page looks like a real one
     is_blind: bool = False  # every start page is an empty shell
@@ -163,6 +164,8 @@ class Coverage:
         """In words, why the crawl is unfinished."""
         waiting = {"still queued": self.queued, "left to refresh": self.stale}
         parts = [f"{n:,} URL{'s' * (n > 1)} {why}" for why, n in waiting.items() if n]
+        if self.checks_due and not parts:
+            parts.append("assets still to check")
         return ", ".join(parts + ["no page fetched"] * (not self.fetched))
 
 

@@ -6,20 +6,22 @@ from dataclasses import dataclass, field, replace
 
 from linkgraph.analysis.audit.findings import Kind
 from linkgraph.analysis.audit.problems import NO_NODES, Problem, union
-from linkgraph.analysis.audit.survey import answers, once_a_site, soft_not_found, survey
+from linkgraph.analysis.audit.survey import SOFT_404, answers, once_a_site, soft_not_found, survey
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
 from linkgraph.store.arrays import Ints
-from linkgraph.store.checks import Check, Prefixes, Role, fetched_origins, read_checks
-from linkgraph.store.reading import PageRow, stored_starts, web_urls
+from linkgraph.store.checks import Check, Role, read_checks
+from linkgraph.store.own_site import OwnSite
+from linkgraph.store.reading import PageRow, stored_starts
 from linkgraph.store.schema import OFF_SITE, REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
-from linkgraph.web.urls import enclosing_folders, names_media, site_of, without_twin
+from linkgraph.web.messages import GONE
+from linkgraph.web.urls import names_media
 
 KINDS = {Kind.BROKEN_LINK, Kind.REDIRECT_LOOP, Kind.REFUSED, Kind.UNREACHABLE}
 # A login, a rate limit or a robot filter; 999 is LinkedIn's. A person may well get the page.
 REFUSALS = (401, 403, 407, 429, 451, 999)
 _NAMED_REDIRECTS = 3
-_SOFT_404 = "it answers with the site's not-found page (a soft 404)"
+_NO_PREFIX = "it lacks the site's prefix"
 
 
 def _kind_of_error(answer: PageRow | Check) -> Kind:
@@ -58,7 +60,7 @@ def failed_links(site: Site) -> Iterator[Problem]:
         return
     ways_in = _ways_into(site, set(failed))
     for node, page in zip(failed, site.rows(failed), strict=True):
-        kind, cause = (Kind.BROKEN_LINK, _SOFT_404) if node in soft else _failure(page)
+        kind, cause = (Kind.BROKEN_LINK, SOFT_404) if node in soft else _failure(page)
         ways = ways_in[node]
         for url in ways.redirected_starts:
             detail = f"a start URL that redirects to {page.url}: {cause}"
@@ -113,10 +115,33 @@ def _ways_into(site: Site, failed: set[int]) -> dict[int, _WaysIn]:
     for url in survey(site).head_links.keys() & node_of:
         ways[node_of[url]].head_links.append(survey(site).head_links[url])
     for sitemap in read_checks(site.db, Role.SITEMAP).values():
-        for url in node_of.keys() & sitemap.found:
+        for url in node_of.keys() & sitemap.found.get("urls", ()):
             ways[node_of[url]].sitemaps.add(sitemap.url)
             ways[node_of[url]].linked_redirects |= {url} - {site.node_urls[node_of[url]]}
     return ways
+
+
+def failed_revisits(site: Site) -> Iterator[Problem]:
+    """A refresh keeps what it has stored of a page that fails, but a reader gets the error."""
+    starts = {start.page_id for start in stored_starts(site.db)}
+    for url, check in read_checks(site.db, Role.REVISIT).items():
+        page_id, node = site.id_of[url], site.node_at(url)
+        is_node = node != NOWHERE and site.node_urls[node] == url
+        linking = site.sources_of_redirects.get(page_id, NO_NODES)
+        sources = site.graph.reversed.links_from(node) if is_node else linking
+        if len(sources) or page_id in starts:
+            kind, cause = _failure(check)
+            detail = f"{cause}; at the last refresh, which kept the older page"
+            yield Problem(kind, url, detail, sources, sources, is_start=page_id in starts)
+
+
+def failed_sitemaps(site: Site) -> Iterator[Problem]:
+    """One may lie on another host, so only the word that it is gone is a fault."""
+    for url, check in read_checks(site.db, Role.SITEMAP).items():
+        if named_by := check.found.get("named_by"):
+            kind = Kind.BROKEN_LINK if check.status in GONE else Kind.UNREACHABLE
+            detail = f"{check.error}; a sitemap, so its pages were not seen"
+            yield Problem(kind, url, detail, NO_NODES, NO_NODES, referrers=(named_by,))
 
 
 def malformed(site: Site) -> Iterator[Problem]:
@@ -138,6 +163,11 @@ class Reference:
     role: Role
     sources: Ints
     sheets: Sequence["Reference"] = ()  # the style sheets that load it
+    landing: str | None = None  # where it redirects to, if that is off-site
+
+    @property
+    def offsite_url(self) -> str:
+        return self.landing or self.url
 
     def problem(self, kind: Kind, detail: str, suggestion: str | None = None) -> Problem:
         if kind is Kind.BROKEN_LINK and self.role is Role.ASSET:
@@ -175,32 +205,50 @@ def failed_references(site: Site) -> Iterator[Problem]:
 
 @once_a_site
 def references(site: Site) -> References:
-    found, checks, own = References(), answers(site), _OwnSite(site)
-    in_heads = survey(site).head_links.items()
-    links = _links_out(site)
-    for url, nodes in in_heads:
+    found, own, links = References(), OwnSite(site.db), _links_out(site)
+    for url, nodes in survey(site).head_links.items():
         if not site.id_of[url]:
             links[url].append(nodes)
     linked = (Reference(url, Role.LINK, union(groups)) for url, groups in links.items())
     for each in (*_assets(site), *linked):
-        check = checks[each.role].get(each.url)
-        meant = own.meant_by(each) if check is None or check.state is State.ERROR else None
-        if meant and (check or own.is_on_disk(meant)):
-            cause = f"{_failure(check)[1]}; " if check else ""
-            kind = _failure(check)[0] if check else Kind.BROKEN_LINK
-            found.problems.append(each.problem(kind, f"{cause}it lacks the site's prefix", meant))
-            found.unconfirmed += [each] * (check is None)
-        elif check is None or check.state in (State.BLOCKED, State.REDIRECT):
-            if own.holds((check and check.landing) or each.url, each.role):
+        check = answers(site)[each.role].get(each.url)
+        if check and check.state not in (State.BLOCKED, State.REDIRECT):
+            found.problems += _judged(site, own, each, check)
+            found.passing += check.state is State.ERROR and may_pass(check)
+        elif not check and (meant := _meant_by(site, own, each)) and own.is_on_disk(meant):
+            found.problems.append(each.problem(Kind.BROKEN_LINK, _NO_PREFIX, meant))
+            found.unconfirmed.append(each)
+        else:
+            each = replace(each, landing=check.landing) if check else each
+            is_own = own.is_on_its_hosts if each.role is Role.ASSET else own.is_in_a_web
+            if is_own(each.offsite_url):
                 found.unchecked.add(each.url)
             else:
                 found.offsite.append(each)
-        elif check.state is State.ERROR:
-            found.passing += may_pass(check)
-            found.problems.append(each.problem(*_failure(check)))
-        elif check.state is State.FETCHED and _names_no_page(each.url):
-            found.problems.append(each.problem(Kind.BROKEN_LINK, "it answers with an HTML page"))
     return found
+
+
+def _judged(site: Site, own: OwnSite, reference: Reference, check: Check) -> Iterator[Problem]:
+    if check.state is State.ERROR:
+        kind, cause = _failure(check)
+    elif check.state is State.FETCHED and _names_no_page(reference.url):
+        kind, cause = Kind.BROKEN_LINK, "it answers with an HTML page"
+    elif soft_not_found(site).shows(check):
+        kind, cause = Kind.BROKEN_LINK, SOFT_404
+    else:
+        return
+    meant = _meant_by(site, own, reference)
+    yield reference.problem(kind, f"{cause}; {_NO_PREFIX}" if meant else cause, meant)
+
+
+def _meant_by(site: Site, own: OwnSite, reference: Reference) -> str | None:
+    """The same URL with the site's prefix, if there is something there."""
+    if not (meant := own.with_prefix(reference.url)):
+        return None
+    if (node := site.node_at(meant)) != NOWHERE:
+        return meant if next(site.rows([node])).state != State.ERROR else None
+    check = answers(site)[reference.role].get(meant)
+    return meant if check and check.has_answered else None
 
 
 def _names_no_page(url: str) -> bool:
@@ -213,7 +261,7 @@ def _assets(site: Site) -> list[Reference]:
     sheets: dict[str, list[Reference]] = {url: [] for url in of_pages}
     assets = [Reference(url, Role.ASSET, nodes, sheets[url]) for url, nodes in of_pages.items()]
     for asset in assets:
-        for url in (checks[asset.url].found or ()) if asset.url in checks else ():
+        for url in checks[asset.url].found.get("urls", ()) if asset.url in checks else ():
             if url not in sheets:
                 assets.append(Reference(url, Role.ASSET, NO_NODES, sheets.setdefault(url, [])))
             sheets[url].append(asset)
@@ -234,32 +282,3 @@ def _links_out(site: Site) -> defaultdict[str, list[Ints]]:
         if (end := site.routes[page_id].end) in offsite:
             sources[end].append(nodes)
     return sources
-
-
-class _OwnSite:
-    """Which URLs the crawl is meant to check."""
-
-    def __init__(self, site: Site) -> None:
-        self._site, self._prefixes = site, Prefixes(site.db)
-        on_disk = [start.web for start in stored_starts(site.db) if start.folder]
-        self._folders = set(map(without_twin, on_disk))
-        self._webs = set(map(without_twin, web_urls(site.db)))
-        origins = (f"{origin}/" for origin in fetched_origins(site.db))
-        self._served = set(map(site_of, origins)).difference(map(site_of, on_disk))
-
-    def is_on_disk(self, url: str) -> bool:
-        return not self._folders.isdisjoint(enclosing_folders(url))
-
-    def holds(self, url: str, role: Role) -> bool:
-        """An asset anywhere on the site's hosts, and a link inside its webs."""
-        is_served = role is Role.ASSET and site_of(url) in self._served
-        return is_served or not self._webs.isdisjoint(enclosing_folders(url))
-
-    def meant_by(self, reference: Reference) -> str | None:
-        """The same URL with the site's prefix, if there is something there."""
-        if not (meant := self._prefixes.meant_by(reference.url)):
-            return None
-        node, check = self._site.node_at(meant), answers(self._site)[reference.role].get(meant)
-        if node != NOWHERE:
-            return meant if next(self._site.rows([node])).state != State.ERROR else None
-        return meant if check and check.has_answered else None

@@ -11,6 +11,7 @@ import numpy as np
 
 from linkgraph.analysis.audit.links import may_pass
 from linkgraph.analysis.audit.moves import Homes
+from linkgraph.analysis.audit.survey import soft_not_found
 from linkgraph.analysis.graph import NOWHERE, nodes_where
 from linkgraph.analysis.redirects import Arrival, Redirect, Tracer
 from linkgraph.analysis.site import Site
@@ -205,7 +206,9 @@ class Pair:
 
 
 def _present(site: Site) -> Mask:
-    return site.graph.in_state(State.FETCHED) | site.graph.in_state(State.FILE)
+    present = site.graph.in_state(State.FETCHED) | site.graph.in_state(State.FILE)
+    present[list(soft_not_found(site).nodes)] = False
+    return present
 
 
 def _origins(site: Site) -> dict[str, None]:

@@ -18,13 +18,14 @@ from linkgraph.store.database import read_setting
 from linkgraph.store.reading import stored_starts
 from linkgraph.web import limits, page
 from linkgraph.web.messages import Folder
-from linkgraph.web.page.assets import assets_of, assets_of_style
+from linkgraph.web.page.assets import COMMENT_OR_STRING, assets_of, assets_of_style
 from linkgraph.web.transport.folder import file_of, file_urls_in
-from linkgraph.web.urls import Base, fragment_of
+from linkgraph.web.urls import Base, fragment_of, shown_malformed
 
 # Is given a link's URL and fragment, and returns the URLs of the findings that it is one for.
 Naming = Callable[[str, str | None], list[str]]
 
+_CSS_TOKEN = re.compile(rf"""(?s){COMMENT_OR_STRING}|\([^()"']*\)""")
 _URL_IN_TEXT = re.compile(r"https?://[^\s<\]]+")
 _OTHER_LINKS = 'link[href][hreflang], link[href][rel~="canonical" i], meta[http-equiv*=refresh i]'
 
@@ -62,7 +63,7 @@ class Files:
                 base, links = read(url, body)
                 targets = base.resolve_all([written for written, _ in links])
                 for (written, line), target in zip(links, targets, strict=True):
-                    for name in names_of(target or written, fragment_of(written)):
+                    for name in names_of(target or shown_malformed(written), fragment_of(written)):
                         found[name].append(Place(shown, line))
         return found
 
@@ -83,16 +84,15 @@ def _links_of_page(url: str, body: bytes) -> tuple[Base, list[tuple[str, int]]]:
     for element in document.select(_OTHER_LINKS):
         links += [(link.url, element.source_line or 1) for link in element.links()]
     for element, written in assets_of(document):
-        first = element.source_line or 1
-        lines = _lines_with(written, element.text) if element.tag == "style" else [1]
-        links += [(written, first + line - 1) for line in lines]
+        if element.tag != "style":
+            links.append((written, element.source_line or 1))
+    for element in document.select("style"):
+        links += _in_style(element.text, element.source_line or 1)
     return page.base_of(document, url), links
 
 
 def _links_of_style(url: str, body: bytes) -> tuple[Base, list[tuple[str, int]]]:
-    css = webencodings.decode(body, "utf-8")[0]
-    written = dict.fromkeys(assets_of_style(css))
-    return Base(url), [(each, line) for each in written for line in _lines_with(each, css)]
+    return Base(url), list(_in_style(webencodings.decode(body, "utf-8")[0]))
 
 
 def _links_of_list(url: str, body: bytes) -> tuple[Base, list[tuple[str, int]]]:
@@ -104,9 +104,10 @@ def _links_of_list(url: str, body: bytes) -> tuple[Base, list[tuple[str, int]]]:
 _READERS = {".css": _links_of_style, **dict.fromkeys((".xml", ".txt", ".gz"), _links_of_list)}
 
 
-def _lines_with(reference: str, css: str) -> Iterator[int]:
-    line, counted = 1, 0
-    for found in re.finditer(rf"""{re.escape(reference)}(?=\s*["')])""", css):
-        if css[found.start() - 1] in "(\"' \t":
-            line, counted = line + css.count("\n", counted, found.start()), found.start()
-            yield line
+def _in_style(css: str, first_line: int = 1) -> Iterator[tuple[str, int]]:
+    """Each mention of what it loads, and its line."""
+    loaded, line, counted = set(assets_of_style(css)), first_line, 0
+    for token in _CSS_TOKEN.finditer(css):
+        if (written := token[0].strip("()\"' \t\r\n")) in loaded:
+            line, counted = line + css.count("\n", counted, token.start()), token.start()
+            yield written, line

@@ -8,16 +8,17 @@ from linkgraph.analysis.audit import compare
 from linkgraph.analysis.audit.checks import find_problems, of_real_pages
 from linkgraph.analysis.audit.findings import Audit, Choice, Coverage, Finding, Kind
 from linkgraph.analysis.audit.links import may_pass, references
-from linkgraph.analysis.audit.offsite import Checker, offsite_problems
+from linkgraph.analysis.audit.offsite import Checker, with_offsite
 from linkgraph.analysis.audit.problems import Problem, union
 from linkgraph.analysis.audit.survey import soft_not_found, survey
 from linkgraph.analysis.audit.whereabouts import Whereabouts
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
+from linkgraph.store.database import read_setting
 from linkgraph.store.reading import count_traps, count_without_html, rejected_for_traps, stored_html
-from linkgraph.store.schema import OFF_SITE, State
+from linkgraph.store.schema import CHECKS_DUE, OFF_SITE, State
 from linkgraph.web.page import parse_html
-from linkgraph.web.page.not_found import is_placeholder
+from linkgraph.web.page.not_found import is_blank
 from linkgraph.web.urls import UrlPatterns
 
 
@@ -25,7 +26,8 @@ def audit(site: Site, choice: Choice, baseline: Site | None, check: Checker | No
     ignored = UrlPatterns(choice.ignored_urls)
     found, checked = find_problems(site, choice), 0
     if check:
-        found, checked = _with_offsite(site, choice, baseline, check, found)
+        found, checked = with_offsite(site, found, ignored, baseline, check)
+        found = [each for each in of_real_pages(site, found) if each.kind in choice.kinds]
     found = _without_traps(site, found)
     new, known = _not_ignored(found, ignored), list[Problem]()
     passed_over = set(found).difference(new)
@@ -43,21 +45,6 @@ def audit(site: Site, choice: Choice, baseline: Site | None, check: Checker | No
         coverage=coverage_of(site),
         baseline_coverage=coverage_of(baseline) if baseline else None,
     )
-
-
-def _with_offsite(
-    site: Site, choice: Choice, baseline: Site | None, check: Checker, found: list[Problem]
-) -> tuple[list[Problem], int]:
-    """The problems once other sites have been asked, and how many URLs have an answer."""
-    # A page elsewhere may have gone at any time, so only a new link can be a new fault.
-    old = {each.url for each in references(baseline).offsite} if baseline else set()
-    ignored, known = UrlPatterns(choice.ignored_urls), references(site)
-    wanted = [each for each in known.offsite if each.url not in old] + known.unconfirmed
-    failed, answers = offsite_problems(site, [r for r in wanted if r.url not in ignored], check)
-    doubts = answers.keys() & {each.url for each in known.unconfirmed}
-    found = [each for each in found if not (each.url in doubts and answers[each.url].has_answered)]
-    failed = [each for each in failed if each.kind in choice.kinds and each.url not in doubts]
-    return [*found, *of_real_pages(site, failed)], len(answers) - len(doubts)
 
 
 def _not_ignored(problems: list[Problem], ignored: UrlPatterns) -> list[Problem]:
@@ -88,6 +75,7 @@ def coverage_of(site: Site) -> Coverage:
         offsite=len({each.url for each in others.offsite}),
         traps=count_traps(site.db),
         unchecked=len(others.unchecked),
+        checks_due=bool(others.unchecked and read_setting(site.db, CHECKS_DUE)),
         shells=len(survey(site).shells),
         catch_alls=tuple(soft_not_found(site).catch_alls),
         is_blind=_is_blind(site),
@@ -95,14 +83,14 @@ def coverage_of(site: Site) -> Coverage:
 
 
 def _is_blind(site: Site) -> bool:
-    """Whether each start page leads nowhere, and has only a few words until its scripts run."""
+    """Whether each start page leads nowhere, and shows next to nothing."""
     graph = site.graph
     starts = graph.starts[graph.in_state(State.FETCHED)[graph.starts]]
     if not len(starts) or graph.outgoing[starts].any():
         return False
     pages = stored_html(site.db, graph.ids[starts].tolist())
     documents = (parse_html(html.body, html.content_type) for html in pages)
-    return bool(pages) and all(map(is_placeholder, documents))
+    return bool(pages) and all(map(is_blank, documents))
 
 
 def in_order(site: Site, problems: list[Problem]) -> list[Problem]:

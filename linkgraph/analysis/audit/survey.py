@@ -18,12 +18,14 @@ from linkgraph.store.checks import Check, Role, read_checks
 from linkgraph.store.reading import StoredHtml, map_pages, stored_html
 from linkgraph.store.schema import State
 from linkgraph.web.page import parse_html
-from linkgraph.web.page.not_found import NOT_FOUND, Look, is_titled_not_found, look_of
+from linkgraph.web.page.not_found import NOT_FOUND, QUOTED_PROBE, Look, is_titled_not_found, look_of
 from linkgraph.web.patterns import spellings_of
 from linkgraph.web.routes import PROBE
-from linkgraph.web.urls import document_of, folder_of, origin_of, target_of
+from linkgraph.web.urls import document_of, folder_of, origin_of, shown_malformed, target_of
 
 T = TypeVar("T")
+
+SOFT_404 = "it answers with the site's not-found page (a soft 404)"
 
 
 def once_a_site(work_out: Callable[[Site], T]) -> Callable[[Site], T]:
@@ -63,8 +65,9 @@ def survey(site: Site) -> Survey:
             assets[document_of(url)].append(node)
         for url in {canonical or page.url, *page.translations} - {page.url}:
             head_links[url].append(node)
+        loaded = set(map(shown_malformed, page.asset_references)) if page.malformed else ()
         for written in page.malformed:
-            (bad_assets if written in page.asset_references else bad_links)[written].append(node)
+            (bad_assets if written in loaded else bad_links)[written].append(node)
         if canonical and canonical != page.url:
             found.canonical[node] = canonical
         if page.robots and page.noindex:
@@ -91,6 +94,12 @@ class SoftNotFound:
     stand_ins: set[int] = field(default_factory=set)
     # The origins that answer any path with a page or a redirect which a real page could give too.
     catch_alls: list[str] = field(default_factory=list)
+    looks: dict[str, Look] = field(default_factory=dict)  # each origin's not-found page
+
+    def shows(self, check: Check) -> bool:
+        """Whether a URL that is no node has answered with a not-found page."""
+        probe = self.looks.get(origin_of(check.url))
+        return bool(probe and "look" in check.found and Look(*check.found["look"]).is_like(probe))
 
 
 @once_a_site
@@ -99,14 +108,16 @@ def soft_not_found(site: Site) -> SoftNotFound:
     for probe in answers(site)[Role.PROBE].values():
         nodes: list[int] | None = []
         if probe.state is State.FETCHED:
-            look = Look(*probe.found)
+            look = Look(*probe.found["look"])
             nodes = _like_the_probe(site, look)
             originals = {_home_of(site, probe.url), site.node_at(look.original or "")}
             is_real = not (is_titled_not_found(look.title) or originals.isdisjoint(nodes))
             if is_real:
                 found.stand_ins.update(set(nodes) - originals)
-            if is_real or look.may_be_shell:
+            if is_real or look.may_be_real:
                 nodes = None
+            else:
+                found.looks[origin_of(probe.url)] = look
         elif probe.state is State.REDIRECT and probe.landing and PROBE not in _path(probe.landing):
             nodes = _where_it_lands(site, probe.landing)
         found.nodes.update(nodes or ())
@@ -118,12 +129,13 @@ def soft_not_found(site: Site) -> SoftNotFound:
 def _like_the_probe(site: Site, probe: Look) -> list[int]:
     """Only pages with its title are read, and only one of those that have the same bytes."""
     # In a title that quotes the path, the words before or after that stay.
-    before, quote, after = probe.title.partition(PROBE)
-    lasting = max(before.rpartition(" ")[0], after.partition(" ")[2], key=len)
+    lasting = probe.title
+    if len(parts := QUOTED_PROBE.split(probe.title)) > 1:
+        lasting = max(parts[0].rpartition(" ")[0], parts[-1][2:].partition(" ")[2], key=len)
     query = """SELECT min(id), json_group_array(id) FROM Pages JOIN Html ON page_id = id
                WHERE url >= ?1 || '/' AND url < ?1 || '0' AND instr(coalesce(title, ''), ?2)
                GROUP BY digest"""
-    same = dict(site.db.execute(query, (origin_of(probe.url), lasting if quote else probe.title)))
+    same = dict(site.db.execute(query, (origin_of(probe.url), lasting)))
     compared = map_pages(site.db, list(same), partial(_is_like, probe))
     page_ids = [each for id_, is_like in compared if is_like for each in json.loads(same[id_])]
     return list(site.graph.nodes_of(page_ids).tolist())
@@ -139,7 +151,7 @@ def _where_it_lands(site: Site, url: str) -> list[int] | None:
         return []
     looks = list(map(_look, stored_html(site.db, site.graph.ids[nodes[:1]].tolist())))
     is_named_so = NOT_FOUND.search(target_of(_path(url)))
-    says_so = looks and (looks[0].says_not_found or is_named_so) and not looks[0].may_be_shell
+    says_so = looks and (looks[0].says_not_found or is_named_so) and not looks[0].may_be_real
     return nodes.tolist() if says_so else None
 
 

@@ -29,6 +29,7 @@ from linkgraph.web.urls import (
     fragment_as_in_url,
     fragment_of,
     is_malformed,
+    shown_malformed,
     target_of,
 )
 
@@ -350,12 +351,13 @@ def pack_outline(
 ) -> bytes:
     """The page's `Outline`. Every visit pays for this, so it does little but copy strings.
 
-    `suspects` are those of the references that may be malformed.
+    No link is malformed unless one of `suspects` is.
     """
     assets = list(dict.fromkeys([reference for _, reference in assets_of(document)]))
     canonical = _canonical_hrefs(document)
     translations = [link.attr("href") or "" for link in document.select("link[href][hreflang]")]
-    malformed = filter(is_malformed, chain(suspects, assets, canonical, translations))
+    links = references if any(map(is_malformed, suspects)) else ()
+    malformed = filter(is_malformed, chain(links, assets, canonical, translations))
     rendered = RENDERED if _is_rendered(document) else ""
     language = (document.root and document.root.attr("lang")) or ""
     return pack(
@@ -372,7 +374,7 @@ def pack_outline(
         [reference for reference in references if "#" in reference],
         assets,
         translations,
-        list(dict.fromkeys(malformed)),
+        list(dict.fromkeys(map(shown_malformed, malformed))),
     )
 
 
@@ -399,10 +401,9 @@ def _canonical_hrefs(document: Document) -> list[str]:
     return [link.attr("href") or "" for link in links if link.closest("head")]
 
 
-def is_shell(document: Document, *, inline_too: bool = False) -> bool:
+def is_shell(document: Document) -> bool:
     """Whether it has no text until its scripts have run."""
-    scripts = "script" if inline_too else "script[src]"
-    body = document.select_one(scripts) and document.select_one("body")
+    body = document.select_one("script") and document.select_one("body")
     if body is None:
         return False
     for node in body.descendants:

@@ -17,8 +17,11 @@ _ATTRIBUTES = {
     **dict.fromkeys(("image", "use"), ("href", "xlink:href")),
 }
 _is_loaded = re.compile(r"(?i)(?:stylesheet|icon|icon-precomposed|preload|manifest)(?!\S)").search
+COMMENT_OR_STRING = r"""/\*.*?(?:\*/|\Z)|"[^"\n]*"|'[^'\n]*'"""
 # The URLs of these rules are names and tests, which no browser requests.
-_NOT_LOADED = re.compile(r"(?i)@(?:namespace|supports|(?:-moz-)?document)\b[^;{@]*")
+_NOT_LOADED = re.compile(
+    rf"(?is)({COMMENT_OR_STRING})|@(?:namespace|supports|(?:-moz-)?document)\b[^;{{@]*"
+)
 _IMAGE_SET = re.compile(r"(?i)(?<=image-set)\((?:[^()]|\([^()]*\))*")
 _BARE_IMAGE = re.compile(r"""(^\(|,)\s*("[^"]*"|'[^']*')""")
 _may_load = re.compile(r"(?i)url\(|@import|image-set\(").search
@@ -34,7 +37,7 @@ def assets_of(document: Document) -> Iterator[tuple[Element, str]]:
                         yield from ((element, url) for url in [link.url] if _is_requested(url))
     for element in document.select("style"):
         yield from ((element, url) for url in assets_of_style(element.text))
-    for element in document.select('[style*="url(" i]'):
+    for element in document.select('[style*="("]'):
         yield from ((element, url) for url in assets_of_style(element.attr("style") or ""))
 
 
@@ -44,7 +47,7 @@ def assets_of_style(css: str) -> list[str]:
         return []
     css = _IMAGE_SET.sub(lambda images: _BARE_IMAGE.sub(r"\1url(\2)", images[0]), css)
     sheet = turbohtml.parse("<style>").select("style")[0]
-    sheet.text = _NOT_LOADED.sub("", css)
+    sheet.text = _NOT_LOADED.sub(r"\1", css)
     return [link.url for link in sheet.links() if _is_requested(link.url)]
 
 

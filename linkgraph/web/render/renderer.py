@@ -330,7 +330,7 @@ def _destination(url: str, view: View) -> str | None:
 def _is_shell(document: Response) -> bool:
     """Whether it has scripts, and before they run no more to show than a word such as "Loading"."""
     html = page.parse_html(document.body or b"", "text/html")
-    if page.is_shell(html, inline_too=True):
+    if page.is_shell(html):
         return True
     if not html.select_one("script"):
         return False
