@@ -158,7 +158,9 @@ def check_offsite(
     fresh = (each for each in good if each.url in urls and each.checked_at > oldest)
     answers = {each.url: each for each in fresh if not (test := urls[each.url]) or test(each)}
     scope = Scope(Rules(**read_setting(db, "rules", {})))
-    due = {url: bool(urls[url]) for url in urls if url not in answers and not scope.acts(url)}
+    due = {
+        url: bool(urls[url]) for url in urls if url not in answers and not scope.judge_anywhere(url)
+    }
     if not due:
         return answers
     given = {name: getattr(client, name) for name in _CLIENT_OPTIONS}

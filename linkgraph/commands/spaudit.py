@@ -287,7 +287,7 @@ def _unseen(audit: Audit, options: argparse.Namespace) -> Iterator[str]:
         (coverage.blocked, "URL", "blocked by robots.txt"),
         (coverage.left_out, "URL", "left out by an exclusion or limit"),
         (coverage.unchecked, "asset", "(excluded, blocked, or left for a run of spider.py)"),
-        (offsite, "off-site URL", "(ignored or old)" if external else "(see --external)"),
+        (offsite, "off-site URL", "(ignored, excluded or old)" if external else "(see --external)"),
     ]
     if unchecked := [f"{counted(number, noun)} {why}" for number, noun, why in reasons if number]:
         yield f"Not checked: {', '.join(unchecked)}."

@@ -35,12 +35,12 @@ class Scope:
         """Why a URL is rejected, or None if it belongs."""
         if self._reach != "any" and self._webs.keys().isdisjoint(self._keys(url)):
             # The audit may request what is off-site, so an action must not pass for that.
-            return ACTION if self.acts(url) else OFF_SITE
+            return ACTION if self._acts(url) else OFF_SITE
         return self.judge_anywhere(url)
 
     def judge_anywhere(self, url: str) -> str | None:
         """Why a URL is rejected even if the webs were to take it in."""
-        if self.acts(url):
+        if self._acts(url):
             return ACTION
         if url in self._exclusions:
             return EXCLUDED
@@ -64,7 +64,7 @@ class Scope:
                 return origin_of(url) + folder[folder.index("/") :]
         return f"{origin_of(url)}/"
 
-    def acts(self, url: str) -> bool:
+    def _acts(self, url: str) -> bool:
         return (url in self._marked or acts(url, self._has_login)) and url not in self._allowed
 
     def _key(self, web: str) -> str:

@@ -40,7 +40,7 @@ class Sitemaps:
 
     def read(self, job: Job, visit: Visit) -> tuple[list[str], list[Job]]:
         """The pages that an answer lists, and the jobs that follow from it."""
-        level, fallbacks, _ = self._searches.pop(job)
+        level, fallbacks, named_by = self._searches.pop(job)
         pages, inner = visit.sitemap or ([], [])
         if level == 0:
             named = list(filter(None, map(Base(job.url).resolve, inner)))
@@ -50,7 +50,8 @@ class Sitemaps:
         if visit.outcome is Outcome.BLOCKED:
             self._progress.note(f"robots.txt forbids the sitemap {job.url}")
         elif visit.sitemap is None:
-            self._progress.note(f"No sitemap at {job.url}: {visit.error or 'too many redirects'}.")
+            say = self._progress.note if named_by else self._progress.aside
+            say(f"No sitemap at {job.url}: {visit.error or 'too many redirects'}.")
             return [], self._jobs(fallbacks[:1], _Search(1, fallbacks[1:]))
         elif not inner:
             self._progress.aside(f"The sitemap {job.url} lists {len(pages):,} URLs.")

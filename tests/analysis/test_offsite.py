@@ -29,6 +29,13 @@ def test_external_keeps_gone_apart_from_refused_and_unreachable(scripts, serve, 
     assert not {"/private", "/skip"} & set(other.paths)
 
 
+def test_an_excluded_url_is_not_requested(scripts, serve, crawled):
+    other = serve({})
+    crawled({"/": [other.url("/skip")]}, "--exclude", "skip")
+    audit(scripts, "--external", status=0)
+    assert other.requests == []
+
+
 def test_a_host_that_is_down_is_not_called_gone(scripts, serve, crawled):
     other = serve({"/robots.txt": reset})
     crawled({"/": [other.url("/a")]})

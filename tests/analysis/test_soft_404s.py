@@ -22,6 +22,7 @@ NOT_FOUND_PAGES = {
         title=f"No {path} here", body=f"{NAV}No page is at {path}, sorry."
     ),
     "as a wiki's": lambda path: page(title=path[1:].replace("-", " ").title(), body=NAV + "Leer."),
+    "in Spanish": lambda path: page(title="Página no encontrada", body=f"<div></div>{SCRIPT}"),
     "with an id": lambda path: page(
         title="Site", body=f"{NAV}{SCRIPT}<h1>Oje</h1>Die Seite fehlt. Anfrage a{next(SERIALS)}f"
     ),
@@ -59,7 +60,7 @@ def test_a_redirect_to_the_not_found_page_is_broken(scripts, crawled):
         f"<title>App</title>{NAV}<h1>Acme</h1><app-root></app-root>{SCRIPT}",
         f"<title>App</title><div id=app></div><div hidden><h1>Not found</h1></div>{NAV}{SCRIPT}",
         f"<title>App</title>Call (404) 555-0100 <h1>Acme</h1><div ng-view></div>{SCRIPT}",
-        "<title>Sign in</title><h1>Welcome back</h1><input type=password>",
+        "<title>Sign in</title><h1>Welcome back</h1><form><input name=email></form>",
         REAL["/"],
         redirect("/"),
         redirect("/about"),

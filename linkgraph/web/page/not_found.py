@@ -16,6 +16,13 @@ from linkgraph.web.urls import target_of
 
 NOT_FOUND = re.compile(r"(?i)(?<!\d)404(?!\d)|not.?found")
 QUOTED_PROBE = re.compile(PROBE.replace("-", "."), re.IGNORECASE)
+# Only a page with scripts needs this, to tell it from an app's shell.
+_is_about_absence = re.compile(
+    rf"{NOT_FOUND.pattern}|be found|(?:not|n.t) (?:find|exist)|gefunden|introuvable|trouv[ée]"
+    r"|encontrad[ao]|trovat[ao]|gevonden|не найден|見つかりません|未找到|找不到"
+).search
+_PASSWORD = "input[type=password i]"
+_FIELDS = "form input:not([type=search], [type=hidden], [type=submit], [name=q], [name=s])"
 _is_filler = re.compile(r"(?i)(?:error|page|file|oops|sorry|\W)*").fullmatch
 _TITLE_PARTS = re.compile(r"\s[-|–—·•:]\s")
 # An app may hold all its views in one document, the not-found view among them.
@@ -23,7 +30,7 @@ _UNSEEN = 'script, style, noscript, [hidden], [style*="display:none"], [style*="
 _WORD = re.compile(r"[^\W_]+")
 _has_digit = re.compile(r"\d").search
 _PLACEHOLDER = 60  # characters, as in "Loading the dashboard, please wait…"
-_WORDS_OF_A_TIP = 25
+_TIP = 300  # characters
 
 
 class Look(NamedTuple):
@@ -33,6 +40,7 @@ class Look(NamedTuple):
     title: str
     headline: list[str]  # the words of its title and main headings
     words: list[str]  # of its text, its links and its pictures
+    length: int  # of its text
     says_not_found: bool  # a heading or a part of the title is that and no more
     may_be_real: bool  # it is an app's shell or a login form, which real pages answer with too
     original: str | None  # another URL that it names as canonical, unless that is an error page's
@@ -42,7 +50,7 @@ class Look(NamedTuple):
         if not probe.says_not_found:
             return self._agrees(probe, self.words, probe.words)
         # A page that is plain about it may vary a little in all else, as with a tip of the day.
-        is_short = len(set(self.words).difference(probe.words)) <= _WORDS_OF_A_TIP
+        is_short = self.length <= probe.length + _TIP
         return (
             is_short and self.says_not_found and self._agrees(probe, self.headline, probe.headline)
         )
@@ -65,13 +73,14 @@ def look_of(document: Document, url: str, canonical_header: str | None = None) -
     headings = [" ".join(each.stripped_strings) for each in document.select("h1")]
     headline = " ".join([title, *headings])
     says = is_titled_not_found(title) or any(map(is_only_not_found, headings))
-    is_explicit = says or bool(NOT_FOUND.search(headline) or QUOTED_PROBE.search(text))
+    is_explicit = says or bool(_is_about_absence(headline) or QUOTED_PROBE.search(text))
     if is_explicit or (original and (PROBE in original or NOT_FOUND.search(target_of(original)))):
         original = None
-    is_login = not says and bool(document.select("input[type=password i]"))
+    is_login = bool(document.select(_PASSWORD if is_explicit else _FIELDS)) and not says
     is_shell = has_scripts and not is_explicit and _may_be_filled_in(document)
     words = _words_in(" ".join([text, *references_of(document), *pictures]))
-    return Look(url, title, _words_in(headline), words, says, is_shell or is_login, original)
+    may_be_real = is_shell or is_login
+    return Look(url, title, _words_in(headline), words, len(text), says, may_be_real, original)
 
 
 def is_blank(document: Document) -> bool:
