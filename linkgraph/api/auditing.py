@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from linkgraph.api import Location, Locations
+from linkgraph.api import Location, Locations, check_choice
 from linkgraph.api.crawling import crawling, entries_named
 from linkgraph.api.stored import StoredCrawl
 from linkgraph.crawl.entries import Entry
@@ -44,6 +44,7 @@ def audit(
     `options` are those of `spider` and of `StoredCrawl.audit`.
     """
     for_crawl = {name: options.pop(name) for name in vars(Options()) if name in options}
+    check_choice((), (), options.get("baseline"), db)
     budget = None if pages is None else Budget(pages)
     with freshly_crawled(entries_named(urls), db, Options(**for_crawl), budget, progress) as crawl:
         return crawl.audit(**options)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import TYPE_CHECKING
@@ -15,19 +14,18 @@ from linkgraph.commands import listing
 from linkgraph.commands.bars import TerminalProgress
 from linkgraph.commands.options import checked, count, new_parser, number
 from linkgraph.commands.spaudit_formats import FORMATS, Verdict
+from linkgraph.commands.spaudit_summary import nothing_seen, summary_of
 from linkgraph.commands.spider_options import add_crawl_options, entries_of, options_of
 from linkgraph.commands.terminal import (
-    counted,
     discard_output,
     note,
     stop_on_signals,
-    traps_in_words,
 )
 from linkgraph.errors import UsageError
 from linkgraph.typed import read_list, unquoted
 
 if TYPE_CHECKING:
-    from linkgraph import Audit, Coverage, Finding
+    from linkgraph import Coverage, Finding
 
 _TERMINAL_ROWS = 10
 _LOGGED_ITEMS = 10
@@ -96,7 +94,12 @@ def main(arguments: list[str]) -> int:
     limit = listing.row_limit(options, _TERMINAL_ROWS, only_tables=True)
     is_whole = options.all or options.format in ("csv", "json")
     # A mistake in these must not wait for the crawl.
-    check_choice(options.only, options.ignore + listed, options.baseline)
+    check_choice(
+        options.only,
+        options.ignore + listed,
+        options.baseline,
+        options.db if _crawls(options) else None,
+    )
     stop_on_signals()
     with _crawl(options) as crawl:
         audit = crawl.audit(
@@ -111,7 +114,7 @@ def main(arguments: list[str]) -> int:
             **{name: getattr(options, name) for name in _FOR_OFF_SITE if _is_given(options, name)},
         )
     failing = set[str]().union(*options.fail_on or [_failing_by_default(options)])
-    summary = [*_found(audit), *_left_out(audit), *_unseen(audit, options)]
+    summary = summary_of(audit, external=options.external, has_crawled=_crawls(options))
     kinds = [kind for kind in Kind if kind in audit.kinds]
     verdict = Verdict(audit.findings, kinds, failing, _gap(audit.coverage, failing), summary)
     try:
@@ -163,19 +166,10 @@ def _crawls(options: argparse.Namespace) -> bool:
 def _gap(coverage: Coverage, failing: set[str]) -> str | None:
     """A crawl that saw nothing has proved nothing, so it passes no test."""
     if failing and coverage.saw_nothing:
-        return _nothing_seen(coverage)
+        return nothing_seen(coverage)
     if _UNFINISHED in failing and coverage.unfinished:
         return f"The crawl is unfinished ({coverage.what_is_left})."
     return None
-
-
-def _nothing_seen(coverage: Coverage) -> str:
-    if not coverage.is_blind:
-        return "The crawl has fetched no page, so there is nothing to pass."
-    return (
-        "The start page is empty and has no links, so there is nothing to pass. "
-        "If scripts fill it, crawl with --render."
-    )
 
 
 def _print(verdict: Verdict, form: str, is_whole: bool) -> None:
@@ -216,81 +210,3 @@ def _items_shown() -> int:
 def _shortened(items: tuple[str, ...]) -> tuple[str, ...]:
     more = len(items) - _LOGGED_ITEMS
     return (*items[:_LOGGED_ITEMS], f"and {more:,} more") if more > 0 else items
-
-
-def _found(audit: Audit) -> Iterator[str]:
-    new = "new " if audit.baseline_coverage else ""
-    pages = counted(audit.coverage.fetched, "page")
-    where = f" in the {pages} fetched so far" if audit.coverage.unfinished else f" in {pages}"
-    faults = [kind for kind in Kind if kind.is_fault and kind in audit.counts]
-    notes = [kind for kind in Kind if not kind.is_fault and kind in audit.counts]
-    if audit.coverage.saw_nothing:
-        yield _nothing_seen(audit.coverage)
-    elif not faults:
-        skipped = ", ".join(kind for kind in Kind if kind.is_fault and kind not in audit.kinds)
-        yield f"No {new}faults found{where}{f' (not looked for: {skipped})' if skipped else ''}."
-    for kinds, noun, place in ((faults, "fault", where), (notes, "note", "")):
-        if total := sum(audit.counts[kind] for kind in kinds):
-            each = ", ".join(f"{audit.counts[kind]:,} {kind}" for kind in kinds)
-            yield f"{counted(total, new + noun)}{place}: {each}."
-
-
-def _left_out(audit: Audit) -> Iterator[str]:
-    if hidden := audit.counts.total() - len(audit.findings):
-        yield f"{counted(hidden, 'finding')} not shown. Use --all, --limit N or --only KIND."
-    if audit.known:
-        yield f"Left out {counted(audit.known, 'finding')} that the baseline has too."
-    if audit.ignored:
-        yield f"Ignored {counted(audit.ignored, 'finding')} by URL."
-
-
-def _unseen(audit: Audit, options: argparse.Namespace) -> Iterator[str]:
-    coverage, baseline, external = audit.coverage, audit.baseline_coverage, options.external
-    if coverage.unfinished:
-        yield (
-            f"The crawl is unfinished ({coverage.what_is_left}), so faults may be missing "
-            "and orphans may yet be linked to."
-            + " Run spider.py to go on."
-            * (not _crawls(options))
-        )
-    if coverage.without_html:
-        yield (
-            f"No HTML is stored for {counted(coverage.without_html, 'page')} (--no-html), so "
-            "assets, anchors, anchor text, noindex and canonical were not checked there. "
-            "Run spider.py --refresh to store it."
-        )
-    if coverage.shells and not coverage.is_blind:
-        yield (
-            f"Until scripts run there is nothing on {counted(coverage.shells, 'page')}, so no link "
-            "was seen there. --render runs them."
-        )
-    for origin in coverage.catch_alls:
-        yield (
-            f"{origin} answers a made-up path as it would a real one, so a link to a missing page "
-            "there cannot be told from a good one."
-        )
-    if baseline:
-        lacks = {
-            "is unfinished": baseline.unfinished,
-            "has no HTML (--no-html)": baseline.without_html,
-            "has unchecked assets": baseline.unchecked > coverage.unchecked,
-        }
-        for lack in [lack for lack, is_so in lacks.items() if is_so][:1]:
-            yield f"The baseline {lack}, so a finding that it could not see counts as new."
-    if coverage.passing:
-        yield (
-            f"{counted(coverage.passing, 'URL')} failed in a way that may pass. "
-            + ("" if _crawls(options) else "spider.py --retry-errors tries again.")
-        ).strip()
-    offsite = coverage.offsite - audit.offsite_checked
-    reasons = [
-        (coverage.blocked, "URL", "blocked by robots.txt"),
-        (coverage.left_out, "URL", "left out by an exclusion or limit"),
-        (coverage.unchecked, "asset", "(excluded, blocked, or left for a run of spider.py)"),
-        (offsite, "off-site URL", "(ignored, excluded or old)" if external else "(see --external)"),
-    ]
-    if unchecked := [f"{counted(number, noun)} {why}" for number, noun, why in reasons if number]:
-        yield f"Not checked: {', '.join(unchecked)}."
-    yield from traps_in_words(coverage.traps)
-    if external:
-        yield f"Checked {counted(audit.offsite_checked, 'off-site URL')}."

@@ -225,13 +225,17 @@ def offsite_answers(
         for url, wants_ids in wanted.items()
     }
     nameless: list[Check] = []
-    is_online = False
+    is_online, unanswered = False, set(wanted)
     with progress.task("Checking off-site links", len(jobs)) as task:
         deadline = scheduler.set_deadline(time.monotonic())
         for answers in _seen_through(scheduler, jobs, deadline, task):
+            unanswered.difference_update(answer.url for answer in answers)
             is_online |= any(answer.status for answer in answers)
             nameless += [answer for answer in answers if NO_SUCH_HOST in (answer.error or "")]
             yield [each for each in answers if NO_SUCH_HOST not in (each.error or "")]
+    late = Visit(Outcome.TEMPORARY, error="the time limit was reached")
+    left = (_check(Role.OFF_SITE, Job(Aim.CHECK, url), late) for url in unanswered)
+    yield [each._replace(state=State.QUEUED) for each in left]
     # Some systems say the same of every host when they are offline.
     if nameless and not is_online and good_host:
         is_online = look_up_network(good_host) is not None

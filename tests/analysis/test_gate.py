@@ -73,6 +73,12 @@ def test_a_mistake_is_refused_before_the_crawl(scripts, serve, mistake):
     assert site.requests == []
 
 
+def test_the_baseline_is_never_crawled_into(scripts, coffee):
+    folder, before = built(scripts.folder / "site", SITE), scripts.db.read_bytes()
+    scripts.run("spaudit", folder, "--db", scripts.db, "--baseline", "spider.sqlite", status=2)
+    assert scripts.db.read_bytes() == before
+
+
 def test_a_crawls_option_is_not_dropped_in_silence(scripts, coffee):
     assert "needs a site" in scripts.run("spaudit", "--exclude", "x", status=2).stderr
 
