@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""List what is wrong with the crawled site.
+"""List what is wrong with a site: the stored crawl, or a URL or folder that is crawled first.
 
 Each check looks at the stored graph, or at the facts that the crawl took from each page, and yields
 problems. Those are weighed by the rank of the pages to edit, and the heaviest come first.

@@ -166,6 +166,7 @@ def test_one_slip_is_undone_among_many_names_and_a_number_is_no_slip(name, data)
     targets = Targets(f"http://a/docs/{each}.html" for each in [name, *map(str, range(200))])
     assert targets.closest(f"http://a/docs/{typed}.html") == f"http://a/docs/{name}.html"
     assert Targets([f"http://a/{name}-12"]).closest(f"http://a/{name}-13") is None
+    assert Targets(["http://a/a.png"]).closest("http://a/b.png") is None
 
 
 # It reaches each format as an anchor's name, in a finding's detail.

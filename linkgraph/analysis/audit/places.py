@@ -91,12 +91,16 @@ def _links_of_page(url: str, body: bytes) -> tuple[Base, list[tuple[str, int]]]:
     return page.base_of(document, url), links
 
 
+def _text_of(body: bytes) -> str:
+    return re.sub(r"\r\n?", "\n", webencodings.decode(body, "utf-8")[0])
+
+
 def _links_of_style(url: str, body: bytes) -> tuple[Base, list[tuple[str, int]]]:
-    return Base(url), list(_in_style(webencodings.decode(body, "utf-8")[0]))
+    return Base(url), list(_in_style(_text_of(body)))
 
 
 def _links_of_list(url: str, body: bytes) -> tuple[Base, list[tuple[str, int]]]:
-    lines = enumerate(webencodings.decode(body, "utf-8")[0].split("\n"), start=1)
+    lines = enumerate(_text_of(body).split("\n"), start=1)
     found = ((each, number) for number, line in lines for each in _URL_IN_TEXT.findall(line))
     return Base(url), [(html.unescape(each), number) for each, number in found]
 

@@ -82,6 +82,8 @@ def _is_slip(one: str, other: str) -> bool:
     """`chapter-12` is no slip for `chapter-13`."""
     if max(len(one), len(other)) < _SHORTEST_WITH_A_SLIP or abs(len(one) - len(other)) > 1:
         return False
+    if len(one.partition(".")[0]) < 3:  # `a.png` is no slip for `b.png`
+        return False
     if len(set(one) ^ set(other)) > _SLIP or _numbers_in(one) != _numbers_in(other):
         return False
     shared = sum(block.size for block in SequenceMatcher(None, one, other).get_matching_blocks())
