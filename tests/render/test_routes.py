@@ -59,8 +59,15 @@ const views = {
   kaputt: () => get("/api/kaputt").catch(() => show("<p>Bitte später.")),
   alt: () => (history.replaceState(null, "", "/extra"), views.extra()),
   fort: () => (location.href = "/suche"),
-  spaet: () => (indexedDB.open("x").onsuccess = () =>
-    setTimeout(() => import("/teil.js").then((part) => show(part.html)), 900)),
+  spaet() {
+    const opening = indexedDB.open(`${Date.now()}`), now = () => new Event("").timeStamp;
+    opening.onupgradeneeded = () => {  // as slow as on a busy machine
+      const store = opening.result.createObjectStore("s"), end = now() + 1500;
+      (function read() { if (now() < end) store.get(1).onsuccess = read; })();
+    };
+    opening.onsuccess = () =>
+      setTimeout(() => import("/teil.js").then((part) => show(part.html)), 900);
+  },
   schatten() {
     show(`<p id=host>${links("/wer/slot")}`);
     host.attachShadow({ mode: "open" }).innerHTML = `${links("/wer/schatten")}<slot></slot>`;

@@ -26,7 +26,9 @@
   let wantsFrame = false;
   let isLeaving = false;
   let departure = null;
+  let patience = 10; // further waits for storage, each of up to LATE
   const chores = new Set();
+  const storing = new Set(); // the chores of IndexedDB that have not ended
 
   function schedule(run, delay, every) {
     timers.set(++lastId, { run, due: clock + Math.max(Number(delay) || 0, leastDelay), every });
@@ -74,9 +76,12 @@
     [IDBFactory.prototype, "open", "success", "error", "blocked"],
     [IDBDatabase.prototype, "transaction", "complete", "abort"],
   ]) {
-    watch(owner, name, (work) =>
-      chores.add(new Promise((done) => ends.forEach((end) => work.addEventListener(end, done)))),
-    );
+    watch(owner, name, (work) => {
+      const chore = new Promise((done) => ends.forEach((end) => work.addEventListener(end, done)));
+      chores.add(chore);
+      storing.add(chore);
+      chore.then(() => storing.delete(chore));
+    });
   }
   // Observers are told nothing until a frame is drawn, which most pages need not wait for.
   for (const observer of [IntersectionObserver, ResizeObserver]) {
@@ -243,7 +248,10 @@
   /** Move the page on. Returns a snapshot once it has nothing left to do, or else null. */
   async function step(mark, isLast) {
     if (isLast || departure) return snapshot(mark);
-    if (document.readyState === "complete") {
+    if (storing.size && patience-- > 0) {
+      // On a busy machine it takes longer than `rest` waits.
+      for (const chore of storing) chores.add(chore);
+    } else if (document.readyState === "complete") {
       if (++steps > MOST_STEPS) return snapshot(mark);
       if (wantsFrame) {
         wantsFrame = false;
