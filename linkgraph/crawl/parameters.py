@@ -170,6 +170,8 @@ class Parameters:
             if before == location:
                 evidence.asks_left = 0
             elif before and before != rest == without_name(before, name) and not evidence.matters:
+                if self._ledger.find_or_rename(location):  # no new id: it leads to a random page
+                    continue
                 for each in set(parameters_of(before)) ^ set(parameters_of(location)):
                     _remember(evidence.handed_out, each)
                     _remember(evidence.renewed, each)

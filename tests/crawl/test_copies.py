@@ -265,6 +265,14 @@ def test_a_redirect_may_add_a_parameter_that_matters(scripts, serve):
     assert fetched(scripts) == {"/", *photos, *revisions}
 
 
+def test_a_redirect_to_a_random_known_page_hands_out_nothing(scripts, serve):
+    scores = {f"/result?id=4f9c2a7b{n}": page(body=f"Score: {n}") for n in range(5)}
+    at_random = itertools.cycle(map(redirect, scores))
+    site = serve({"/": page("/result", *scores), "/result": lambda _: next(at_random)} | scores)
+    assert "dropped" not in scripts.crawl(site.url()).stderr
+    assert fetched(scripts) == {"/", *scores}
+
+
 def test_a_site_that_never_accepts_its_session_id_is_a_loop(scripts, serve):
     numbers = itertools.count()
     site = serve({"/": page("/a"), "*": lambda _: redirect(f"/a?s={next(numbers)}")})
