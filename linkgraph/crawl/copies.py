@@ -8,8 +8,10 @@ A folder can say which URLs are one file, so there a copy is known without being
 from itertools import chain
 
 from linkgraph.crawl.gists import reading_of
+from linkgraph.store.database import read_setting, write_setting
 from linkgraph.store.ledger import Known, Ledger
 from linkgraph.store.reading import stored_html
+from linkgraph.store.schema import UNVOUCHED
 from linkgraph.web.messages import Folder, Reading, Substance
 from linkgraph.web.patterns import (
     are_one_path,
@@ -51,10 +53,19 @@ def shortest_spelling(ledger: Ledger, folder: Folder, page: Known) -> Known:
 
 
 def spare_copies(ledger: Ledger, folder: Folder) -> None:
-    """A refresh need not visit the copies that are still their originals' files."""
+    """A refresh need not visit the copies that are still their originals' files.
+
+    The others were never pages, so it forgets those that fail and that nothing links to.
+    """
+    doubtful = set(read_setting(ledger.db, UNVOUCHED, ()))
     for copy_id, url, original in ledger.stale_copies(folder.base_url):
-        if are_one_path(url, original) and is_one_file(folder, url, original):
+        if not are_one_path(url, original):
+            continue
+        if is_one_file(folder, url, original):
             ledger.mark_current(ledger.one(copy_id))
+        else:
+            doubtful.add(copy_id)
+    write_setting(ledger.db, UNVOUCHED, sorted(doubtful) or None)
 
 
 def fold_variants(

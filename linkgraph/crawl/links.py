@@ -140,12 +140,18 @@ class Links:
         """Not if it is rendered, since scripts may show each spelling of a file differently."""
         return None if self._access.renders else self._access.folder_of(url)
 
+    def place_without_query(self, url: str) -> int | None:
+        """The page id for a folder's file, if this URL only adds a query to it."""
+        folder = self.plain_folder_of(url)
+        path = without_idle_query(folder, url) if folder and "?" in url else url
+        return place if path != url and isinstance(place := self.place(path), int) else None
+
     def _original_of(self, url: str) -> Known | None:
         """The page under which a new URL's file has been read, or will be."""
         if not (folder := self.plain_folder_of(url)):
             return None
-        rows = rows_of_file(self._ledger, folder, path := without_idle_query(folder, url))
-        if path != url and isinstance(page_id := self.place(path), int):
+        rows = rows_of_file(self._ledger, folder, without_idle_query(folder, url))
+        if page_id := self.place_without_query(url):
             rows.append(self._ledger.one(page_id))
         return next((each for each in rows if each.state in (State.QUEUED, State.FETCHED)), None)
 

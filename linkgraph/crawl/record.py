@@ -165,6 +165,10 @@ class Recorder:
                 self._progress.aside(
                     f"{page.url} has scripts but no links. It may need JavaScript: try --render."
                 )
+        # A URL with a query may have been met before its folder had this file.
+        if original_id := self._links.place_without_query(page.url):
+            self._store_hop(page, 200, original_id)
+            return
         is_same = page.digest == content.digest
         if is_same and page.has_html and content.zstd is None:  # keep it, despite --no-html
             self._leave_unchanged(page)

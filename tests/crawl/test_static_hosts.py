@@ -195,6 +195,17 @@ def test_a_refresh_notices_a_spelling_that_is_no_longer_the_same_file(scripts):
     assert_consistent(scripts)
 
 
+def test_a_refresh_makes_one_page_of_a_file_that_has_moved_under_a_query(scripts):
+    files = {"index.html": page("/a", "/a/?tab=1"), "a.html": page("/", "/a/?tab=1", title="A")}
+    write_site(folder := scripts.folder / "site", files)
+    scripts.crawl("./site")
+    (folder / "a").mkdir()
+    (folder / "a.html").rename(folder / "a/index.html")
+    assert "2 fetched" in scripts.crawl("--refresh").stderr
+    assert graph(scripts)[0] == {"/", "/a/"}
+    assert_consistent(scripts)
+
+
 def test_a_rewrite_of_every_path_ends(scripts):
     shell = page("docs/intro", "blog/new", "about/us")
     write_site(scripts.folder / "site", {"index.html": shell, "_redirects": "/* /index.html 200"})
