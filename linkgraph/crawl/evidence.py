@@ -18,7 +18,7 @@ from linkgraph.store.schema import State
 from linkgraph.store.sweeps import barren_ids
 
 _SETTING = "trap_evidence"
-_COLUMNS = ("worth", "record_number", "is_of_use", "found_on", "chain", "digests", "echoes")
+_COLUMNS = "worth record_number is_of_use is_idle found_on chain digests echoes"
 
 
 class Worth(IntEnum):
@@ -59,7 +59,7 @@ class _Column(Column):
 @dataclass
 class Evidence:
     records: dict[str, Record] = field(default_factory=dict)
-    seen: set[int] = field(default_factory=set)  # checksums of passages and pictures
+    seen: set[int] = field(default_factory=set)  # checksums of passages, pictures and listed items
     alike: dict[int, list[int]] = field(default_factory=dict)  # ids, by all that the pages offer
     # The answers to a slow question about the graph, each with a checksum of what was asked
     answers: dict[str, tuple[int, list[int]]] = field(default_factory=dict)
@@ -68,6 +68,7 @@ class Evidence:
     worth: _Column = field(default_factory=_Column)
     record_number: _Column = field(default_factory=_Column)  # for a barren page
     is_of_use: _Column = field(default_factory=_Column)  # it is new, or an item of some list
+    is_idle: _Column = field(default_factory=_Column)  # it is barren, and no list or article
     found_on: _Column = field(default_factory=_Column)
     chain: _Column = field(default_factory=_Column)  # the barren pages in a row that led here
     digests: _Column = field(default_factory=_Column)
@@ -78,7 +79,8 @@ class Evidence:
 
     def clear(self, page_id: int) -> None:
         """A page is no longer what it was judged by."""
-        self.worth[page_id] = self.record_number[page_id] = self.chain[page_id] = 0
+        for column in (self.worth, self.record_number, self.is_idle, self.chain):
+            column[page_id] = 0
 
     def way_back(self, page_id: int) -> Iterator[int]:
         """The page that this one was found on, and so on. Each is older than the last."""
@@ -98,7 +100,7 @@ def load_evidence(ledger: Ledger) -> Evidence:
             set(saved["seen"]),
             {int(key): page_ids for key, page_ids in saved["alike"].items()},
             saved["answers"],
-            *(_Column.unpacked(saved[name], ledger.last_id) for name in _COLUMNS),
+            *(_Column.unpacked(saved[name], ledger.last_id) for name in _COLUMNS.split()),
         )
     for page_id in barren_ids(ledger.db):
         evidence.worth[page_id] = max(evidence.worth[page_id], Worth.BARREN)
@@ -113,5 +115,5 @@ def save_evidence(ledger: Ledger, evidence: Evidence) -> None:
             "seen": list(evidence.seen),
             "alike": evidence.alike,
             "answers": evidence.answers,
-        } | {name: getattr(evidence, name).packed() for name in _COLUMNS}
+        } | {name: getattr(evidence, name).packed() for name in _COLUMNS.split()}
     write_setting(ledger.db, _SETTING, saved)

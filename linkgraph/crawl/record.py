@@ -212,7 +212,7 @@ class Recorder:
             self._links.found.redirects.append((copy.id, original_id))
             self._webs.visited(copy.id)
         if page.state == State.QUEUED and not self._access.folder_of(page.url):
-            self._traps.learn(page.id, page.url, reading, is_copy=bool(copies))
+            self._traps.learn(page.id, page.url, reading, ledger.cached_ids, is_copy=bool(copies))
         return original_id != page.id, [each for each in copies if each.id != page.id]
 
     def _store(self, page: Known, status: int | None, content: Content) -> None:

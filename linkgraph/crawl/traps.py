@@ -2,8 +2,9 @@
 
 - A page is *barren* if it shows nothing that the crawl has not seen, or is marked `noindex`.
 - It is *dull* if it is a copy, is marked `noindex`, or is a barren view (see `_is_view`).
+- It is *idle* if it is barren, lists no item and is no article.
 - A pattern that keeps giving dull pages **waits** until the rest is done.
-- It is a **suspect** once barren pages have begun to lead to more of them.
+- It is a **suspect** once idle pages have begun to lead to more of them.
 - It is **cut off** when they keep doing so: to a long run of dull pages with nothing new, or down a
   long chain.
 
@@ -12,7 +13,7 @@ Read `learn` first. This module does no I/O: `pruning.py` carries its verdicts o
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from zlib import crc32
 
@@ -31,6 +32,8 @@ _SEVERAL = 5
 _REMEMBERED = 200_000
 _names_a_month = re.compile(r"(?<!\d)(?:19|20|21)\d\d[-/](?:0?[1-9]|1[0-2])(?!\d)").search
 _has_list = re.compile(r",|%2C|%7C").search
+_may_be_tool = re.compile(r"[?:]").search
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".epub", ".zip", ".mp3")
 
 
 class Traps:
@@ -63,9 +66,9 @@ class Traps:
 
     def _is_suspect(self, record: Record, queued_in: Callable[[str], list[int]]) -> bool:
         evidence = self.evidence
-        if record.pattern in self._waiting:  # one barren page on the way may be a mere index
+        if record.pattern in self._waiting:  # one idle page on the way may be a mere index
             ways = (islice(evidence.way_back(each), 2) for each in queued_in(record.pattern))
-            if any(sum(map(evidence.is_barren, way)) == 2 for way in ways):
+            if any(sum(evidence.is_idle[each] for each in way) == 2 for way in ways):
                 return True
         last = max(record.barren_ids, key=evidence.chain.__getitem__, default=0)
         if self._has_chain(last, _LONG):
@@ -105,8 +108,10 @@ class Traps:
     def redirected(self, page_id: int, target_id: int) -> None:
         self.found(self.evidence.found_on[page_id], [target_id])
 
-    def learn(self, page_id: int, url: str, reading: Reading, *, is_copy: bool) -> None:
-        """Take note of a page that has been fetched for the first time."""
+    def learn(
+        self, page_id: int, url: str, reading: Reading, ids: Mapping[str, int], *, is_copy: bool
+    ) -> None:
+        """Take note of a page that has been fetched for the first time. `ids` is by URL."""
         substance, noindex = reading.substance, reading.noindex and self.heeds_noindex
         if not (substance or self.evidence.records):
             return
@@ -115,18 +120,26 @@ class Traps:
         # 1. Is the page barren, and is it dull?
         if self.evidence.is_barren(page_id):  # that was a holding page, which has been taken back
             self.evidence.clear(page_id)
-        is_new = not substance or self._is_new(page_id, pattern, substance.offers, is_copy=is_copy)
+        is_new = not substance or self._is_new(
+            page_id, pattern, substance.offers | _documents(url, reading.links), is_copy=is_copy
+        )
         if noindex or not is_new:
             self._mark(page_id, pattern, Worth.WORTHLESS if noindex else Worth.BARREN)
+            is_article = is_new and not _may_be_tool(target_of(url))
+            links = {ids[each]: each for each in reading.links if each in ids}
+            is_list = self._lists_item(pattern, links) and not self._is_filter(page_id, links)
+            self.evidence.is_idle[page_id] = not (is_list or is_article)
         is_view = not is_new and _is_view(url, self._record(pattern))
         is_dull = is_copy or noindex or is_view
 
         # 2. What does it say of the pages that led here? An item may be thin, and still show that
         # the pager which lists it is no trap.
+        if is_new and not is_dull and not (source and "&" in source.pattern):
+            self.evidence.is_idle[self.evidence.found_on[page_id]] = False
         is_item = source is not None and source.pattern != pattern
         if not is_dull and (is_new or is_item):
             self._credit_the_way_to(page_id, source)
-        elif not is_new:
+        elif not is_new and self.evidence.is_idle[page_id]:
             self._lengthen_chain(page_id, pattern)
 
         # 3. What does it say of its pattern?
@@ -177,6 +190,30 @@ class Traps:
                 for each in alike if page_id == alike[-1] else [page_id]:
                     self._mark(each, pattern, Worth.WORTHLESS)
         return is_new
+
+    def _lists_item(self, pattern: str, links: dict[int, str]) -> bool:
+        """Whether a page is its pattern's first to link to a good page, or to one that may be.
+
+        A pager says nothing new if an archive has named its items before.
+        """
+        evidence, number = self.evidence, self._record(pattern).number
+
+        def is_item(page_id: int, url: str) -> bool:
+            if evidence.is_barren(page_id):
+                return False
+            is_apart = pattern_of(url) != pattern and not self.must_wait(url)
+            is_vouched_for = is_apart and not evidence.is_barren(evidence.found_on[page_id])
+            return is_vouched_for or bool(evidence.is_of_use[page_id])
+
+        items = {hash((number, each)) for each, url in links.items() if is_item(each, url)}
+        is_first = not evidence.seen.issuperset(items)
+        evidence.seen |= items
+        return is_first
+
+    def _is_filter(self, page_id: int, links: dict[int, str]) -> bool:
+        """Such a page lists items too, but each one leads to many more choices."""
+        found = [url for each, url in links.items() if self.evidence.found_on[each] == page_id]
+        return sum("&" in url for url in found) >= _SEVERAL
 
     def _mark(self, page_id: int, pattern: str, worth: Worth) -> None:
         if not self.evidence.is_barren(page_id):
@@ -231,6 +268,12 @@ def _tangle(one: Record, other: Record) -> None:
         other.tangled_with.append(one.pattern)
         if one is not other:
             one.tangled_with.append(other.pattern)
+
+
+def _documents(url: str, links: list[str]) -> set[int]:
+    """Checksums of the files that a page lists. A calendar may offer each month as one."""
+    files = [] if _names_a_month(target_of(url)) else links
+    return {crc32(each.encode()) for each in files if each.lower().endswith(_DOCUMENTS)}
 
 
 def _is_view(url: str, record: Record) -> bool:

@@ -276,6 +276,48 @@ def test_a_long_or_thin_site_is_no_trap(scripts, serve, route, pages):
     assert len(fetched(scripts)) == pages
 
 
+def blog(head):
+    """The archive has named each post before the pager lists it."""
+
+    def answer(handler):
+        def listing(numbers):
+            return "".join(f'<li><a href="/post/{n}">{words(n, 3)}</a>' for n in numbers)
+
+        number = number_in(handler)
+        if handler.path.startswith("/post"):
+            return page("/", body=words(handler.path))
+        if handler.path == "/":
+            return page("/?paged=1", body=listing(range(90)))
+        return head + page(f"/?paged={number + 1}", body=listing([number]))
+
+    return answer
+
+
+def numbered(head="", body=lambda number: ""):
+    def answer(handler):
+        number = number_in(handler)
+        return head * bool(number) + page(f"/part/{number + 1}", body=body(number))
+
+    return answer
+
+
+LISTS = {
+    "pager": blog(""),
+    "noindex pager": blog(NOINDEX),
+    "noindex book": numbered(NOINDEX, words),
+    "documents": numbered(body='<a href="/{0}.pdf">Report {0}</a>'.format),
+    "pictures by id": numbered(body='<img src="/photo.php?id={}">'.format),
+    "pictures by name": numbered(body='<img src="/resize?url=%2F{}.jpg&w=640">'.format),
+}
+
+
+@pytest.mark.parametrize("kind", LISTS)
+def test_a_chain_of_real_pages_is_no_suspect(scripts, serve, kind):
+    site = serve({"*": LISTS[kind]})
+    notes = scripts.crawl(site.url(), "--pages", 130, "--exclude", ".pdf", "--no-assets").stderr
+    assert "trap" not in notes
+
+
 def test_a_folder_has_no_traps(scripts):
     (folder := scripts.folder / "site").mkdir()
     months = [f"{2000 + n // 12}-{n % 12 + 1:02}.html" for n in range(300)]

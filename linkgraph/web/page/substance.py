@@ -14,6 +14,8 @@ _NUMBER = re.compile(r"\d[\da-f.,:-]*")  # or the rest of a time or of a hexadec
 _FIGURE = re.compile(r"\d[\d.,]+\d")
 _FIGURES_OF_A_TABLE = 20  # a page with more than these is about its numbers
 _WORD = re.compile(r"[^\W\d_]+")
+# The parameters by which a script chooses a picture. Others may differ in every reply.
+_CHOICE = re.compile(r"(?i)[?&](?:id=\d+|[^?&]*\.(?:jpe?g|png|gif|webp|avif))(?=&|$)")
 _MEDIA = ("img", "video", "audio", "source", "embed")
 
 
@@ -31,7 +33,7 @@ def substance_of(
     leads_to = sorted({link.partition("?")[0] for link in reading.links} - {path})
     figures = set(_FIGURE.findall(text))
     rest = [*media, *(sorted(figures) if len(figures) > _FIGURES_OF_A_TABLE else ())]
-    rest = [each.partition("?")[0] for each in rest]
+    rest = [each.partition("?")[0] + "".join(_CHOICE.findall(each)) for each in rest]
     offers = {*_passages(words, url, one_by_one=not is_plain), *rest}
     return Substance(
         exactly=_checksum(path, text, *media, *leads_to),
