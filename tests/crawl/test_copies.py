@@ -269,7 +269,8 @@ def test_a_redirect_to_a_random_known_page_hands_out_nothing(scripts, serve):
     scores = {f"/result?id=4f9c2a7b{n}": page(body=f"Score: {n}") for n in range(5)}
     at_random = itertools.cycle(map(redirect, scores))
     site = serve({"/": page("/result", *scores), "/result": lambda _: next(at_random)} | scores)
-    assert "dropped" not in scripts.crawl(site.url()).stderr
+    in_order = ("--order", "breadth", "--per-host", 1)
+    assert "dropped" not in scripts.crawl(site.url(), *in_order).stderr
     assert fetched(scripts) == {"/", *scores}
 
 

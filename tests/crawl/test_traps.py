@@ -287,6 +287,8 @@ def blog(head):
         if handler.path.startswith("/post"):
             return page("/", body=words(handler.path))
         if handler.path == "/":
+            return page("/?view=all")
+        if handler.path == "/?view=all":
             return page("/?paged=1", body=listing(range(90)))
         return head + page(f"/?paged={number + 1}", body=listing([number]))
 
