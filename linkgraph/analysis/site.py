@@ -25,7 +25,7 @@ from linkgraph.web.patterns import are_one_path, is_named, without_parameters
 
 if TYPE_CHECKING:
     from linkgraph.store.facts import StoredFacts
-    from linkgraph.web.page import Outline
+    from linkgraph.web.page.outline import Outline
     from linkgraph.web.page.text import Anchor
 
 _PAGES_AT_ONCE = 5000

@@ -14,8 +14,7 @@ from linkgraph.crawl.access import Access
 from linkgraph.crawl.frontier import Aim, Frontier, Job
 from linkgraph.crawl.options import Options, Rules
 from linkgraph.crawl.prepare import Plan
-from linkgraph.crawl.record import _is_worth_keeping as is_worth_keeping
-from linkgraph.crawl.record import state_of
+from linkgraph.crawl.record import is_worth_keeping, state_of
 from linkgraph.crawl.report import Ending, Report
 from linkgraph.crawl.scheduler import Scheduler
 from linkgraph.progress import SILENT, Progress, Task

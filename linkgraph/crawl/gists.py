@@ -241,7 +241,7 @@ class OwnAnswers:
 
 def reading_of(html: StoredHtml, *, with_substance: bool = False) -> Reading | None:
     """What a visit would read in a stored page, unless that is a redirect."""
-    from linkgraph.web.page import read_page  # the coordinator seldom needs the parser
+    from linkgraph.web.page.reading import read_page  # the coordinator seldom needs the parser
 
     reading = read_page(html.url, html.body, html.content_type, with_substance=with_substance)
     return reading if isinstance(reading, Reading) else None

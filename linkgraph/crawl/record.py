@@ -101,7 +101,7 @@ class Recorder:
                 self._ledger.store_fragment(page.id, visit.fragment)
         elif visit.outcome is Outcome.UNCHANGED:
             self._leave_unchanged(page)
-        elif _is_worth_keeping(page, visit):
+        elif is_worth_keeping(page, visit):
             self._keep(page)
         else:
             state = state_of(visit)
@@ -375,7 +375,7 @@ def state_of(visit: Visit) -> State:
     )
 
 
-def _is_worth_keeping(page: Known, visit: Visit) -> bool:
+def is_worth_keeping(page: Known, visit: Visit) -> bool:
     """A revisit that fails says nothing of what is stored, unless the server calls it gone."""
     was_good = page.state in (State.FETCHED, State.REDIRECT, State.FILE)
     return was_good and visit.outcome is not Outcome.FILE and visit.status not in GONE

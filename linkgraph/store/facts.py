@@ -20,7 +20,8 @@ from linkgraph.store.database import code_of
 from linkgraph.store.reading import StoredHtml, chunks, has_table, map_pages, writing_temporary
 from linkgraph.web import page
 from linkgraph.web.messages import FACTS_VERSION
-from linkgraph.web.page import Outline, text
+from linkgraph.web.page import text
+from linkgraph.web.page.outline import Outline, pack_outline
 
 T = TypeVar("T")
 
@@ -54,7 +55,7 @@ class _Fact(NamedTuple):
 def _read_outline(html: StoredHtml) -> tuple[bytes]:
     document = page.parse_html(html.body, html.content_type)
     references = page.references_of(document)
-    return (page.pack_outline(document, references, page.robots_lines(document), references),)
+    return (pack_outline(document, references, page.robots_lines(document), references),)
 
 
 def _read_texts(html: StoredHtml) -> text.PackedFacts:

@@ -23,6 +23,8 @@ from linkgraph.web.messages import (
     Visit,
 )
 from linkgraph.web.page.assets import assets_of_style
+from linkgraph.web.page.outline import ids_of, scripts_of
+from linkgraph.web.page.reading import Refresh, read_page, refresh_of
 from linkgraph.web.redaction import redact, redact_headers
 from linkgraph.web.transport import (
     Response,
@@ -155,10 +157,10 @@ def _page(url: str, status: int, headers: Headers, body: bytes, keep_html: bool)
     content_type = media_type(headers.get("content-type", "")).text or "text/html"
     robots_tag = headers.get("x-robots-tag") or None
     refresh, canonical = last(headers, "refresh"), canonical_link(headers)
-    reading = page.read_page(
+    reading = read_page(
         url, body, content_type, robots_tag, refresh, canonical, with_outline=keep_html
     )
-    if isinstance(reading, page.Refresh):
+    if isinstance(reading, Refresh):
         return Visit(Outcome.REDIRECT, status, location=reading.url, fragment=reading.fragment)
     content = Content(
         reading=reading,
@@ -185,11 +187,11 @@ def _checked(request: Request, status: int, headers: Headers, body: bytes) -> Vi
         if names_media(url):
             return Visit(Outcome.PAGE, status)
     document = page.parse_html(body, kind.text)
-    refresh = page.refresh_of(document, page.base_of(document, url), url, last(headers, "refresh"))
+    refresh = refresh_of(document, page.base_of(document, url), url, last(headers, "refresh"))
     if refresh and refresh.is_instant:
         return Visit(Outcome.REDIRECT, status, location=refresh.url, fragment=refresh.fragment)
     if request.purpose is Purpose.IDS:
-        found = Gleaned(ids=page.ids_of(document), scripts=page.scripts_of(document))
+        found = Gleaned(ids=ids_of(document), scripts=scripts_of(document))
         return Visit(Outcome.PAGE, status, found=found)
     from linkgraph.web.page.not_found import look_of  # most hosts never need it
 

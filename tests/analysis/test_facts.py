@@ -11,6 +11,8 @@ from asking import COFFEE, ask
 import linkgraph
 from harness import page, path_of
 from linkgraph.web import page as reader
+from linkgraph.web.page.outline import Outline
+from linkgraph.web.page.reading import read_page
 
 QUESTIONS = [
     lambda crawl: crawl.neighbours("beans"),
@@ -142,8 +144,8 @@ def test_an_outline():
         <h1 id=top>Title</h1><a name=old href="b#é">b</a><a href="b#two"></a><a href="c">c</a>
         <img src="data:,x" srcset="1,5.png 1x,2.png, 3.png 3x"><video src=v.mp4></video>"""
     url = "http://a.test/page"
-    reading = reader.read_page(url, html.encode(), "text/html; charset=utf-8", with_outline=True)
-    outline = reader.Outline.unpack(reading.outline, url, "nofollow")
+    reading = read_page(url, html.encode(), "text/html; charset=utf-8", with_outline=True)
+    outline = Outline.unpack(reading.outline, url, "nofollow")
     assert outline.ids == ["top", "old"]
     assert outline.fragments() == [("http://a.test/docs/b", ["%C3%A9", "two"])]
     assert outline.canonical == "http://a.test/docs/a"

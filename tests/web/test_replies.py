@@ -9,7 +9,6 @@ import pytest
 from visiting import pages_of, raw, side_by_side, visit
 
 from harness import Reply, in_turn, page, reset
-from linkgraph.web import page as page_reader
 from linkgraph.web.messages import Outcome, Purpose
 
 GZIP = {"Content-Encoding": "gzip"}
@@ -224,7 +223,7 @@ def test_a_fault_of_the_parser_is_that_pages_lasting_error(site, monkeypatch, fa
     def trip(*arguments, **options):
         raise fault("odd markup")
 
-    monkeypatch.setattr(page_reader, "read_page", trip)
+    monkeypatch.setattr("linkgraph.web.visit.read_page", trip)
     site.routes["/"] = page()
     cause = f"cannot parse it: {fault.__name__}: odd markup"
     assert visit(site.url())[:3] == (Outcome.FAILED, 200, cause)

@@ -1,37 +1,22 @@
 """The one reader of HTML: what a page holds, read as a browser reads it.
 
-`read_page` is a visit's reading: the links to follow, and an `Outline` of the facts that are cheap
-to take while the page is parsed anyway. The costly facts wait for `text.py`.
+This part parses a page and takes single facts from it. `reading.py` is what a visit reads, and
+`outline.py` and `text.py` are the cheap and the costly facts that are stored.
 """
 
 import hashlib
 import re
 import threading
-import zlib
-from collections import Counter
-from collections.abc import Iterable
 from functools import lru_cache
-from itertools import accumulate, chain, compress, pairwise, repeat
-from operator import ne, not_
-from typing import NamedTuple, cast
+from itertools import accumulate, chain, pairwise
+from typing import cast
 
 import turbohtml
 import zstandard
 from turbohtml import Document, Element, Namespace, Text, XPath
 
 from linkgraph.web import PRODUCT_TOKEN, limits
-from linkgraph.web.messages import Fingerprint, Reading
-from linkgraph.web.page.assets import assets_of
-from linkgraph.web.page.substance import substance_of
-from linkgraph.web.urls import (
-    Base,
-    RoutedBase,
-    fragment_as_in_url,
-    fragment_of,
-    is_malformed,
-    shown_malformed,
-    target_of,
-)
+from linkgraph.web.urls import Base, RoutedBase
 
 _OUR_NAMES = ("robots", PRODUCT_TOKEN)
 # A colon after one of these starts a value; after anything else it follows a crawler's name.
@@ -43,158 +28,10 @@ LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 RENDERED = "data-linkgraph-rendered"
 
 _FIND_REFERENCES = {tag: XPath(f"//{tag}/@{name}") for tag, name in LINK_ATTRIBUTES.items()}
-_TITLE_LENGTH = 1000
+TITLE_LENGTH = 1000
 _CHARSET = re.compile(r""";\s*charset\s*=\s*["']?([^\s;,"']+)""", re.IGNORECASE)
 # In XHTML `<script/>` is complete; to an HTML parser it swallows the rest of the page.
 _EMPTY_XHTML_ELEMENT = re.compile(rb"<(a|iframe|script|style|template|textarea|title)(\s[^<>]*)?/>")
-# HTML's "shared declarative refresh steps": the whole seconds, and what follows any `url=`.
-_REFRESH = re.compile(r"(?is)\s*(?=[\d.])(\d*)[\d.]*(?=[\s;,]|$)\s*[;,]?\s*(?:url\s*=\s*)?(.*)")
-# Rails, Turbo, Phoenix, Yii and htmx have scripts send such links as a POST, or ask first.
-_METHODS = ("data-method", "data-turbo-method")
-_UNSAFE = ("hx-post", "hx-put", "hx-patch", "hx-delete")
-_CONFIRMS = ("data-confirm", "data-turbo-confirm", "hx-confirm")
-_FIND_MARKED = ", ".join(f"a[{name}]" for name in (*_METHODS, *_UNSAFE, *_CONFIRMS, "onclick"))
-_asks_first = re.compile(r"\bconfirm\s*\(").search
-_may_vary = re.compile(r"[\d/]").search
-_may_be_made_up = re.compile(r"\?|(?<![A-Za-z\d%])\d").search  # `/2031/05`, but not `/x86`
-_words_in = re.compile(r"\w+").findall
-_QUERY = re.compile(r"\?[^\0]*")
-
-
-class Refresh(NamedTuple):
-    url: str
-    fragment: str | None  # what takes the place of a link's own; None if that stays
-    is_instant: bool
-
-
-class Outline(NamedTuple):
-    """A page's cheap facts. URLs are kept as written, and resolved only if they are asked for."""
-
-    url: str
-    encoding: str
-    base_href: str
-    is_rendered: bool
-    language: str
-    canonical_href: str | None
-    robots: list[str]  # the lines that `robots_directives` reads
-    has_scripts: bool
-    is_shell: bool  # it has no text until its scripts have run
-    ids: list[str]  # every `id`, and every `name` of an `a`: all that a fragment can point at
-    references: list[str]  # of its links that have a fragment
-    asset_references: list[str]
-    translation_references: list[str]  # of its `hreflang` links
-    malformed: list[str]  # the links and assets that are meant for the web, but are no URLs of it
-
-    @classmethod
-    def unpack(cls, data: bytes, url: str, robots_tag: str | None) -> "Outline":
-        """The reverse of `pack_outline`."""
-        (encoding, base, scripts, rendered, language), canonical, robots, *lists = unpack(data)
-        robots += (robots_tag or "").splitlines()
-        named = canonical[0] if canonical else None
-        flags = bool(scripts), scripts == "shell"
-        return cls(url, encoding, base, bool(rendered), language, named, robots, *flags, *lists)
-
-    @property
-    def base(self) -> Base:
-        return _base(self.url, self.encoding, self.base_href, self.is_rendered)
-
-    @property
-    def canonical(self) -> str | None:
-        return None if self.canonical_href is None else self.base.resolve(self.canonical_href)
-
-    @property
-    def noindex(self) -> bool:
-        return "noindex" in robots_directives(self.robots)
-
-    @property
-    def nofollow(self) -> bool:
-        return follows_nothing(self.robots, None)
-
-    @property
-    def assets(self) -> list[str]:
-        """The URLs of its images, scripts, style sheets, icons, fonts and media."""
-        return self._resolved(self.asset_references)
-
-    @property
-    def translations(self) -> list[str]:
-        return self._resolved(self.translation_references)
-
-    def _resolved(self, references: list[str]) -> list[str]:
-        urls = self.base.resolve_all(references) if references else ()
-        return list(dict.fromkeys(filter(None, urls)))
-
-    def fragments(self) -> list[tuple[str, list[str]]]:
-        """Each URL that it links to with fragments, and those as a browser spells them."""
-        by_address: dict[str, list[str]] = {}
-        if not self.references:
-            return []
-        base = self.base
-        for address, fragment in map(base.split, dict.fromkeys(self.references)):
-            if fragment:
-                by_address.setdefault(f"{address}#", []).append(fragment_as_in_url(fragment))
-        urls = base.resolve_all(by_address)
-        return [(url, names) for url, names in zip(urls, by_address.values(), strict=True) if url]
-
-
-def read_page(
-    url: str,
-    body: bytes,
-    content_type: str,
-    robots_tag: str | None = None,
-    refresh_header: str | None = None,
-    canonical_header: str | None = None,
-    *,
-    with_outline: bool = False,
-    with_substance: bool = False,
-) -> Reading | Refresh:
-    """What the crawl needs of a page or, if it refreshes to another URL at once, where to."""
-    document = parse_html(body, content_type)
-    base = base_of(document, url)
-    refresh = refresh_of(document, base, url, refresh_header)
-    if refresh and refresh.is_instant:
-        return refresh
-    later = refresh.url if refresh else None
-
-    references = references_of(document)
-    mentions = Counter(base.addresses_of(references))
-    # A page repeats itself, so each address is resolved once.
-    targets = base.resolve_all(mentions)
-    distinct = dict.fromkeys(filter(None, [*targets, later]))
-    distinct.pop(url, None)
-    unresolved = compress(mentions, map(not_, targets))
-
-    def only_in(links: list[Element]) -> frozenset[str]:
-        """The URLs that the page links to with these elements and no others."""
-        if not links:
-            return frozenset()
-        marked = Counter(base.addresses_of([link.attr("href") or "" for link in links]))
-        always = [address for address, times in marked.items() if times >= mentions[address]]
-        spellings, all_spellings = Counter(base.resolve_all(always)), Counter([*targets, later])
-        return frozenset(
-            to for to, count in spellings.items() if to and to != url and count == all_spellings[to]
-        )
-
-    robots = robots_lines(document)
-    directives = robots_directives(robots + (robots_tag or "").splitlines())
-    all_nofollow = "nofollow" in directives
-    title = title_of(document)
-    reading = Reading(
-        title=title,
-        links=list(distinct),
-        nofollow=frozenset(distinct) if all_nofollow else only_in(nofollow_links(document)),
-        acting=only_in(list(filter(_acts, document.select(_FIND_MARKED)))),
-        links_seen=sum(compress(mentions.values(), targets)),
-        has_scripts=bool(document.select("script")),
-        noindex="noindex" in directives,
-        fingerprint=_fingerprint(document, url, title, mentions, targets),
-        outline=pack_outline(document, references, robots, unresolved) if with_outline else None,
-        substance=None,
-    )
-    if not (with_substance or reading.noindex or _may_be_made_up(target_of(url))):
-        return reading
-    canonical = canonical_of(document, base, url, canonical_header)
-    substance = substance_of(document, url, reading, canonical, is_needed=with_substance)
-    return reading._replace(substance=substance)
 
 
 def parse_html(body: bytes, content_type: str, *, with_lines: bool = False) -> Document:
@@ -214,23 +51,23 @@ def digest_of(body: bytes) -> bytes:
 
 def base_of(document: Document, url: str) -> Base:
     """What the page's links are relative to: its first `<base href>`, or its own URL."""
-    return _base(url, document.encoding or "UTF-8", _base_href(document), _is_rendered(document))
+    return base_at(url, document.encoding or "UTF-8", base_href_of(document), is_rendered(document))
 
 
-def _is_rendered(document: Document) -> bool:
+def is_rendered(document: Document) -> bool:
     root = document.root
     return root is not None and root.attr(RENDERED) is not None
 
 
-def _base_href(document: Document) -> str:
+def base_href_of(document: Document) -> str:
     for element in document.select("base[href]"):
         if element.namespace is Namespace.HTML:
             return element.attr("href") or ""
     return ""
 
 
-def _base(url: str, encoding: str, href: str, is_rendered: bool) -> Base:
-    kind = RoutedBase if is_rendered else Base
+def base_at(url: str, encoding: str, href: str, has_routes: bool) -> Base:
+    kind = RoutedBase if has_routes else Base
     base = kind(url, encoding)
     declared = base.join(href) if href else None
     if declared is None or declared.startswith(("data:", "javascript:")):
@@ -242,7 +79,7 @@ def title_of(document: Document) -> str | None:
     """The page's title on one line. An SVG picture's `<title>` is not the page's."""
     for element in document.select("title"):
         if element.namespace is Namespace.HTML:
-            return " ".join(element.text.split())[:_TITLE_LENGTH] or None
+            return " ".join(element.text.split())[:TITLE_LENGTH] or None
     return None
 
 
@@ -296,107 +133,13 @@ def robots_directives(lines: list[str]) -> set[str]:
     return directives | {"noindex", "nofollow"} if "none" in directives else directives
 
 
-def refresh_of(document: Document, base: Base, url: str, header: str | None) -> Refresh | None:
-    """What a Refresh header or meta tag does, if it leads to another URL."""
-    if header and (parts := _REFRESH.match(header)):
-        written = parts[2]
-        if written.startswith(("'", '"')):
-            written = written[1:].partition(written[0])[0]
-        is_instant, target = not parts[1].strip("0"), Base(url).resolve(written)
-    elif document.select("meta[http-equiv*=refresh i]"):
-        seconds, written = document.meta_refresh() or (1, "")
-        is_instant, target = seconds < 1, base.resolve(written) if written else None
-    else:
-        return None
-    if target is None or target == url:
-        return None
-    # A browser starts afresh, with no fragment. A stub's script is there to carry that along.
-    fragment = fragment_of(written) or (None if document.select("script") else "")
-    return Refresh(target, None if "#" in target else fragment, is_instant)
-
-
-def _acts(link: Element) -> bool:
-    """Whether a link's markup says that following it changes something."""
-    return link.attr("href") is not None and bool(
-        any((link.attr(name) or "get").strip().lower() != "get" for name in _METHODS)
-        or any(link.attr(name) is not None for name in (*_UNSAFE, *_CONFIRMS))
-        or _asks_first(link.attr("onclick") or "")
-    )
-
-
-def _fingerprint(
-    document: Document, url: str, title: str | None, links: Iterable[str], targets: list[str | None]
-) -> Fingerprint:
-    """Leave out what a holding page varies: queries, and words that are times, ids or paths.
-
-    A number that is in the page's own URL, as in "Issue 12", names the page, and stays.
-    """
-    headings = [heading.text for heading in map(document.select_one, ("h1", "h2")) if heading]
-    words = " ".join([title or "", *headings])[:_TITLE_LENGTH].split()
-    varying = set(filter(_may_vary, words)).difference(_words_in(target_of(url)))
-    of_words = zlib.crc32(" ".join([word for word in words if word not in varying]).encode())
-
-    def checksum(links: Iterable[str]) -> int:
-        text = "\0".join(links)
-        return zlib.crc32((_QUERY.sub("", text) if "?" in text else text).encode(), of_words)
-
-    of_links = of_others = checksum(links)
-    if url in targets:
-        of_others = checksum(compress(links, map(ne, targets, repeat(url))))
-    return Fingerprint(of_words, of_links, of_others)
-
-
-def pack_outline(
-    document: Document, references: list[str], robots: list[str], suspects: Iterable[str]
-) -> bytes:
-    """The page's `Outline`. Every visit pays for this, so it does little but copy strings.
-
-    No link is malformed unless one of `suspects` is.
-    """
-    assets = list(dict.fromkeys([reference for _, reference in assets_of(document)]))
-    canonical = _canonical_hrefs(document)
-    translations = [link.attr("href") or "" for link in document.select("link[href][hreflang]")]
-    links = references if any(map(is_malformed, suspects)) else ()
-    malformed = filter(is_malformed, chain(links, assets, canonical, translations))
-    rendered = RENDERED if _is_rendered(document) else ""
-    language = (document.root and document.root.attr("lang")) or ""
-    return pack(
-        [
-            document.encoding or "UTF-8",
-            _base_href(document),
-            scripts_of(document),
-            rendered,
-            language,
-        ],
-        canonical,
-        robots,
-        ids_of(document),
-        [reference for reference in references if "#" in reference],
-        assets,
-        translations,
-        list(dict.fromkeys(map(shown_malformed, malformed))),
-    )
-
-
-def ids_of(document: Document) -> list[str]:
-    """All that a fragment can point at."""
-    ids = [element.attr("id") or "" for element in document.select("[id]")]
-    named = document.select("a[name]")
-    return ids + [a.attr("name") or "" for a in named if a.namespace is Namespace.HTML]
-
-
-def scripts_of(document: Document) -> str:
-    """`shell` for a page that is empty without its scripts, `some`, or nothing if it has none."""
-    return "shell" if is_shell(document) else "some" if document.select("script") else ""
-
-
 def canonical_of(document: Document, base: Base, url: str, header: str | None) -> str | None:
     """What a `Link` header names, or else the first tag."""
-    named = map(base.resolve, _canonical_hrefs(document))
+    named = map(base.resolve, canonical_hrefs(document))
     return Base(url).resolve(header) if header else next(named, None)
 
 
-def _canonical_hrefs(document: Document) -> list[str]:
+def canonical_hrefs(document: Document) -> list[str]:
     links = document.select("link[href][rel~=canonical i]")
     return [link.attr("href") or "" for link in links if link.closest("head")]
 

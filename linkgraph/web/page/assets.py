@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import turbohtml
 from turbohtml import Document, Element
 
-# The attributes that hold an asset, by tag. The parser takes a `srcset` apart.
+# The attributes that hold an asset, by tag.
 _ATTRIBUTES = {
     "img": ("src", "srcset"),
     "source": ("src", "srcset"),
@@ -29,12 +29,16 @@ _may_load = re.compile(r"(?i)url\(|@import|image-set\(").search
 
 def assets_of(document: Document) -> Iterator[tuple[Element, str]]:
     """Each reference as written, with the element that has it."""
-    for tag, attributes in _ATTRIBUTES.items():
+    for tag, names in _ATTRIBUTES.items():
         for element in document.select(tag):
-            if tag != "link" or _is_loaded(element.attr("rel") or ""):
-                for link in element.links():
-                    if link.attribute in attributes and link.element == element:
-                        yield from ((element, url) for url in [link.url] if _is_requested(url))
+            if tag == "link" and not _is_loaded(element.attr("rel") or ""):
+                continue
+            for name in names:
+                if not (value := element.attr(name)):
+                    continue
+                for url in _candidates(element, name) if name.endswith("srcset") else (value,):
+                    if _is_requested(url):
+                        yield element, url
     for element in document.select("style"):
         yield from ((element, url) for url in assets_of_style(element.text))
     for element in document.select('[style*="("]'):
@@ -49,6 +53,10 @@ def assets_of_style(css: str) -> list[str]:
     sheet = turbohtml.parse("<style>").select("style")[0]
     sheet.text = _NOT_LOADED.sub(r"\1", css)
     return [link.url for link in sheet.links() if _is_requested(link.url)]
+
+
+def _candidates(element: Element, attribute: str) -> list[str]:
+    return [link.url for link in element.links() if link.attribute == attribute]
 
 
 def _is_requested(reference: str) -> bool:
