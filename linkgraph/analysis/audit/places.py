@@ -53,7 +53,9 @@ class Files:
         folder = self._folder_of(url)
         return list(file_urls_in(folder, url)) if folder else []
 
-    def links_in(self, url: str, names_of: Naming) -> dict[str, list[Place]]:
+    def links_in(
+        self, url: str, is_wanted: Callable[[str], object], names_of: Naming
+    ) -> dict[str, list[Place]]:
         """The places in one page, style sheet or sitemap, by the URL of their finding."""
         found = defaultdict(list)
         if path := self.path_of(url):
@@ -61,10 +63,16 @@ class Files:
                 shown, body = _shown(path), file.read(limits.SITEMAP_BYTES)
                 read = _READERS.get(path.suffix.lower(), _links_of_page)
                 base, links = read(url, body)
-                targets = base.resolve_all([written for written, _ in links])
-                for (written, line), target in zip(links, targets, strict=True):
-                    for name in names_of(target or shown_malformed(written), fragment_of(written)):
-                        found[name].append(Place(shown, line))
+                # A page has hundreds of links to a few dozen addresses, and hardly any is wanted.
+                addresses = base.addresses_of([written for written, _ in links])
+                distinct = dict.fromkeys(addresses)
+                resolved = zip(distinct, base.resolve_all(distinct), strict=True)
+                targets = {address: to for address, to in resolved if not to or is_wanted(to)}
+                for (written, line), address in zip(links, addresses, strict=True):
+                    if address in targets:
+                        target = targets[address] or shown_malformed(written)
+                        for name in names_of(target, fragment_of(written)):
+                            found[name].append(Place(shown, line))
         return found
 
 

@@ -58,7 +58,9 @@ class Whereabouts:
         """The lines of each problem's links or, if it is about pages, their files."""
         if not self._files:
             return [()] * len(self._problems)
-        links_in = cache(lambda source: self._files.links_in(source, self._names_of))
+        links_in = cache(
+            lambda url: self._files.links_in(url, self._pages_named_by, self._names_of)
+        )
 
         def places_of(problem: Problem, sources: tuple[str, ...]) -> Iterable[Place]:
             if problem.kind.is_about_pages:
