@@ -117,7 +117,7 @@ def test_an_outage_burns_no_assets(scripts, serve):
         return reset
 
     site.routes["*"], home = go_down, site.routes["/"]
-    assert "had to be left" in scripts.crawl(site.url()).stderr
+    assert "had to be left" in scripts.crawl(site.url(), "--retries", 0).stderr
     assert "8 assets" in audit(scripts, status=0)[1].stderr
     site.routes = {"/": home, "*": PNG}
     scripts.crawl("--quiet")

@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache, cached_property
-from itertools import product
+from functools import cache, cached_property, lru_cache
 
 from linkgraph.analysis.audit.anchors import redirect_fragments
 from linkgraph.analysis.audit.findings import Kind, Place
@@ -20,6 +19,7 @@ from linkgraph.web.urls import folder_of, fragment_as_in_url, normalise_with_rou
 _SOURCES_OF_A_FAULT = 25
 _SOURCES_OF_A_NOTE = 1
 _MOST_TEXTS = 10
+_RECENT_URLS = 50_000
 
 
 class Whereabouts:
@@ -29,29 +29,32 @@ class Whereabouts:
         self._site, self._problems, self._files = site, problems, Files(site)
         self._named = {url for problem in problems for url in problem.urls}
         self._named_pages = set(map(page_of, self._named))
-        self._pages_named_by = cache(self._find_pages)
+        self._pages_named_by = lru_cache(_RECENT_URLS)(self._find_pages)
         self._files_in = cache(lambda folder: Targets(self._files.urls_in(folder)))
-        self._nodes = [site.by_weight(problem.sources).tolist() for problem in problems]
-        self.sources = [
-            (*(site.node_urls[node] for node in nodes), *problem.referrers)
-            for problem, nodes in zip(problems, self._nodes, strict=True)
-        ]
+        self.sources: list[tuple[str, ...]] = []
+        # By node: the problems whose anchor text it gives, each with its place among their sources.
+        self._asked = defaultdict[int, list[tuple[int, int]]](list)
+        for position, problem in enumerate(problems):
+            nodes = site.by_weight(problem.sources).tolist()
+            self.sources.append((*map(site.node_urls.__getitem__, nodes), *problem.referrers))
+            for place, node in enumerate(nodes[: _sources_for_text(problem.kind)]):
+                self._asked[node].append((position, place))
 
     def anchor_texts(self) -> list[tuple[str, ...]]:
         """The distinct texts of each problem's links on its best-ranked sources."""
-        asked = [
-            nodes[: _sources_for_text(problem.kind)]
-            for problem, nodes in zip(self._problems, self._nodes, strict=True)
-        ]
-        texts = defaultdict(list)  # by node and the URL of a problem
-        nodes = {node for some in asked for node in some}
-        for node, anchors in self._site.anchors(nodes, self._pages_named_by):
+        found = defaultdict(list)
+        for node, anchors in self._site.anchors(self._asked, self._pages_named_by):
+            texts = defaultdict(list)
             for anchor in anchors:
                 for name in self._names_of(anchor.url, fragment_as_in_url(anchor.fragment)):
-                    texts[node, name].append(anchor.text)
+                    texts[name].append(anchor.text)
+            for position, place in self._asked[node]:
+                urls = self._problems[position].urls
+                words = (text for url in urls for text in texts.get(url, ()))
+                found[position].append((place, _distinct(words)))
         return [
-            _distinct(text for key in product(nodes, problem.urls) for text in texts.get(key, ()))
-            for problem, nodes in zip(self._problems, asked, strict=True)
+            _distinct(text for _, words in sorted(found.pop(position, ())) for text in words)
+            for position in range(len(self._problems))
         ]
 
     def places(self, most_sources: int | None) -> list[tuple[Place, ...]]:
@@ -99,19 +102,21 @@ class Whereabouts:
 
         Each comes with the fragment that a redirect puts in place of the link's.
         """
-        page_id = self._site.id_of[url]
-        pages: list[tuple[str, str | None]] = [(url, None)]
-        if (route := self._site.routes.get(page_id)) and route.end:
+        pages: list[tuple[str, str | None]] = [(url, None)] if url in self._named_pages else []
+        routes = self._site.routes
+        route = routes.get(page_id := self._site.id_of[url]) if routes else None
+        if route and route.end and route.end in self._named_pages:
             pages.append((route.end, redirect_fragments(self._site).get(page_id)))
-        return [each for each in pages if each[0] in self._named_pages]
+        return pages
 
     def _names_of(self, url: str, fragment: str | None) -> list[str]:
         """The URLs of the problems that a link has."""
-        if url in self._named and not self._pages_named_by(url):  # a malformed one
-            return [url]
+        pages = self._pages_named_by(url)
+        if not pages:  # a malformed one may have a `#` of its own
+            return [url] if url in self._named else []
         return [
             name
-            for page, replaced in self._pages_named_by(url)
+            for page, replaced in pages
             for name in (page, f"{page}#{fragment if replaced is None else replaced}")
             if name in self._named
         ]
