@@ -10,7 +10,7 @@ from linkgraph.analysis.audit.survey import SOFT_404, soft_not_found
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
 from linkgraph.store.database import read_setting
-from linkgraph.store.reading import PageRow, page_rows, stored_starts
+from linkgraph.store.reading import PageRow, page_rows, stored_folders, stored_starts
 from linkgraph.store.schema import OFF_SITE, REDIRECT_LOOP, TOO_MANY_REDIRECTS, State
 from linkgraph.web import limits
 from linkgraph.web.messages import Folder, Purpose, Request
@@ -65,10 +65,10 @@ class Tracer:
     """Follows URLs through one crawl."""
 
     def __init__(self, site: Site) -> None:
-        self._site, self._starts = site, stored_starts(site.db)
-        self.start_ids = {start.page_id for start in self._starts}
-        self._rules = read_setting(site.db, "rules", {})
-        self._in_page = "script or meta refresh" if self._rules.get("render") else "meta refresh"
+        self._site = site
+        self.start_ids = {start.page_id for start in stored_starts(site.db)}
+        is_rendered = read_setting(site.db, "rules", {}).get("render")
+        self._in_page = "script or meta refresh" if is_rendered else "meta refresh"
 
     def stored(self, page_ids: Iterable[int]) -> Iterator[Redirect]:
         graph, page_ids = self._site.graph, list(page_ids)
@@ -154,12 +154,7 @@ class Tracer:
 
     @cached_property
     def _folders(self) -> dict[str, Folder]:
-        exact = bool(self._rules.get("exact_files"))
-        return {
-            without_twin(start.web): Folder(start.web, start.folder, exact)
-            for start in self._starts
-            if start.folder
-        }
+        return {without_twin(each.base_url): each for each in stored_folders(self._site.db)}
 
 
 def _loop(url: str, status: int | None, cause: str) -> Redirect:

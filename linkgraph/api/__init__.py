@@ -17,6 +17,8 @@ Locations = Location | Iterable[Location]
 DEFAULT_MOVES = 10
 DEFAULT_NODES = 100
 DEFAULT_MAX_AGE = 7
+# The options of a crawl that its off-site checks take too.
+CLIENT_OPTIONS = ("user_agent", "timeout", "ca_file")
 
 
 def check_choice(

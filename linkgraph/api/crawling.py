@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from linkgraph.api import Client, Location, Locations
+from linkgraph.api import CLIENT_OPTIONS, Client, Location, Locations
 from linkgraph.crawl.access import header_value, user_headers
 from linkgraph.crawl.entries import Entry, UrlEntry, read_entry
 from linkgraph.crawl.options import Budget, Options, Rules
@@ -38,9 +38,6 @@ if TYPE_CHECKING:
     from linkgraph.crawl.backlog import Measures
     from linkgraph.crawl.loop import Crawl
     from linkgraph.store.checks import Check
-
-# What a crawl leaves in Settings, for the off-site checks.
-_CLIENT_OPTIONS = ("user_agent", "timeout", "ca_file")
 
 
 def crawl(
@@ -104,7 +101,7 @@ def crawling(
 def _remember_for_audit(db: sqlite3.Connection, options: Options) -> None:
     ca_file = options.ca_file and str(Path(options.ca_file).resolve())
     used, usual = replace(options, ca_file=ca_file), Options()
-    unusual = [name for name in _CLIENT_OPTIONS if getattr(used, name) != getattr(usual, name)]
+    unusual = [name for name in CLIENT_OPTIONS if getattr(used, name) != getattr(usual, name)]
     with writing(db):
         write_setting(db, CHECKS_DUE, options.assets or None)
         write_setting(db, "client", {name: getattr(used, name) for name in unusual} or None)
@@ -163,7 +160,7 @@ def check_offsite(
     }
     if not due:
         return answers
-    given = {name: getattr(client, name) for name in _CLIENT_OPTIONS}
+    given = {name: getattr(client, name) for name in CLIENT_OPTIONS}
     given = {name: value for name, value in given.items() if value is not None}
     options = Options(**read_setting(db, "client", {}) | given)
     private = all_private([each.network for each in stored_starts(db) if not each.folder])

@@ -9,7 +9,13 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from linkgraph import Kind, StoredCrawl, open_crawl
-from linkgraph.api import DEFAULT_MAX_AGE, DEFAULT_MAX_DEPTH, DEFAULT_PATH, check_choice
+from linkgraph.api import (
+    CLIENT_OPTIONS,
+    DEFAULT_MAX_AGE,
+    DEFAULT_MAX_DEPTH,
+    DEFAULT_PATH,
+    check_choice,
+)
 from linkgraph.commands import listing
 from linkgraph.commands.bars import TerminalProgress
 from linkgraph.commands.options import checked, count, new_parser, number
@@ -41,7 +47,6 @@ _COLUMNS = (
     "places",
     "suggestion",
 )
-_FOR_OFF_SITE = ("user_agent", "timeout", "ca_file")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -111,7 +116,7 @@ def main(arguments: list[str]) -> int:
             max_age=options.max_age,
             limit=limit if sys.stdout.isatty() else options.limit,
             places=None if is_whole else _LOGGED_ITEMS,
-            **{name: getattr(options, name) for name in _FOR_OFF_SITE if _is_given(options, name)},
+            **{name: getattr(options, name) for name in CLIENT_OPTIONS if _is_given(options, name)},
         )
     failing = set[str]().union(*options.fail_on or [_failing_by_default(options)])
     summary = summary_of(audit, external=options.external, has_crawled=_crawls(options))
@@ -135,7 +140,7 @@ def _crawl(options: argparse.Namespace) -> AbstractContextManager[StoredCrawl]:
         return freshly_crawled(entries, options.db, for_crawl, options.pages, progress)
     crawl_options = argparse.ArgumentParser()
     add_crawl_options(crawl_options, "")
-    for name in vars(crawl_options.parse_args([])).keys() - {"url", "quiet", *_FOR_OFF_SITE}:
+    for name in vars(crawl_options.parse_args([])).keys() - {"url", "quiet", *CLIENT_OPTIONS}:
         if _is_given(options, name):
             raise UsageError(
                 "An option for crawling needs a site to crawl: spaudit.py URL, or a folder. "

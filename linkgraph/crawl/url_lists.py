@@ -13,7 +13,7 @@ from linkgraph.crawl.url_tables import is_address, url_column
 from linkgraph.errors import LinkgraphError, UsageError
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store.database import open_database
-from linkgraph.store.reading import stored_starts
+from linkgraph.store.reading import stored_folders
 from linkgraph.typed import entries_in, read_bytes, text_of
 from linkgraph.web import limits
 from linkgraph.web.transport import VisitError, Wanted, decoded
@@ -124,7 +124,7 @@ class _Reader:
         try:
             with open_database(path, self._progress, read_only=True) as db:
                 urls = [url for (url,) in db.execute(_WORKING_URLS)]
-                folders = [start.web for start in stored_starts(db) if start.folder]
+                folders = [folder.base_url for folder in stored_folders(db)]
         except LinkgraphError as error:
             raise UsageError(str(error).replace("--db", "--urls")) from error
         made_up = tuple(web for web in folders if hostname_of(web).endswith(".localhost"))

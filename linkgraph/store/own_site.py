@@ -4,7 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 
-from linkgraph.store.reading import stored_starts, web_urls
+from linkgraph.store.reading import stored_folders, web_urls
 from linkgraph.store.schema import OFF_SITE
 from linkgraph.web.urls import INDEX_FILES, enclosing_folders, origin_of, site_of, without_twin
 
@@ -12,7 +12,7 @@ from linkgraph.web.urls import INDEX_FILES, enclosing_folders, origin_of, site_o
 class OwnSite:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db, webs = db, web_urls(db)
-        folders = [start.web for start in stored_starts(db) if start.folder]
+        folders = [folder.base_url for folder in stored_folders(db)]
         self._folders, self._webs = set(map(without_twin, folders)), set(map(without_twin, webs))
         self.origins = list(_fetched_origins(db))
         # A folder never turns to its live site, unless the crawl has a web there too.

@@ -15,6 +15,7 @@ from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
 from linkgraph.store.database import read_setting
 from linkgraph.store.schema import TRAP, TRAPS, State
+from linkgraph.web.messages import Folder
 
 T = TypeVar("T")
 
@@ -164,6 +165,12 @@ def stored_starts(db: sqlite3.Connection) -> list[StoredStart]:
     return list(
         map(StoredStart._make, db.execute("SELECT page_id, web, network, folder FROM Starts"))
     )
+
+
+def stored_folders(db: sqlite3.Connection) -> list[Folder]:
+    """Those that were crawled, each to be read as the crawl read it."""
+    exact = bool(read_setting(db, "rules", {}).get("exact_files"))
+    return [Folder(start.web, start.folder, exact) for start in stored_starts(db) if start.folder]
 
 
 def has_table(db: sqlite3.Connection, name: str) -> bool:

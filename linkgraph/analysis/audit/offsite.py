@@ -10,7 +10,7 @@ from linkgraph.analysis.audit.links import REFUSALS, Reference, references
 from linkgraph.analysis.audit.problems import Problem, union
 from linkgraph.analysis.site import Site
 from linkgraph.store.checks import Check, Role
-from linkgraph.store.reading import stored_starts, web_urls
+from linkgraph.store.reading import StoredStart, stored_starts, web_urls
 from linkgraph.store.schema import State
 from linkgraph.web.addresses import Network, network_by_name
 from linkgraph.web.messages import GONE, NO_SUCH_HOST
@@ -87,7 +87,7 @@ def _problems(reference: Reference, answer: Check, asked: Asked) -> Iterator[Pro
 
 def links_to_localhost(site: Site) -> Iterator[Problem]:
     """A link whose words are that address, as in a tutorial, is meant so."""
-    if all(map(_is_served_here, (start[1:] for start in stored_starts(site.db)))):
+    if all(map(_is_served_here, stored_starts(site.db))):
         return
     made_up = set(map(origin_of, web_urls(site.db)))
     others = (each for each in references(site).offsite if origin_of(each.url) not in made_up)
@@ -107,12 +107,11 @@ def links_to_localhost(site: Site) -> Iterator[Problem]:
             yield Problem(Kind.LINK_TO_LOCALHOST, each.url, detail, nodes, nodes)
 
 
-def _is_served_here(start: tuple[str, str | None, str | None]) -> bool:
+def _is_served_here(start: StoredStart) -> bool:
     """A folder's made-up address under `.localhost` stands for a public one."""
-    web, network, folder = start
-    if folder:
-        return _is_this_machine(web) and not hostname_of(web).endswith(".localhost")
-    return network == Network.MACHINE
+    if start.folder:
+        return _is_this_machine(start.web) and not hostname_of(start.web).endswith(".localhost")
+    return start.network == Network.MACHINE
 
 
 def _is_this_machine(url: str) -> bool:

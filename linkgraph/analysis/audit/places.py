@@ -14,8 +14,7 @@ import webencodings
 
 from linkgraph.analysis.audit.findings import Place
 from linkgraph.analysis.site import Site
-from linkgraph.store.database import read_setting
-from linkgraph.store.reading import stored_starts
+from linkgraph.store.reading import stored_folders
 from linkgraph.web import limits, page
 from linkgraph.web.messages import Folder
 from linkgraph.web.page.assets import COMMENT_OR_STRING, assets_of, assets_of_style
@@ -32,9 +31,7 @@ _OTHER_LINKS = 'link[href][hreflang], link[href][rel~="canonical" i], meta[http-
 
 class Files:
     def __init__(self, site: Site) -> None:
-        exact = read_setting(site.db, "rules", {}).get("exact_files", False)
-        starts = sorted(stored_starts(site.db), key=lambda start: -len(start.web))
-        self._folders = [Folder(each.web, each.folder, exact) for each in starts if each.folder]
+        self._folders = sorted(stored_folders(site.db), key=lambda folder: -len(folder.base_url))
 
     def __bool__(self) -> bool:
         return bool(self._folders)
