@@ -15,6 +15,7 @@ PARTS = (
     "cluster",
     "commands",
     "audit",
+    "advice",
     "viewer",
 )
 

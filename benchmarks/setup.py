@@ -20,7 +20,23 @@ MANUALS = {
     "JDK": _DOCS / "openjdk-17-jre-headless/api",
     "Linux": _DOCS / "linux-doc-6.1/html",
 }
-_PACKAGES = "nginx-light iproute2 npm postgresql-doc-15 python3.11-doc openjdk-17-doc linux-doc-6.1"
+# Each with whether the advice was tuned on it.
+ADVICE_SITES = {
+    "PostgreSQL": (MANUALS["PostgreSQL"], True),
+    "Python": (MANUALS["Python"], True),
+    "Django": (_DOCS / "python-django-doc/html", True),
+    "Debian Handbook, German": (_DOCS / "debian-handbook/html/de-DE", True),
+    "Git": (_DOCS / "git-doc", False),
+    "SQLite": (_DOCS / "sqlite3", False),
+    "JDK": (MANUALS["JDK"], True),
+    "Apache, French": (_DOCS / "apache2-doc/manual/fr", False),
+    "LibreOffice, German": (Path("/usr/share/libreoffice/help/de"), False),
+    "Debian Handbook, Japanese": (_DOCS / "debian-handbook/html/ja-JP", False),
+}
+_PACKAGES = (
+    "nginx-light iproute2 npm postgresql-doc-15 python3.11-doc openjdk-17-doc linux-doc-6.1 "
+    "python-django-doc debian-handbook git-doc sqlite3-doc apache2-doc libreoffice-help-de"
+)
 _FROM_PYPI = [
     "scrapy==2.20.*",
     "igraph==1.0.*",
@@ -38,7 +54,8 @@ def prepare() -> None:
         return
     os.environ["PATH"] += ":/usr/sbin"
     programs = all(map(shutil.which, ("nginx", "ip", "npm", "unshare")))
-    if not (programs and all(folder.is_dir() for folder in MANUALS.values())):
+    folders = [*MANUALS.values(), *(folder for folder, _ in ADVICE_SITES.values())]
+    if not (programs and all(map(Path.is_dir, folders))):
         sys.exit(f"The benchmarks need Debian 12 and: sudo apt-get install {_PACKAGES}")
     installed, peers = WORK / "installed", " ".join(_FROM_PYPI + _SPIDER_RS)
     if not installed.exists() or installed.read_text() != peers:

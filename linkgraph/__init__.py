@@ -12,6 +12,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     # isort: off
     from linkgraph.analysis.advice.explain import Explanation as Explanation, Share as Share
+    from linkgraph.analysis.advice.plan import Plan as Plan, Shift as Shift
     from linkgraph.analysis.advice.suggest import Suggestion as Suggestion
     from linkgraph.analysis.advice.whatif import Effect as Effect, Forecast as Forecast
     from linkgraph.analysis.audit.diff import (
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "analysis.advice.explain": "Explanation Share",
+    "analysis.advice.plan": "Plan Shift",
     "analysis.advice.suggest": "Suggestion",
     "analysis.advice.whatif": "Effect Forecast",
     "analysis.audit.diff": "Change ChangeKind Diff",

@@ -26,7 +26,7 @@ from linkgraph.web.patterns import are_one_path, is_named, without_parameters
 if TYPE_CHECKING:
     from linkgraph.store.facts import StoredFacts
     from linkgraph.web.page.outline import Outline
-    from linkgraph.web.page.text import Anchor
+    from linkgraph.web.page.text import Anchor, RunningText
 
 _PAGES_AT_ONCE = 5000
 
@@ -198,6 +198,10 @@ class Site:
         """Each node with its links to the URLs that are wanted."""
         node_at = {int(self.graph.ids[node]): node for node in nodes}
         return ((node_at[id_], anchors) for id_, anchors in self.facts.anchors(node_at, wanted))
+
+    def running_texts(self, nodes: Iterable[int]) -> Iterator[tuple[int, RunningText]]:
+        node_at = {int(self.graph.ids[node]): node for node in nodes}
+        return ((node_at[id_], text) for id_, text in self.facts.running_text(node_at))
 
     # Ranks
 

@@ -14,6 +14,8 @@ from linkgraph.store.ranks import DEFAULT_DAMPING as DEFAULT_DAMPING
 Location = str | os.PathLike[str]
 Locations = Location | Iterable[Location]
 
+DEFAULT_LINKS = 10
+DEFAULT_PER_SOURCE = 2
 DEFAULT_MOVES = 10
 DEFAULT_NODES = 100
 DEFAULT_MAX_AGE = 7

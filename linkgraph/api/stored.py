@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
 
 from linkgraph.api import (
+    DEFAULT_LINKS,
     DEFAULT_MAX_AGE,
     DEFAULT_MAX_DEPTH,
     DEFAULT_MOVES,
     DEFAULT_NODES,
+    DEFAULT_PER_SOURCE,
     Client,
     Location,
 )
@@ -293,23 +295,32 @@ class StoredCrawl:
         *,
         words: str | Iterable[str] = (),
         limit: int | None = 10,
+        sort: Literal["confidence", "gain"] | None = None,
+        unsure: bool = False,
     ) -> list[linkgraph.Suggestion]:
         """The best links to add to a page or, with none, in the whole site."""
-        from linkgraph.analysis.advice.suggest import suggest_for_page, suggest_for_site
+        from linkgraph.analysis.advice.suggest import suggest
 
         _check_counts(1, limit=limit)
-        if (words := _listed(words)) and page is None:
-            raise UsageError(
-                "--words gives the subject of one page. Name it: suggest PAGE --words TEXT"
-            )
-        if page is not None:
-            with self._site() as site:
-                site.find(page)  # a wrong name must not wait for the index
-        self._update_index()
         with self._site() as site:
-            if page is None:
-                return suggest_for_site(site, limit)
-            return suggest_for_page(site, site.find(page), words, limit)
+            target = None if page is None else site.find(page)
+            return suggest(site, target, _listed(words), limit, sort, unsure=unsure)
+
+    def plan(
+        self,
+        pages: PageName | Iterable[PageName] = (),
+        *,
+        links: int = DEFAULT_LINKS,
+        per_source: int = DEFAULT_PER_SOURCE,
+        targets: Location | None = None,
+    ) -> linkgraph.Plan:
+        """The links that together raise some pages most, and what they would do."""
+        from linkgraph.analysis.advice.plan import plan
+        from linkgraph.analysis.advice.targets import targets_of
+
+        _check_counts(1, links=links, per_source=per_source)
+        with self._site() as site:
+            return plan(site, targets_of(site, _listed(pages), targets), links, per_source)
 
     # Audit and comparison
 

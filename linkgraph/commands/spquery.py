@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from linkgraph import StoredCrawl, open_crawl
-from linkgraph.api import DEFAULT_MOVES
+from linkgraph.api import DEFAULT_LINKS, DEFAULT_MOVES, DEFAULT_PER_SOURCE
 from linkgraph.commands import spquery_answers as answer
 from linkgraph.commands.bars import TerminalProgress
 from linkgraph.commands.listing import add_format_option, add_limit_option
@@ -48,6 +48,11 @@ COMMANDS = {
         answer.suggest,
         "find the best pages to add a link from",
         ("Page, or enter for the whole site: ",),
+    ),
+    "plan": Command(
+        answer.plan,
+        "choose the links that together raise some pages most",
+        ("Page, or enter for those in most need: ",),
     ),
     "diff": Command(answer.diff, "what changed since an earlier crawl", ("Old crawl: ",)),
 }
@@ -107,7 +112,19 @@ def _add_options(command: str, parser: argparse.ArgumentParser) -> None:
             add("page", nargs="?", metavar="PAGE", help=f"{_PAGE}; without one, the whole site")
             what = "the page's subject, instead of its title; repeat it, or use commas, for several"
             add("--words", nargs="+", action="append", metavar="TEXT", help=what)
+            what = "the order (default: gain for a page, confidence for the site); "
+            what += "confidence with --limit also lists unsure links"
+            add("--sort", type=str.lower, choices=("confidence", "gain"), help=what)
             add_limit_option(parser, f"links (default {answer.ROWS})")
+        case "plan":
+            what = f"{_PAGE}; without any, those most mentioned and least linked"
+            add("pages", nargs="*", metavar="PAGE", help=what)
+            number = partial(add, type=count(1), metavar="N")
+            number("--links", default=DEFAULT_LINKS, help="how many to add (default %(default)s)")
+            what = "the most to add to one page (default %(default)s)"
+            number("--per-source", default=DEFAULT_PER_SOURCE, help=what)
+            what = "a CSV file of the pages, with optional words and weights such as clicks"
+            add("--targets", type=unquoted, metavar="FILE", help=what)
         case "diff":
             add("old", type=unquoted, metavar="OLD.sqlite", help="the earlier crawl")
             what = "list the N biggest changes in rank (default %(default)s)"

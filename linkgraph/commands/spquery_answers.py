@@ -27,7 +27,16 @@ from linkgraph.errors import LinkgraphError, UsageError
 from linkgraph.typed import unquoted
 
 if TYPE_CHECKING:
-    from linkgraph import Diff, Effect, Explanation, Neighbourhood, Page, StoredCrawl
+    from linkgraph import (
+        Diff,
+        Effect,
+        Explanation,
+        Neighbourhood,
+        Page,
+        Shift,
+        StoredCrawl,
+        Suggestion,
+    )
 
 Record = dict[str, object]
 
@@ -236,19 +245,64 @@ def suggest(crawl: StoredCrawl, options: Namespace) -> None:
     words = list(filter(None, map(unquoted, typed)))
     if options.words and not words:
         raise UsageError("--words is empty. Give the words that other pages use for this one.")
+    links = crawl.suggest(
+        options.page,
+        words=words,
+        limit=row_limit(options, ROWS),
+        sort=options.sort,
+        unsure=options.sort == "confidence" and bool(options.limit),
+    )
+    _print_suggestions(links, options.format, has_one_target=options.page is not None)
+
+
+def plan(crawl: StoredCrawl, options: Namespace) -> None:
+    found = crawl.plan(
+        options.pages, links=options.links, per_source=options.per_source, targets=options.targets
+    )
+    _print_suggestions(found.links, options.format, has_one_target=False)
+    if not found.links:
+        return
+    rise = percent(found.after - found.before, found.before)
+    links = "this link" if len(found.links) == 1 else f"all {len(found.links):,} links"
+    rank = f"{'weighted ' * bool(options.targets)}rank of {counted(len(found.targets), 'page')}"
+    lines = [
+        f"With {links}, the {rank} goes from {found.before:.6f} to {found.after:.6f}"
+        + (f" ({rise:+.2f}%)." if rise else "."),
+        *map(_shift, found.targets[:ROWS]),
+        *([f"  and {len(found.targets) - ROWS:,} more"] if found.targets[ROWS:] else []),
+        *(["These lose most:", *map(_shift, found.losers)] if found.losers else []),
+    ]
+    note("\n".join(lines))
+
+
+def _shift(page: Shift) -> str:
+    change = percent(page.after - page.before, page.before)
+    shown = "" if change is None else f"{change:+.2f}%"
+    return f"{page.before:12.6f} -> {page.after:10.6f}  {shown:>9}  {page.url}"
+
+
+def _print_suggestions(links: list[Suggestion], form: str, *, has_one_target: bool) -> None:
     records = [
         link._asdict()
         | {"percent": percent(link.after - link.before, link.before)}
-        | {"sentence": Highlighted(link.sentence, [link.words])}
-        for link in crawl.suggest(options.page, words=words, limit=row_limit(options, ROWS))
+        | {"sentence": Highlighted(link.sentence, [link.words] * bool(link.words))}
+        for link in links
     ]
     columns = ["source", "target", "before", "after", "percent", "words", "href", "sentence"]
-    narrow = ["before", "after", "percent", "source", "words", "sentence"]
-    if options.page is None:
-        columns += ["mentions", "links"]
-        narrow = ["target", "mentions", "links", "percent", "source", "sentence"]
-    shown = narrow if options.format == TABLE else columns
-    _print_records(shown, records, options.format, "sentence")
+    columns += [*["mentions", "links"] * (not has_one_target), "confidence", "note"]
+    below = ["sentence", "note"]
+    if form == TABLE:
+        columns = (
+            ["before", "after", "percent"] if has_one_target else ["percent", "mentions", "links"]
+        )
+        columns += ["confidence", "source", "words", "href", *below]
+        below.insert(0, "href")
+        for record, link in zip(records, links, strict=True):
+            is_news = not has_one_target or link.href != link.target
+            record["href"] = f"to {link.href}" if is_news else ""
+            record["confidence"] = f"{link.confidence:10.2f}"
+            record["note"] = link.note and f"({link.note})"
+    _print_records(columns, records, form, *below)
 
 
 def diff(crawl: StoredCrawl, options: Namespace) -> None:

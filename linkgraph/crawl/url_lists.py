@@ -9,12 +9,12 @@ from urllib.parse import unquote
 from linkgraph.crawl.actions import acts
 from linkgraph.crawl.entries import Entry, UrlEntry, read_url
 from linkgraph.crawl.options import Options
-from linkgraph.crawl.url_tables import is_address, url_column
 from linkgraph.errors import LinkgraphError, UsageError
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store.database import open_database
 from linkgraph.store.reading import stored_folders
 from linkgraph.typed import entries_in, read_bytes, text_of
+from linkgraph.url_tables import is_address, path_and_column, url_column
 from linkgraph.web import limits
 from linkgraph.web.transport import VisitError, Wanted, decoded
 from linkgraph.web.urls import UrlPatterns, hostname_of, origin_of, target_of
@@ -54,9 +54,7 @@ class _Reader:
         self._named = [entry for entry in named if isinstance(entry, UrlEntry)]
 
     def read(self, name: str) -> list[UrlEntry]:
-        path, column = name, None
-        if "#" in name and not os.path.exists(name):  # noqa: PTH110 (Path's raises on a long name)
-            path, _, column = name.rpartition("#")
+        path, column = path_and_column(name)
         if re.match("(?i)https?://", path):
             raise UsageError("--urls takes a file. Download that one, or crawl with --sitemap.")
         if _is_crawl(path):
@@ -65,7 +63,7 @@ class _Reader:
         if _is_markup(data[:1000].replace(b"\0", b"")):
             return self._exported(path, [(None, url) for url in _of_sitemap([Path(path)], data)])
         text = text_of(data, path)
-        if (table := url_column(path, text, column)) is None:
+        if (table := url_column(path, text, column, "--urls")) is None:
             lines = entries_in(text)
             is_only_a_heading = len(lines) == 1 and not re.search("[/.:]", lines[0][1])
             return self._entries(path, [] if is_only_a_heading else lines)

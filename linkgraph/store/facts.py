@@ -3,20 +3,22 @@
 Facts holds the outlines, which visits fill in. Texts holds the costly facts, and is made on first
 use. Whatever either lacks is read when it is asked for, and waits in a temporary table until
 `save`, since a reader must not write in the middle of its snapshot. On a file that cannot be
-written it stays there, and serves for the rest of the run.
+written it stays there, and serves for the rest of the run. Advice holds what link advice has found
+in all the pages together, and is kept in the same way.
 """
 
 import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import zstandard
 
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
-from linkgraph.store.database import code_of
+from linkgraph.store.database import code_of, revision
 from linkgraph.store.reading import StoredHtml, chunks, has_table, map_pages, writing_temporary
 from linkgraph.web import page
 from linkgraph.web.messages import FACTS_VERSION
@@ -27,6 +29,8 @@ T = TypeVar("T")
 
 _PAGES_AT_ONCE = 500
 _SAVING_PATIENCE_MS = 200
+_BYTES_IN_A_ROW = 1 << 24
+_ADVICE = "(part INTEGER PRIMARY KEY, made_from TEXT NOT NULL, data BLOB NOT NULL)"
 
 
 class _Cache(NamedTuple):
@@ -96,8 +100,26 @@ class StoredFacts:
     def content_links(self, page_ids: Iterable[int]) -> Iterator[tuple[int, list[list[str]]]]:
         return self._unpacked(_TEXTS, "content_links", page_ids, lambda f: page.unpack(f.data))
 
-    def running_text(self, page_ids: Iterable[int]) -> Iterator[tuple[int, list[str]]]:
-        return self._unpacked(_TEXTS, "running_text", page_ids, lambda f: page.unpack(f.data)[0])
+    def running_text(self, page_ids: Iterable[int]) -> Iterator[tuple[int, text.RunningText]]:
+        return self._unpacked(_TEXTS, "running_text", page_ids, lambda f: text.unpack_text(f.data))
+
+    def advice(self, version: int, make: Callable[[], bytes]) -> bytes:
+        """What `make` gave for this revision of the crawl. It is called if that is not stored."""
+        made_from = f"{version} {text.TEXT_VERSION} {revision(self._db)}"
+        for table in filter(partial(has_table, self._db), ("UnsavedAdvice", "Advice")):
+            query = f"SELECT data FROM {table} WHERE made_from = ? ORDER BY part"
+            if parts := self._db.execute(query, (made_from,)).fetchall():
+                return b"".join([part for (part,) in parts])
+        data = make()
+        starts = range(0, len(data), _BYTES_IN_A_ROW)
+        with writing_temporary(self._db):
+            self._db.execute(f"CREATE TEMP TABLE IF NOT EXISTS UnsavedAdvice {_ADVICE}")
+            self._db.execute("DELETE FROM UnsavedAdvice")
+            rows = ((start, made_from, data[start : start + _BYTES_IN_A_ROW]) for start in starts)
+            self._db.executemany(
+                "INSERT INTO UnsavedAdvice (part, made_from, data) VALUES (?, ?, ?)", rows
+            )
+        return data
 
     def _unpacked(
         self, cache: _Cache, column: str, page_ids: Iterable[int], unpack: Callable[[_Fact], T]
@@ -177,14 +199,14 @@ class StoredFacts:
 
 def save(db: sqlite3.Connection) -> None:
     """Move what has been read into the file. No answer waits or fails for the sake of a cache."""
-    for cache in (_FACTS, _TEXTS):
-        unsaved = cache.unsaved
+    movers = {cache.unsaved: partial(_move_into_file, db, cache) for cache in (_FACTS, _TEXTS)}
+    for unsaved, move in (*movers.items(), ("UnsavedAdvice", partial(_move_advice, db))):
         if not (has_table(db, unsaved) and db.execute(f"SELECT 1 FROM {unsaved}").fetchone()):
             continue
         (patience,) = db.execute("PRAGMA busy_timeout").fetchone()
         db.execute(f"PRAGMA busy_timeout = {_SAVING_PATIENCE_MS}")
         try:
-            _move_into_file(db, cache)
+            move()
         except sqlite3.OperationalError as error:
             if code_of(error) == sqlite3.SQLITE_INTERRUPT:  # Ctrl-C
                 raise
@@ -207,6 +229,16 @@ def _move_into_file(db: sqlite3.Connection, cache: _Cache) -> None:
                 WHERE made_from = {cache.source}"""
         )
         db.execute(f"DELETE FROM {cache.unsaved}")
+
+
+def _move_advice(db: sqlite3.Connection) -> None:
+    columns = "part, made_from, data"
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        db.execute(f"CREATE TABLE IF NOT EXISTS Advice {_ADVICE}")
+        db.execute("DELETE FROM Advice")
+        db.execute(f"INSERT INTO Advice ({columns}) SELECT {columns} FROM UnsavedAdvice")
+        db.execute("DELETE FROM UnsavedAdvice")
 
 
 def _definition(cache: _Cache, kind: str, name: str) -> str:

@@ -4,7 +4,6 @@ A row's rowid is its page's id, and `made_from` says which HTML it was made from
 which revision of the crawl the table is complete. The table is safe to drop.
 """
 
-import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -37,7 +36,8 @@ def update_index(db: sqlite3.Connection, progress: Progress) -> None:
         for number, batch in enumerate(chunks(texts, _PAGES_PER_TRANSACTION)):
             task.update(number * _PAGES_PER_TRANSACTION, len(outdated))
             with transaction(db):
-                db.executemany(store, [(id_, outdated[id_], *parts) for id_, parts in batch])
+                rows = [(id_, outdated[id_], t.title, t.heading, t.body) for id_, t in batch]
+                db.executemany(store, rows)
         with transaction(db):
             db.executemany("DELETE FROM Search WHERE rowid = ?", gone)
             db.execute("REPLACE INTO Search (rowid, made_from) VALUES (0, ?)", (mark,))
@@ -87,12 +87,6 @@ def matching_ids(db: sqlite3.Connection, query: str, limit: int = -1) -> list[in
     return [page_id for (page_id,) in rows]
 
 
-def count_matches(db: sqlite3.Connection, queries: list[str]) -> list[int]:
-    """How many pages match each query."""
-    query = "SELECT (SELECT count(*) FROM Search(value)) FROM json_each(?)"
-    return [matches for (matches,) in db.execute(query, (json.dumps(queries),))]
-
-
 def scored_matches(db: sqlite3.Connection, query: str) -> Iterator[tuple[int, float, float]]:
     """Each matching page's id, BM25 relevance and stored rank."""
     return db.execute(
@@ -121,13 +115,3 @@ def first_passage(passages: Iterable[str], terms: list[str]) -> tuple[int, str] 
 def body_of(db: sqlite3.Connection, page_id: int) -> str:
     row = db.execute("SELECT body FROM Search WHERE rowid = ?", (page_id,)).fetchone()
     return row[0] if row else ""
-
-
-def headings(
-    db: sqlite3.Connection, page_ids: Iterable[int] | None = None
-) -> Iterator[tuple[int, str, str]]:
-    """The id, title and heading of every indexed page, or of those named."""
-    query = "SELECT rowid, title, heading FROM Search WHERE rowid"
-    if page_ids is None:
-        return db.execute(f"{query} > 0")
-    return db.execute(f"{query} IN (SELECT value FROM json_each(?))", (json.dumps([*page_ids]),))

@@ -1,174 +1,274 @@
-"""Finding, in a page's indexed text, a sentence whose words could become a link."""
+"""The phrases that name a page, and the sentences that use them, with or without a link."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from enum import IntFlag, auto
+from typing import NamedTuple
 
-from linkgraph.analysis.advice.subjects import LABELS, Subject
-from linkgraph.web.page import text
-from linkgraph.web.page.text import CODE, END_CODE, END_LINK, GAP, LINK, NOT_PROSE, unmarked
+import numpy as np
 
-_MATCHES_READ = 200
-_FEWEST_WORDS = 3
-_INDEX_LINKS = 100
-_INDEX_WORDS_PER_LINK = 10
-_CONTEXT = 160  # characters of a sentence kept on either side of the words
-
-_SPACE = f"[{CODE}{END_CODE}]* [{CODE}{END_CODE}]*"
-# `os` is not mentioned by `chaos`, `os.path` or `/etc/os-release`.
-_joins_before = re.compile(r"(?:[\w/\\$@%.-]|\w::?)$").search
-_joins_after = re.compile(r"[\w/\\+=]|[.:-]+\w").match
-_SENTENCE_END = re.compile(
-    rf"(?<!\b[ei]\.[ge])(?<!\b[cv][fs])[.!?][)”\"{END_LINK}]* (?![a-z])|[。！？]"
+from linkgraph.analysis.advice.corpus import Corpus, Label
+from linkgraph.analysis.advice.counting import (
+    Hashes,
+    Tally,
+    groups_of,
+    is_among,
+    mix,
+    places_within,
+    ragged,
 )
-_ANY_LINK = re.compile(f"{LINK}[^{END_LINK}]*")
-# `readline()` and "the `json` attribute" are not the modules of those names.
-_says_it_is_a_member = re.compile(
-    rf"\(\)|{END_CODE} (?:method|attribute|key|argument|parameter)"
-).match
-_says_it_is_a_name = re.compile(r" (?:module|package|library|class)\b").match
-_is_label = re.compile(rf"{END_CODE}? (?:{'|'.join(LABELS)})\b").match
+from linkgraph.analysis.advice.words import Joint, Spans
+from linkgraph.analysis.graph import NOWHERE
+from linkgraph.store.arrays import Floats, Ints, Longs, Mask
+
+_LONGEST_NAME = 40  # in words, or in characters of a script that has no spaces
+_LONGEST_PIECE = 4
+_MOST_PARTS = 8
+_OWN_PHRASE_TIMES = 3
+_MOST_RIVALS = 4  # pages that one phrase can name
+_MOST_USERS = 60  # pages with a phrase that is no title, and as many again for each link with it
+_MENTIONS_ON_A_PAGE = 6
+_CONTEXT = 6  # words on each side, by which a repeated block is known
+_REPEATED_PAGES = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
-    words: str  # as the page has them
-    sentence: str
-    fragment: str
+class Origin(IntFlag):
+    """Why a phrase names a page. A piece of a label is cut where it has no punctuation."""
+
+    TITLE = auto()
+    TITLE_PIECE = auto()
+    SUBHEADING = auto()
+    SUBHEADING_PIECE = auto()
+    TERM = auto()
+    OWN_PHRASE = auto()
+    TYPED = auto()
+    LINK = auto()
 
 
-@dataclass(frozen=True)
-class Wording:
-    """A subject, and how it must be written to count as a mention."""
+class Names(NamedTuple):
+    """One row for each phrase and page that it names, in order of phrase."""
 
-    subject: Subject
-    only_as_name: bool = False  # it is an everyday word here, unless set as code or capitalised
+    spans: Spans  # one place where it is written
+    phrase: Hashes
+    target: Ints
+    origins: Longs
+    share_of_label: Floats  # how much of a title or subheading it is, by the rarity of its words
+    fragment: Ints
+    links: Longs  # how many pages link to the target with it
+    rivals: Longs  # how many pages it is a label of
+    linked_from: Hashes  # in order: each row mixed with each page that links with it
+    spelled: Hashes  # in order: each row mixed with each spelling that its own page has
 
-    @property
-    def is_name(self) -> bool:
-        """`VACUUM` and `ArrayList` are names, whose case matters; `Getting Started` is not."""
-        subject = self.subject
-        return (
-            subject.is_code or self.only_as_name or self._is_identifier or subject.words.isupper()
+
+class Mentions(NamedTuple):
+    """One row for each place where a sentence has the phrase of a name, outside repeated blocks."""
+
+    spans: Spans
+    page: Ints
+    phrase: Longs  # numbered from 0
+    link: Ints  # the link that it lies in or overlaps, or -1
+    is_first: Mask  # of its phrase on its page
+    times: Longs  # how often its page has the phrase
+    most_times: Longs  # by phrase: how often the page that has it most does
+    all_times: Longs  # by phrase: how often the site has it
+
+
+class _Found(NamedTuple):
+    start: Longs
+    end: Longs
+    target: Ints
+    origin: Longs
+    share_of_label: Floats
+    fragment: Ints
+
+
+def find_names(corpus: Corpus, *, only_typed: bool) -> Names:
+    is_filler = _fillers(corpus)
+    kinds = (each(corpus, is_filler) for each in (_from_labels, _from_links, _own_phrases))
+    found = _Found._make(np.concatenate(column) for column in zip(*kinds, strict=True))
+    kept = (
+        (found.end - found.start <= _LONGEST_NAME)
+        & ~corpus.is_copy[found.target]
+        & (not only_typed)
+    )
+    found = _Found(*(column[kept | (found.origin == Origin.TYPED)] for column in found))
+    spans = Spans(found.start, found.end)
+    phrase, page = corpus.words.phrases(spans, corpus.seeds(spans)), corpus.page[spans.start]
+    _, first, name = np.unique(mix(phrase, found.target), return_index=True, return_inverse=True)
+    is_link = found.origin == Origin.LINK
+
+    origins, share = np.zeros(len(first), np.int64), np.zeros(len(first))
+    np.bitwise_or.at(origins, name, found.origin)
+    np.maximum.at(share, name, found.share_of_label)
+    links = np.bincount(np.unique((name << 32 | page)[is_link]) >> 32, minlength=len(first))
+    # The fragment is the one that links use most, or else that of the first label.
+    _, use, uses = np.unique(name << 32 | found.fragment, return_inverse=True, return_counts=True)
+    best = places_within(name, np.where(is_link, -uses[use], found.origin)) == 0
+    fragment = np.zeros(len(first), np.int32)
+    fragment[name[best]] = found.fragment[best]
+
+    group = groups_of(phrase[first])
+    is_title, is_typed = origins & Origin.TITLE > 0, origins & Origin.TYPED > 0
+    rivals = np.bincount(group, origins != Origin.LINK).astype(np.int64)[group]
+    titles = np.bincount(group, is_title)[group]
+    is_clear = (links > 0) | (rivals <= _MOST_RIVALS) | is_title & (titles <= _MOST_RIVALS)
+    place = places_within(group, -(links + 2 * is_title + share))
+    rows = np.flatnonzero(is_typed | is_clear & (place < _MOST_RIVALS))
+    rows = rows[np.argsort(group[rows], kind="stable")]
+    row = np.full(len(first), -1)
+    row[rows] = np.arange(len(rows))
+    own = ~is_link & (row[name] >= 0)
+    return Names(
+        spans=spans.take(first[rows]),
+        phrase=phrase[first[rows]],
+        target=found.target[first[rows]],
+        origins=origins[rows],
+        share_of_label=share[rows],
+        fragment=fragment[rows],
+        links=links[rows],
+        rivals=rivals[rows],
+        linked_from=np.sort(mix(row[name[is_link]], page[is_link])),
+        spelled=np.sort(mix(corpus.words.spellings(spans.take(own)), row[name[own]])),
+    )
+
+
+def _fillers(corpus: Corpus) -> Mask:
+    """For each word, whether it is one such as `the`: frequent, everywhere, and in lower case."""
+    words = corpus.words
+    counts = np.bincount(words.stem[words.is_prose], minlength=len(corpus.rarity))
+    marked = words.is_prose & (words.has_capital | words.is_code | words.is_number)
+    is_plain = 2 * np.bincount(words.stem[marked], minlength=len(counts)) < counts
+    is_frequent = (counts > counts.sum() / 2000) & (corpus.rarity < 0.25)
+    return np.asarray(is_plain & is_frequent)[words.stem]
+
+
+def _from_labels(corpus: Corpus, is_filler: Mask) -> _Found:
+    words, labels, kind = corpus.words, corpus.labels, corpus.label_kind
+    label, at = labels.words()
+    is_break = np.append(words.joint >= Joint.BREAK, True)
+    part = np.cumsum(is_break[at]) - 1
+    part_starts = at[is_break[at]]
+    part_ends = at[is_break[at + 1]] + 1
+    part_label = label[is_break[at]]
+    part_place = np.arange(len(part_label)) - np.searchsorted(part_label, part_label)
+
+    def runs(length: int) -> tuple[Longs, Longs, Longs]:
+        """Parts in a row. Only the start of a term names it: the rest is its signature or type."""
+        first = np.flatnonzero(
+            part_label[length - 1 :] == part_label[: len(part_label) - length + 1]
         )
+        first = first[(kind[part_label[first]] != Label.TERM) | (part_place[first] == 0)]
+        return part_starts[first], part_ends[first + length - 1], part_label[first]
 
-    @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        words = self.subject.words
-        is_name = self.is_name and self.subject.origin != "user"
-        if " " in words and not is_name:
-            words = words.removesuffix("s")
-        pattern = _SPACE.join(re.escape(text.with_gaps(word).strip(GAP)) for word in words.split())
-        return re.compile(pattern if is_name else f"(?i:{pattern}(?:e?s)?)")
-
-    @cached_property
-    def _as_link(self) -> re.Pattern[str]:
-        return re.compile(rf"{LINK} ?{self._pattern.pattern}(?:\(\))? ?{END_LINK}")
-
-    @cached_property
-    def _is_identifier(self) -> bool:
-        words = self.subject.words
-        return (
-            " " not in words and not self.subject.is_plain_word and words.lower() != words.upper()
+    def pieces(length: int) -> tuple[Longs, Longs, Longs]:
+        fits = at + length <= part_ends[part]
+        fits &= (kind[label] != Label.TERM) | (part_place[part] == 0) & (
+            at + length == part_ends[part]
         )
+        first, last = at[fits], at[fits] + length - 1
+        is_odd = is_filler | words.is_character
+        kept = ~is_odd[first] & ~is_odd[last]
+        return first[kept], last[kept] + 1, label[fits][kept]
 
-    def is_link_text_in(self, body: str) -> bool:
-        """Whether a page has already made a link of exactly these words."""
-        return self._as_link.search(body) is not None
+    several = [runs(length) for length in range(1, min(_MOST_PARTS, len(part_label)) + 1)]
+    several.append((labels.start, labels.end, np.arange(len(kind))))
+    whole = sum(len(each[0]) for each in several)
+    several += [pieces(length) for length in range(1, _LONGEST_PIECE + 1)]
+    start, end, of = map(np.concatenate, zip(*several, strict=True))
+    is_piece = np.arange(len(start)) >= whole
+    origin = np.array(
+        [
+            [Origin.TITLE, Origin.SUBHEADING, Origin.TERM, Origin.TYPED],
+            [Origin.TITLE_PIECE, Origin.SUBHEADING_PIECE, Origin.TERM, Origin.TYPED],
+        ]
+    )[is_piece.astype(int), kind[of]]
+    kept = (origin != Origin.TYPED) | (end - start == (labels.end - labels.start)[of])
+    rarity = corpus.rarity[words.stem]
+    share = Spans(start, end).sum_of(rarity) / labels.sum_of(rarity)[of]
+    columns = (start, end, corpus.page[start], origin, share, corpus.label_fragment[of])
+    return _Found(*(column[kept] for column in columns))
 
-    def is_linked_in_a_sentence(self, body: str) -> bool:
-        """The same, except that a link on its own, as in a table of contents, does not count."""
-        links = islice(self._as_link.finditer(body), _MATCHES_READ)
-        lines = (" ".join(_line_around(body, link)) for link in links)
-        return any(_reads_as_prose(_ANY_LINK.sub("", line)) for line in lines)
 
-    def is_defined_in(self, body: str) -> bool:
-        """Whether words that name a part of the target head a part of this page as well."""
-        if not (self.subject.origin == "anchor" and self.subject.fragment):
-            return False
-        name = re.escape(self.subject.words.removesuffix("()"))
-        heading = rf"{NOT_PROSE} ?(?:\w+ )?(?:[\w.]+\.)?{name}(?: ?[(¶{LINK}\n]|$)"
-        return re.search(heading, body) is not None
+def _from_links(corpus: Corpus, is_filler: Mask) -> _Found:
+    spans, links = corpus.links
+    target, page = corpus.link_target[links], corpus.page[spans.start]
+    is_article = is_filler[spans.start] & (corpus.words.joint[spans.start + 1] == Joint.SPACE)
+    is_article &= (
+        ~corpus.words.is_code[spans.start]
+        & ~corpus.words.has_capital[spans.start]
+        & ~corpus.words.is_character[spans.start]
+    )
+    spans = Spans(spans.start + (is_article & (spans.end - spans.start > 2)), spans.end)
+    kept = (target != NOWHERE) & (target != page) & corpus.has_text_link(page, target)
+    kept &= ~corpus.is_copy[page] & (
+        corpus.words.line[spans.start] == corpus.words.line[spans.end - 1]
+    )
+    origin, share = np.full(kept.sum(), Origin.LINK), np.zeros(kept.sum())
+    return _Found(*spans.take(kept), target[kept], origin, share, corpus.link_fragment[links[kept]])
 
-    def is_code_in(self, body: str) -> bool:
-        return f"{CODE}{self.subject.words}{END_CODE}" in body
 
-    def is_repeated_in(self, body: str) -> bool:
-        """Whether a page comes back to these words, rather than use them once in passing."""
-        return len([*islice(self.mentions_in(body), 2)]) == 2
-
-    def mentions_in(self, body: str) -> Iterator[Mention]:
-        """The places in a page's running text where these words could be linked."""
-        for match in self._matches(body):
-            before, after = _line_around(body, match)
-            if NOT_PROSE in before or before.rfind(LINK) > before.rfind(END_LINK):
-                continue
-            if self._stands_alone(before, match[0], after):
-                sentence = _sentence(before, match[0], after)
-                if self.subject.origin == "user" or _reads_as_prose(sentence):
-                    yield Mention(unmarked(match[0]), unmarked(sentence), self.subject.fragment)
-
-    def _matches(self, body: str) -> Iterator[re.Match[str]]:
-        matches = self._pattern.finditer(body)
-        whole = (
-            match for match in matches if not body[match.start() - 1 : match.start()].isalnum()
+def _own_phrases(corpus: Corpus, is_filler: Mask) -> _Found:
+    """The short phrases that a page keeps using, and uses more than any other page does."""
+    words = corpus.words
+    is_edge = words.is_prose & ~is_filler & ~words.is_character & corpus.is_original[corpus.page]
+    is_edge &= corpus.is_frequent_on_page(_OWN_PHRASE_TIMES)
+    at, found = np.flatnonzero(is_edge), []
+    for length in (2, 3):
+        at = at[words.joint[at + length - 1] < Joint.BREAK]
+        starts = at[is_edge[at + length - 1]]
+        spans = Spans(starts, starts + length)
+        phrase = words.phrases(spans, corpus.seeds(spans))
+        _, first, times = np.unique(
+            mix(phrase, corpus.page[starts]), return_index=True, return_counts=True
         )
-        return islice(whole, _MATCHES_READ)
-
-    def _stands_alone(self, before: str, words: str, after: str) -> bool:
-        left, right = before[-4:].replace(CODE, ""), after[:8].replace(END_CODE, "")
-        if _joins_before(left) or _joins_after(right):
-            return False
-        if self.subject.origin == "user":
-            return True
-        as_code = before.endswith(CODE) and after.removeprefix("()").startswith(END_CODE)
-        if before.rfind(CODE) > before.rfind(END_CODE) and END_CODE not in words and not as_code:
-            return False
-        if self.subject.needs_label:
-            return bool(_is_label(after)) and (as_code or before.lower().endswith("the "))
-        if self._is_identifier or not (self.only_as_name or self.subject.is_code):
-            return True
-        if _says_it_is_a_name(after.removeprefix(END_CODE)):
-            return True
-        if words.islower():
-            is_member = self.subject.origin == "title" and _says_it_is_a_member(after)
-            return as_code and not (self.only_as_name or is_member)
-        return as_code or _is_proper_name(before, after)
+        first, times = first[times >= _OWN_PHRASE_TIMES], times[times >= _OWN_PHRASE_TIMES]
+        group = groups_of(phrase[first])
+        found.append(spans.take(first[places_within(group, -times) == 0]))
+    start, end = map(np.concatenate, zip(*found, strict=True))
+    origin, zeros = np.full(len(start), Origin.OWN_PHRASE), np.zeros(len(start))
+    return _Found(start, end, corpus.page[start], origin, zeros, zeros.astype(np.int32))
 
 
-def _line_around(body: str, match: re.Match[str]) -> tuple[str, str]:
-    """What comes before a match in its block of text, and the start of what follows."""
-    before = body[body.rfind("\n", 0, match.start()) + 1 : match.start()]
-    return before, body[match.end() : match.end() + 4 * _CONTEXT].partition("\n")[0]
+def find_mentions(corpus: Corpus, names: Names) -> tuple[Mentions, Longs, Longs]:
+    """The mentions, and for each page that one may mean, its row and the row of that name."""
+    words, lines = corpus.words, corpus.words.lines()
+    unlinked, plain = corpus.unlinked_words, (words.link < 0) & ~words.is_code
+    is_sentence = unlinked >= np.maximum(2, (lines.end - lines.start - unlinked) // 2)
+    is_sentence &= words.is_prose[lines.start] & corpus.is_original[corpus.page[lines.start]]
+    where = lines.take(is_sentence)
+    spans, hashes = words.find(names.spans, corpus.seeds(names.spans), where, corpus.seeds(where))
+    known, first_name, name_counts = np.unique(names.phrase, return_index=True, return_counts=True)
+    is_known = is_among(hashes, known)
+    spans, phrase = spans.take(is_known), np.searchsorted(known, hashes[is_known])
+    keys = phrase << 32 | corpus.page[spans.start]
+    pairs, pair, times = np.unique(keys, return_inverse=True, return_counts=True)
+    most_times, all_times = np.zeros(len(known), np.int64), np.bincount(phrase)
+    np.maximum.at(most_times, pairs >> 32, times)
 
+    # Most matches are of common words that some heading or link happens to have.
+    phrase_of_name = np.searchsorted(known, names.phrase)
+    users = np.bincount(pairs >> 32, minlength=len(known))[phrase_of_name]
+    is_hopeful = users <= _MOST_USERS * (1 + names.links)
+    is_hopeful |= names.origins & (Origin.TITLE | Origin.TYPED) > 0
+    rows = np.flatnonzero(np.isin(phrase, phrase_of_name[is_hopeful]))
+    earlier = places_within(pair[rows], spans.start[rows])
+    rows, earlier = rows[earlier < _MENTIONS_ON_A_PAGE], earlier[earlier < _MENTIONS_ON_A_PAGE]
+    spans, phrase, times = spans.take(rows), phrase[rows], times[pair[rows]]
 
-def _is_proper_name(before: str, after: str) -> bool:
-    """Whether a capital letter is there by choice, and not part of some longer name."""
-    previous = before.split()[-1:] or ["."]
-    return previous[0].isalpha() and previous[0].islower() and not after[1:2].isupper()
-
-
-def _sentence(before: str, words: str, after: str) -> str:
-    """The sentence around some words, cut short if it is very long."""
-    start = max((end.end() for end in _SENTENCE_END.finditer(before + words[:1])), default=0)
-    before = before[start:]
-    if end := _SENTENCE_END.search(after):
-        after = after[: end.end()].rstrip()
-    if len(before) > _CONTEXT:
-        before = "…" + before[-_CONTEXT:].split(" ", 1)[-1]
-    if len(after) > _CONTEXT:
-        after = after[:_CONTEXT].rsplit(" ", 1)[0] + "…"
-    return before + words + after
-
-
-def _reads_as_prose(sentence: str) -> bool:
-    """A label or a table cell of a word or two is no place for advice about links."""
-    return len(sentence.replace(GAP, " ").split()) >= _FEWEST_WORDS
-
-
-def is_index(body: str) -> bool:
-    """Whether a page is a long list of links, whose few words are labels or copied summaries."""
-    links = body.count(LINK)
-    return links > _INDEX_LINKS and body.count(" ") < _INDEX_WORDS_PER_LINK * links
+    which, at = spans.words()
+    link = np.full(len(phrase), -1, np.int32)
+    np.maximum.at(link, which, words.link[at])
+    page, line = corpus.page[spans.start], words.line[spans.start]
+    around = Spans(
+        np.maximum(spans.start - _CONTEXT, lines.start[line]),
+        np.minimum(spans.end + _CONTEXT, lines.end[line]),
+    )
+    # A template is the same everywhere: a sentence that has the link on other pages is none.
+    repeats = Tally(words.phrases(around, mix(phrase)), page).other_pages(link < 0)
+    kept = repeats + 1 < _REPEATED_PAGES
+    # With these words linked, the line must still be a sentence, and more than code.
+    kept &= unlinked[line] - spans.sum_of(words.link < 0) >= 2
+    kept &= np.bincount(words.line, plain)[line] > spans.sum_of(plain)
+    columns = (column[kept] for column in (page, phrase, link, earlier == 0, times))
+    mentions = Mentions._make((spans.take(kept), *columns, most_times, all_times))
+    mention, place = ragged(name_counts[mentions.phrase])
+    name = first_name[mentions.phrase[mention]] + place
+    return mentions, mention[is_hopeful[name]], name[is_hopeful[name]]

@@ -1,50 +1,28 @@
-"""The best links to add: from pages that mention a page's subject and do not link to it."""
+"""The best links to add, each with its sentence and its exact gain in rank."""
 
-import heapq
 import re
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import cached_property, partial
-from itertools import islice
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
+from linkgraph.analysis.advice.chances import LIKELY, Chances, Rows, find_chances
+from linkgraph.analysis.advice.counting import is_among
 from linkgraph.analysis.advice.explain import ranks_for_advice
-from linkgraph.analysis.advice.gains import exact_gains, greatest_gains
-from linkgraph.analysis.advice.leads import (
-    Audience,
-    Lead,
-    Trust,
-    is_everyday,
-    lead_for,
-    pages_that_link,
-    pages_where,
-    sample_of,
-    trust_in,
-)
-from linkgraph.analysis.advice.mentions import Mention, is_index
-from linkgraph.analysis.advice.subjects import Subject, subjects_of, title_subjects
-from linkgraph.analysis.graph import NOWHERE, Graph
+from linkgraph.analysis.advice.gains import estimated_gains, exact_gains
+from linkgraph.analysis.advice.words import Joint, chunks_of, joint_of, split_chunk, text_of
+from linkgraph.analysis.graph import link_keys
 from linkgraph.analysis.rank import best_first
 from linkgraph.analysis.site import CurrentRanks, Site
-from linkgraph.store import search_index
+from linkgraph.errors import UsageError
+from linkgraph.store.arrays import Longs, Mask
+from linkgraph.web.urls import fragment_as_in_url
 
-_SUBJECTS_SHOWN = 6
-_SOURCES_AT_ONCE = 16
-_RARE_WORDS_PAGES = 3
-_SMALL_SITE_PAGES = 100
-_PAGES_TO_AGREE = 2
-# For each row of the list for the whole site: how many pages are tried at most, and how many that
-# prove to be mentioned are enough to choose from.
-_TRIED_PER_ROW = 10
-_MENTIONED_PER_ROW = 2
-_PAGES_READ = 25
-_MOST_WORDS = 4
-_SITE_TOPIC_PAGES = 100
-_SITE_TOPIC_SHARE = 0.2
-
-_Promising = tuple[float, int, list[Subject]]  # a node's promise, the node, and its subjects
+_SPARE_LINKS = 6  # weighed exactly, in case the estimate has misplaced them
+_CONTEXT = 160  # characters on each side
+# A full stop after one letter, as in `e.g.`, ends no sentence.
+_SENTENCE_END = re.compile(r"(?<!\b[^\W\d])[.!?][)”»\"]* (?![a-zß-ÿа-я])|[。！？]")
+_BRACKETS = dict(zip("([<“„«「（", ")]>”“»」）", strict=True))
 
 
 class Suggestion(NamedTuple):
@@ -52,235 +30,150 @@ class Suggestion(NamedTuple):
     target: str
     before: float
     after: float  # the target's rank with this one link added
-    words: str  # as the source has them
-    href: str  # the target, with the fragment that other pages use with those words
+    words: str  # as the source has them; empty if the link needs a new sentence
+    href: str  # the target, with the fragment that those words name
     sentence: str
-    # Only in the list for the whole site:
-    mentions: int | None = None  # pages that mention the target with no link; estimated if many
-    links: int | None = None  # pages that do link to it
+    mentions: int  # pages that are likely to mean the target, and do not link to it in their text
+    links: int  # pages that link to it
+    confidence: float  # from 0 to 1
+    note: str  # what a reader should know before adding it, or empty
 
 
-def suggest_for_page(
-    site: Site, target: int, words: list[str], limit: int | None
+def suggest(
+    site: Site,
+    target: int | None = None,
+    words: list[str] | None = None,
+    limit: int | None = None,
+    sort: str | None = None,
+    *,
+    unsure: bool = False,
 ) -> list[Suggestion]:
-    """The links that would raise one page most. `words`, if any, stand for its subject."""
-    current, note = ranks_for_advice(site), site.progress.note
-    subjects = [Subject(text, "user") for text in words] or subjects_of(site, target)
-    found = _best_sources(site, current, Candidates(site, current, target, subjects), limit)
-    if names := [subject.words for subject in subjects]:
-        more = f" and {len(names) - _SUBJECTS_SHOWN} more" if names[_SUBJECTS_SHOWN:] else ""
-        note(f"Looked for: {', '.join(names[:_SUBJECTS_SHOWN])}{more}")
-    if not subjects:
-        note("Its title and the links to it give no subject of its own. Give --words.")
-    elif not found:
-        note("No page mentions that without linking here already. Try other --words.")
-    return found
+    """Links to one page, by gain, or to any page, by confidence. `words` name the one page."""
+    if sort not in (None, "confidence", "gain"):
+        raise UsageError(f"sort must be 'confidence' or 'gain', not {sort!r}.")
+    if words and target is None:
+        raise UsageError(
+            "--words gives the subject of one page. Name it: suggest PAGE --words TEXT"
+        )
+    current = ranks_for_advice(site)
+    chances = find_chances(site, {target: words} if words and target is not None else {})
+    rows = every = (
+        chances.rows if target is None else chances.rows[chances.rows["target"] == target]
+    )
+    if not unsure:
+        rows = rows[rows["confidence"] >= LIKELY]
+    if not len(rows):
+        site.progress.note(_why_none(target, words, has_unsure=len(every) > 0))
+        return []
+    if (sort or ("confidence" if target is None else "gain")) == "confidence":
+        return suggestions(site, current, chances, rows[:limit])
+    if limit:
+        weights = None if target is None else np.eye(1, len(current.ranks), target)[0]
+        estimates = estimated_gains(current, rows["source"], rows["target"], weights)
+        # With no weights the estimate is rougher.
+        shortlist = limit + _SPARE_LINKS if weights is not None else 3 * (limit + _SPARE_LINKS)
+        rows = rows[np.sort(best_first(estimates * is_new(current, rows), shortlist))]
+    found = suggestions(site, current, chances, rows)
+    return sorted(found, key=lambda link: round(link.before - link.after, 9))[:limit]
 
 
 def suggest_for_site(site: Site, limit: int | None) -> list[Suggestion]:
-    """A link for each of the pages that are often mentioned and seldom linked.
-
-    The index shortlists pages, and then their mentions are read.
-    """
-    surfer, ranks = current = ranks_for_advice(site)
-    links = surfer.graph.incoming
-    shortlist = islice(_by_promise(site, surfer.graph), limit and limit * _TRIED_PER_ROW)
-    with site.progress.task("Reading mentions"):
-        found = (SureCandidates(site, current, node, subjects) for node, subjects in shortlist)
-        mentioned = ((count, each) for each in found if (count := _count_mentions(each)))
-        counted = list(islice(mentioned, limit and limit * _MENTIONED_PER_ROW))
-    if not counted:
-        site.progress.note(
-            "No page's title is mentioned on a page that does not link to it already."
-        )
-    counted.sort(key=lambda entry: -_promise(entry[0], int(links[entry[1].target])))
-    chosen = [(mentions, c.target, *_richest(current, c)) for mentions, c in counted[:limit]]
-    with site.progress.task("Weighing links"):
-        gains = exact_gains(surfer, ranks, [(source, target) for _, target, source, _ in chosen])
-    return [
-        _suggestion(site, source, target, float(ranks[target]), gain, mention)._replace(
-            mentions=mentions, links=int(links[target])
-        )
-        for (mentions, target, source, mention), gain in zip(chosen, gains, strict=True)
-    ]
+    return suggest(site, limit=limit)
 
 
-def _suggestion(
-    site: Site, source: int, target: int, before: float, gain: float, mention: Mention
-) -> Suggestion:
-    from_url, url = site.urls_of([source, target])
-    href = f"{url}#{mention.fragment}" if mention.fragment else url
-    return Suggestion(from_url, url, before, before + gain, mention.words, href, mention.sentence)
+def _why_none(target: int | None, words: list[str] | None, *, has_unsure: bool) -> str:
+    if words:
+        return "No sentence has those words on a page that lacks the link. Try other --words."
+    advice = ["--sort confidence --limit 10 lists the best guesses."] * has_unsure
+    advice += ["--words says what other pages call this one."] * (target is not None)
+    return " ".join(["No link is likely to be accepted.", *advice])
 
 
-class Candidates:
-    """The pages that could link to one target. Their text is read only when asked for."""
-
-    def __init__(
-        self, site: Site, current: CurrentRanks, target: int, subjects: list[Subject]
-    ) -> None:
-        self._site, self._db, self.target = site, site.db, target
-        self._graph = graph = current.surfer.graph
-        sources = graph.links_to(target)
-        leads = (lead_for(site.db, graph, sources, target, subject) for subject in subjects)
-        self._leads = {lead: set(lead.nodes.tolist()) for lead in leads}
-        self.nodes = np.array(sorted(set().union(*self._leads.values())), dtype=np.int32)
-        self._trust: dict[Lead, Trust] = {}
-        self._audience = Audience(site, target)
-
-    def mention_on(self, node: int) -> Mention | None:
-        """The sentence on a candidate that the link could go in, if there is one."""
-        page_id = int(self._graph.ids[node])
-        leads = [lead for lead, nodes in self._leads.items() if node in nodes]
-        leads = [lead for lead in leads if self._trust.get(lead) is not Trust.NOWHERE]
-        body = search_index.body_of(self._db, page_id) if leads else ""
-        for lead in leads:
-            typed = lead.wording.subject.origin == "user"
-            if not typed and is_index(body):
-                return None
-            mention = next(lead.wording.mentions_in(body), None)
-            if mention and (typed or self._means_target(lead, node, body)):
-                return mention if self._links_count_on(node) else None
-        return None
-
-    def _means_target(self, lead: Lead, node: int, body: str) -> bool:
-        # A page that links these words to another page, or defines them itself, means that.
-        if lead.wording.is_link_text_in(body) or lead.wording.is_defined_in(body):
-            return False
-        if lead not in self._trust:
-            self._trust[lead] = trust_in(self._site, self._graph, lead, self.target)
-        trust = self._trust[lead]
-        return trust is Trust.ANYWHERE or (trust is Trust.NEARBY and self._audience.includes(node))
-
-    def _links_count_on(self, node: int) -> bool:
-        """Content ranks ignore every link of a page that is marked nofollow."""
-        outlines = self._site.outlines([node] if self._site.settings.content else [])
-        return not any(outline.nofollow for _, outline in outlines)
+def is_new(current: CurrentRanks, rows: Rows) -> Mask:
+    """Whether each link is one that the ranks do not count yet, from the navigation say."""
+    graph = current.surfer.graph
+    counted = link_keys(graph.sources, graph.targets)
+    return ~is_among(link_keys(rows["source"], rows["target"]), counted)
 
 
-class SureCandidates(Candidates):
-    """For a target that no one asked about, the same words are not enough: authors must agree."""
-
-    def _means_target(self, lead: Lead, node: int, body: str) -> bool:
-        return self._is_borne_out(lead, node, body) and super()._means_target(lead, node, body)
-
-    def _is_borne_out(self, lead: Lead, node: int, body: str) -> bool:
-        wording = lead.wording
-        # A small site has too few links to bear anything out, and few meanings to a phrase.
-        is_clear = wording.is_name or len(self._graph) <= _SMALL_SITE_PAGES
-        if wording.subject.needs_label or (is_clear and len(lead.nodes) <= _RARE_WORDS_PAGES):
-            return True
-        if lead not in self._linked_by_authors:
-            return False
-        if wording.is_name:
-            return wording.is_code_in(body) or lead not in self._capitals_set_as_code
-        return self._audience.includes(node) and wording.is_repeated_in(body)
-
-    @cached_property
-    def _capitals_set_as_code(self) -> set[Lead]:
-        """Where `HTML` as code is a class, plain HTML is something else."""
-        where = partial(pages_where, self._db, self._graph)
-        capitals = (lead for lead in self._leads if lead.wording.subject.words.isupper())
-        return {lead for lead in capitals if where(lead.wording.is_code_in, lead.linking)}
-
-    @cached_property
-    def _linked_by_authors(self) -> set[Lead]:
-        linking = partial(pages_that_link, self._db, self._graph)
-        return {lead for lead in self._leads if linking(lead) >= _PAGES_TO_AGREE}
+def count_mentions(chances: Chances) -> Longs:
+    """For each node, how many pages have a sentence that is likely to mean it."""
+    rows = chances.rows[(chances.rows["confidence"] >= LIKELY) & (chances.rows["end"] > 0)]
+    return np.bincount(rows["target"], minlength=len(chances.is_original))
 
 
-def _best_sources(
-    site: Site, current: CurrentRanks, candidates: Candidates, limit: int | None
+def suggestions(
+    site: Site, current: CurrentRanks, chances: Chances, rows: Rows
 ) -> list[Suggestion]:
-    """The candidates whose link would raise the target most, best first."""
-    if not len(candidates.nodes):
-        return []
-    target, before = candidates.target, float(current.ranks[candidates.target])
-    best: list[Suggestion] = []
-    with site.progress.task("Weighing links", len(candidates.nodes)) as task:
-        at_most = greatest_gains(current.surfer, current.ranks, target)
-
-        def promising() -> Iterator[tuple[int, Mention]]:
-            """Sources by the most that they could give, until none can beat those found."""
-            order = candidates.nodes[best_first(at_most[candidates.nodes])]
-            for done, node in enumerate(order.tolist()):
-                task.update(done)
-                if len(best) == limit and before + at_most[node] <= best[-1].after:
-                    return
-                if mention := candidates.mention_on(node):
-                    yield node, mention
-
-        remaining = promising()
-        while batch := dict(islice(remaining, min((limit or len(at_most)) + 2, _SOURCES_AT_ONCE))):
-            gains = exact_gains(current.surfer, current.ranks, [(node, target) for node in batch])
-            for (source, mention), gain in zip(batch.items(), gains, strict=True):
-                best.append(_suggestion(site, source, target, before, gain, mention))
-            best = sorted(best, key=lambda found: -found.after)[:limit]
-    return best
-
-
-def _count_mentions(candidates: Candidates) -> int:
-    sample = sample_of(candidates.nodes, _PAGES_READ).tolist()
-    found = sum(candidates.mention_on(source) is not None for source in sample)
-    return round(found * len(candidates.nodes) / len(sample))
-
-
-def _promise(mentions: int, links: int) -> float:
-    """Many mentions count, and count for more the fewer links there are beside them."""
-    return mentions * mentions / (mentions + links) if mentions else 0
+    """These rows in full, in the same order."""
+    links = list(zip(rows["source"].tolist(), rows["target"].tolist(), strict=True))
+    new = [link for link, counts in zip(links, is_new(current, rows), strict=True) if counts]
+    with site.progress.task("Weighing links"):
+        gains = dict(zip(new, exact_gains(current, new), strict=True))
+    nodes = list({node for link in links for node in link})
+    urls = dict(zip(nodes, site.urls_of(nodes), strict=True))
+    mentions, quotes = count_mentions(chances), _quotes(site, rows)
+    found = []
+    for confidence, source, target, start, end, fragment in rows.tolist():
+        before, name = float(current.ranks[target]), chances.fragments[fragment]
+        words, sentence = quotes.get((source, start, end), ("", ""))
+        notes = ["needs a new sentence"] * (not words)
+        notes += ["gains no rank: the navigation links there already"] * (
+            (source, target) not in gains
+        )
+        found.append(
+            Suggestion(
+                source=urls[source],
+                target=urls[target],
+                before=before,
+                after=before + gains.get((source, target), 0.0),
+                words=words,
+                href=f"{urls[target]}#{fragment_as_in_url(name)}" if name else urls[target],
+                sentence=sentence,
+                mentions=int(mentions[target]),
+                links=int(current.surfer.graph.incoming[target]),
+                confidence=round(confidence, 3),
+                note="; ".join(notes),
+            )
+        )
+    return found
 
 
-def _richest(current: CurrentRanks, candidates: Candidates) -> tuple[int, Mention]:
-    """The page with a mention whose new link would carry most rank."""
-    nodes = candidates.nodes
-    carried = current.ranks[nodes] / (current.surfer.graph.outgoing[nodes] + 1)
-    sources = nodes[best_first(carried)].tolist()
-    return next((node, mention) for node in sources if (mention := candidates.mention_on(node)))
+def _quotes(site: Site, rows: Rows) -> dict[tuple[int, int, int], tuple[str, str]]:
+    """The words and the sentence, by source, start and end."""
+    places = sorted(rows[rows["end"] > 0][["source", "start", "end"]].tolist())
+    by_source = {node: list(some) for node, some in groupby(places, key=lambda place: place[0])}
+    quotes: dict[tuple[int, int, int], tuple[str, str]] = {}
+    for node, text in site.running_texts(by_source):
+        chunks = chunks_of(text.body)
+        quotes |= {place: _quote(chunks, *place[1:]) for place in by_source[node]}
+    return quotes
 
 
-def _by_promise(site: Site, graph: Graph) -> Iterator[tuple[int, list[Subject]]]:
-    """Nodes by their promise as the index sees it, which cannot tell a sentence from a label."""
-    most = max(_SITE_TOPIC_PAGES, _SITE_TOPIC_SHARE * len(graph))
-    waiting: list[_Promising] = []  # a heap, so its promises are negated
-    for at_most, node, subjects in sorted(_bounds(site, graph), key=lambda bound: -bound[0]):
-        while waiting and -waiting[0][0] >= at_most:
-            yield heapq.heappop(waiting)[1:]
-        sources = graph.reversed.links_from(node)
-        leads = [lead_for(site.db, graph, sources, node, subject) for subject in subjects]
-        # Everyday words, and the name of the site's whole topic, are no call for a link.
-        leads = [
-            lead for lead in leads if 0 < len(lead.nodes) <= most and not lead.wording.only_as_name
-        ]
-        if leads:
-            mentions = len(np.unique(np.concatenate([lead.nodes for lead in leads])))
-            promise = _promise(mentions, int(graph.incoming[node]))
-            heapq.heappush(waiting, (-promise, node, [lead.wording.subject for lead in leads]))
-    yield from (entry[1:] for entry in sorted(waiting))
+def _quote(chunks: list[str], start: int, end: int) -> tuple[str, str]:
+    """Whole names, with both of any pair of brackets, and the sentence around them."""
+    while joint_of(split_chunk(chunks[start])[0]) == Joint.DOT:
+        start -= 1
+    while joint_of(split_chunk(chunks[end])[0]) == Joint.DOT:
+        end += 1
+    lead, first = split_chunk(chunks[start])
+    before = text_of([*chunks[max(0, start - _CONTEXT) : start], lead]).rpartition("\n")[2]
+    words = text_of([first, *chunks[start + 1 : end]])
+    after = text_of(chunks[end : end + _CONTEXT]).partition("\n")[0]
+    head = re.search(r"(?:_+|(?<!\S)(?:--?|\.|~?/\S*))?$", before)
+    tail = re.match(r"_*(?:\(\))?", after)
+    assert head and tail
+    before, words, after = before[: head.start()], head[0] + words + tail[0], after[tail.end() :]
+    for opening, closing in _BRACKETS.items():
+        if words.count(opening) > words.count(closing) and after.startswith(closing):
+            words, after = words + closing, after[1:]
 
-
-def _bounds(site: Site, graph: Graph) -> list[_Promising]:
-    """Each node's promise if no page that has its subject linked to it yet."""
-    with site.progress.task("Counting mentions"):
-        named = [
-            (node, subjects)
-            for page_id, every in title_subjects(search_index.headings(site.db)).items()
-            if (subjects := _short_and_clear(every))
-            and (node := int(graph.node_of.take(page_id, mode="clip"))) != NOWHERE
-        ]
-        queries = [" OR ".join(subject.query for subject in subjects) for _, subjects in named]
-        counts = search_index.count_matches(site.db, queries)
-    bounds = []
-    for (node, subjects), matches in zip(named, counts, strict=True):
-        others, links = matches - 1, int(graph.incoming[node])
-        if len(subjects) > 1 or not is_everyday(subjects[0], others - links, others):
-            bounds.append((_promise(others, links), node, subjects))
-    return [bound for bound in bounds if bound[0] > 0]
-
-
-def _short_and_clear(subjects: list[Subject]) -> list[Subject]:
-    """A bare `cmd` or `errno` is more often a variable than the module of that name."""
-    return [
-        replace(s, needs_label=s.is_code and s.words.islower() and s.words.isalnum())
-        for s in subjects
-        if len(re.findall(r"\w+", s.words)) <= _MOST_WORDS
-    ]
+    ends = _SENTENCE_END.finditer(before + words[:1])
+    before = before[max((found.end() for found in ends), default=0) :]
+    if found := _SENTENCE_END.search(words + after, len(words)):
+        after = after[: found.end() - len(words)].rstrip()
+    if len(before) > _CONTEXT:
+        before = "…" + before[-_CONTEXT:].split(" ", 1)[-1]
+    if len(after) > _CONTEXT:
+        after = after[:_CONTEXT].rsplit(" ", 1)[0] + "…"
+    return words, before + words + after

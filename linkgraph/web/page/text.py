@@ -17,7 +17,7 @@ from linkgraph.web.page import LINK_ATTRIBUTES, pack, unpack
 from linkgraph.web.urls import Base, RoutedBase
 
 # Raise it when `read_facts` is to read or pack differently.
-TEXT_VERSION = 1
+TEXT_VERSION = 2
 
 # Running text is a line for each block, with these marks. The search index passes over them.
 LINK, END_LINK = "\x11", "\x12"
@@ -26,13 +26,13 @@ NOT_PROSE = "\x15"  # starts a heading, a listing or a label
 GAP = "\x16"  # between two characters of a script that has no spaces
 _MARKS = re.compile(f"[{LINK}-{GAP}]")
 # Thai, Lao, Myanmar, Khmer, Japanese and Chinese.
-_UNSPACED = re.compile(
-    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff])"
-)
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_UNSPACED = re.compile(f"([{UNSPACED}])")
 
 _UNSEEN = ("script", "style", "noscript", "iframe", "noembed", "noframes", "svg", "select", "rt")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _NOT_PROSE = (*_HEADINGS, "pre", "dt", "th", "caption", "summary", "button", "label", "textarea")
+_TERMS = ("dt", "caption", "figcaption")
 _CODE_TAGS = ("code", "tt", "kbd", "samp")
 _BLOCKS = "p, li, dd, td, div, blockquote, section, article, main, body"
 _INLINE = (
@@ -55,6 +55,8 @@ _is_navigation_name = re.compile(
     rf"(?:{_PLACE}[-_]*)?{_NAVIGATION}(?:[-_]*{_PART})*|(?:site|global|top)[-_]*header|skip-?link"
 ).fullmatch
 
+_Targets = dict[Element, str | None]
+
 
 class PackedFacts(NamedTuple):
     """A page's costly facts, in three parts so that each reader unpacks only its own.
@@ -66,7 +68,23 @@ class PackedFacts(NamedTuple):
     # only bare links: no words stand beside them, on a page that marks no main content.
     content_links: bytes
     anchors: bytes  # for `unpack_anchors`
-    running_text: bytes  # one list: the title, the main heading, and the text without navigation
+    running_text: bytes  # for `unpack_text`
+
+
+class RunningText(NamedTuple):
+    """A page without its navigation."""
+
+    title: str
+    heading: str  # the main one
+    body: str  # with the marks above
+    language: str  # as the page declares it, or empty
+    link_urls: list[str]  # one for each LINK mark; empty if it is not an http(s) URL
+    link_fragments: list[str]
+    subheadings: list[str]
+    subheading_ids: list[str]  # the fragment that leads to each, or empty
+    terms: list[str]  # what it defines in a `dt`, and its captions
+    term_ids: list[str]
+    entry_urls: list[str]  # where those subheadings lead that are links, as a listing's are
 
 
 class Anchor(NamedTuple):
@@ -92,8 +110,15 @@ class _Regions(NamedTuple):
 def read_facts(url: str, body: bytes, content_type: str, robots_tag: str | None) -> PackedFacts:
     document = page.parse_html(body, content_type)
     regions = _regions_of(document)
-    anchors, content_links = _read_links(document, regions, url, robots_tag)
-    return PackedFacts(content_links, anchors, _take_running_text(document, regions))
+    base = page.base_of(document, url)
+    anchors, content_links, targets = _read_links(document, regions, url, base, robots_tag)
+    running_text = _take_running_text(document, regions, url, base, targets)
+    return PackedFacts(content_links, anchors, running_text)
+
+
+def unpack_text(data: bytes) -> RunningText:
+    (title, heading, body, language), *lists = unpack(data)
+    return RunningText(title, heading, body, language, *lists)
 
 
 def unpack_anchors(data: bytes, wanted: Callable[[str], object]) -> list[Anchor]:
@@ -124,14 +149,16 @@ def unmarked(text: str) -> str:
 
 
 def _read_links(
-    document: Document, regions: _Regions, url: str, robots_tag: str | None
-) -> tuple[bytes, bytes]:
-    """The packed anchors and content links. A page has hundreds, so this works on whole sets."""
+    document: Document, regions: _Regions, url: str, base: Base, robots_tag: str | None
+) -> tuple[bytes, bytes, _Targets]:
+    """The packed anchors, the packed content links, and where each link leads.
+
+    A page has hundreds, so this works on whole sets.
+    """
     links, references = [], []
     for tag, name in LINK_ATTRIBUTES.items():
         links += (found := document.select(f"{tag}[{name}]"))
         references += [link.attr(name) or "" for link in found]
-    base = page.base_of(document, url)
     addresses = base.addresses_of(references)
     distinct = dict.fromkeys(addresses)
     urls = base.resolve_all(distinct)
@@ -158,6 +185,7 @@ def _read_links(
     return (
         pack(list(resolved), list(resolved.values()), references, texts, flags, *routed),
         pack(sorted(sure), sorted(linked - sure)),
+        targets,
     )
 
 
@@ -199,37 +227,88 @@ def _has_words_of_its_own(parent: Node | None) -> bool:
     return any(isinstance(child, Text) and _has_word(child.data) for child in children)
 
 
-def _take_running_text(document: Document, regions: _Regions) -> bytes:
+def _take_running_text(
+    document: Document, regions: _Regions, url: str, base: Base, targets: _Targets
+) -> bytes:
     """This takes the document apart, so it comes last."""
     title = page.title_of(document) or ""
     for box in regions.navigation:
         box.extract()
-    headings = (h1 for root in regions.roots for h1 in root.iter_elements("h1"))
-    heading = next(map(_heading_text, headings), "")
-    body = "\n".join(map(_marked_text, regions.roots))
-    return pack([with_gaps(title), with_gaps(heading), with_gaps(body)])
+    for bold in document.select("p > strong:only-child, p > b:only-child"):
+        if isinstance(line := bold.parent, Element) and line.text.strip() == bold.text.strip():
+            line.tag = "h6"  # a paragraph that is all bold serves as a heading
+    labels = [each for root in regions.roots for each in root.iter_elements(_HEADINGS + _TERMS)]
+    h1 = next((label for label in labels if label.tag == "h1"), None)
+    first = h1 or next(iter(labels or regions.roots), None)
+    declared = first.closest("[lang]") if first else None
+    subheadings, terms, entries = _sort_labels(labels, h1, url, targets)
+    heading = _label_text(h1) if h1 else ""
+
+    links: list[Element] = []
+    marked = "\n".join([_marked_text(root, links) for root in regions.roots])
+    # Only the links that are left in the text are listed, so that marks and URLs stay in step.
+    pieces = marked.replace(LINK, "").split("\0")
+    links = [links[int(number)] for number in pieces[1::2]]
+    body = LINK.join(pieces[::2])
+    return pack(
+        [*map(with_gaps, (title, heading, body)), (declared and declared.attr("lang")) or ""],
+        [targets.get(link) or "" for link in links],
+        [base.split(link.attr("href") or "")[1] for link in links],
+        *subheadings,
+        *terms,
+        entries,
+    )
 
 
-def _heading_text(heading: Element) -> str:
-    for code in list(heading.iter_elements(_CODE_TAGS)):
-        code.text = f"{CODE}{code.text}{END_CODE}"
-    return " ".join(heading.text.split()).strip("¶#§ \u200b")
+def _sort_labels(
+    labels: list[Element], h1: Element | None, url: str, targets: _Targets
+) -> tuple[list[list[str]], list[list[str]], list[str]]:
+    """The subheadings with their ids, the terms with theirs, and the URLs of a listing."""
+    subheadings: list[list[str]] = [[], []]
+    terms: list[list[str]] = [[], []]
+    entries, taken = [], set()
+    for label in labels:
+        # An id on a box belongs to the first heading in it.
+        holder = (not label.attr("id") and label.select_one("[id]")) or label.closest("[id]")
+        fragment = "" if holder is None or holder in taken else holder.attr("id") or ""
+        taken.add(holder)
+        text = _label_text(label)
+        link = label.closest("a[href]") or label.select_one("a[href]")
+        target = targets.get(link) if link else None
+        if link and target and target != url and 2 * len(link.text) > len(text):
+            entries += [target] * (label.tag in _HEADINGS)
+        elif text and label != h1:
+            texts, ids = subheadings if label.tag in _HEADINGS else terms
+            texts.append(with_gaps(text))
+            ids.append(fragment)
+    return subheadings, terms, entries
 
 
-def _marked_text(root: Element) -> str:
+def _label_text(label: Element) -> str:
+    return " ".join(label.text.split()).strip("¶#§ \u200b")[:_ANCHOR_LENGTH]
+
+
+def _marked_text(root: Element, links: list[Element]) -> str:
+    """Each link starts with its position in `links`, between two NULs, which no page can hold."""
     for element in list(root.iter_elements(_UNSEEN)):
         element.extract()
     for element in list(root.iter_elements("br")):
         element.tag, element.text = "span", " "
-    # Setting an element's text flattens it, so code inside a link or a heading gets no mark.
+    # Setting an element's text flattens it, so the innermost marks come first.
     for element in root.select("a[href]"):
-        element.text = f"{LINK}{element.text}{END_LINK}"
+        _mark_code(element)
+        element.text = f"\0{len(links)}\0{element.text}{END_LINK}"
+        links.append(element)
     for element in list(root.iter_elements(_NOT_PROSE)):
         element.text = NOT_PROSE + element.text
-    for element in list(root.iter_elements(_CODE_TAGS)):
-        element.text = f"{CODE}{element.text}{END_CODE}"
+    _mark_code(root)
     root.strip_tags(_INLINE).normalize()
     return "\n".join([" ".join(block.split()) for block in root.stripped_strings])
+
+
+def _mark_code(parent: Element) -> None:
+    for element in list(parent.iter_elements(_CODE_TAGS)):
+        element.text = f"{CODE}{element.text}{END_CODE}"
 
 
 def _regions_of(document: Document) -> _Regions:

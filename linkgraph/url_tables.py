@@ -5,6 +5,7 @@ The cells decide which column that is, so headings may be in any language. They 
 
 import csv
 import io
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -32,7 +33,7 @@ _HEADINGS = (
 )
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
     line: int
     cells: list[str]
 
@@ -44,21 +45,24 @@ class _Row(NamedTuple):
         return [at for at in range(len(self.cells)) if is_address(self.cell(at))]
 
 
-_NO_ROW = _Row(0, [])
+_NO_ROW = Row(0, [])
 
 
 class Column(NamedTuple):
     name: str
     cells: list[tuple[int, str]]  # those that are not empty, each with its line number
     has_rivals: bool  # whether other columns hold URLs too
+    position: int
+    heading: Row
+    rows: dict[int, Row]  # by line number
 
 
 class _Table(NamedTuple):
     """The first rows of a file, as one delimiter splits them."""
 
     delimiter: str
-    heading: _Row | None
-    rows: list[_Row]  # those below it that hold an address
+    heading: Row | None
+    rows: list[Row]  # those below it that hold an address
 
     @property
     def fit(self) -> tuple[bool, int]:
@@ -70,27 +74,37 @@ class _Table(NamedTuple):
         return (self.heading or _NO_ROW).cell(position) or str(position + 1)
 
 
-def url_column(path: str, text: str, wanted: str | None) -> Column | None:
+def path_and_column(name: str) -> tuple[str, str | None]:
+    """`FILE#COLUMN` names a column, unless a file has that whole name."""
+    if "#" not in name or os.path.exists(name):  # noqa: PTH110 (Path's raises on a long name)
+        return name, None
+    path, _, column = name.rpartition("#")
+    return path, column
+
+
+def url_column(path: str, text: str, wanted: str | None, option: str) -> Column | None:
     """The column that is `wanted`, or else the one with URLs. None if the text is a plain list."""
     tables = [table for each in _DELIMITERS if (table := _sample(path, text, each))]
     table = max(tables, key=lambda table: table.fit, default=None)
     if table is None or not (wanted or table.heading or _has_columns(path, table)):
         return None
-    position, has_rivals = _choose(path, table, wanted)
+    position, has_rivals = _choose(path, table, wanted, option)
     name, top = table.name_of(position), (table.heading or _NO_ROW).line
+    rows: list[Row] = []
     if table.heading and len(table.heading.cells) == 1:  # then a comma is part of a URL
         lines = enumerate(io.StringIO(text, newline=None), start=1)
         cells = [(number, clean_answer(line) or "") for number, line in lines]
     else:
-        rows = _rows(path, f"{text}\n{_END}", table.delimiter)
+        rows = list(_rows(path, f"{text}\n{_END}", table.delimiter))
         cells = [(row.line, row.cell(position if row.cells != [_END] else 0)) for row in rows]
         if (last := cells.pop())[1] != _END:
             raise UsageError(f"{path}, line {last[0]}: a quotation mark is not closed.")
     below = [(line, cell) for line, cell in cells if line > top and cell and cell != name]
-    return Column(name, below, has_rivals)
+    heading = table.heading or _NO_ROW
+    return Column(name, below, has_rivals, position, heading, {row.line: row for row in rows})
 
 
-def _rows(path: str, text: str, delimiter: str) -> Iterator[_Row]:
+def _rows(path: str, text: str, delimiter: str) -> Iterator[Row]:
     """All but empty rows and comments."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     line = 1
@@ -98,7 +112,7 @@ def _rows(path: str, text: str, delimiter: str) -> Iterator[_Row]:
         for cells in reader:
             first = unquoted(cells[0]) if cells else ""  # a lone `#` may head a column of numbers
             if "".join(cells).strip("# \t\xa0") and (first == "#" or not first.startswith("#")):
-                yield _Row(line, cells)
+                yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
         raise UsageError(f"{path}, line {line}: {error}. Is a quotation mark left open?") from error
@@ -117,7 +131,7 @@ def _sample(path: str, text: str, delimiter: str) -> _Table | None:
         and (row.line < first.line or (len(first.cells) > 1 and _has_known_name(row)))
     ]
 
-    def likelihood(row: _Row) -> tuple[int, ...]:
+    def likelihood(row: Row) -> tuple[int, ...]:
         is_as_wide = len(row.cells) == len(sure.cells)
         return (
             is_as_wide,
@@ -131,7 +145,7 @@ def _sample(path: str, text: str, delimiter: str) -> _Table | None:
     return _Table(delimiter, heading, below)
 
 
-def _has_known_name(row: _Row) -> bool:
+def _has_known_name(row: Row) -> bool:
     return any(_tier(cell) < len(_HEADINGS) for cell in row.cells)
 
 
@@ -155,7 +169,7 @@ def _has_columns(path: str, table: _Table) -> bool:
     return False
 
 
-def _choose(path: str, table: _Table, wanted: str | None) -> tuple[int, bool]:
+def _choose(path: str, table: _Table, wanted: str | None, option: str) -> tuple[int, bool]:
     """The position of the column, and whether it was one of several."""
     found = [(at, row.cell(at)) for row in table.rows for at in row.addresses]
     # A column of host names counts only if there is nothing better.
@@ -172,6 +186,6 @@ def _choose(path: str, table: _Table, wanted: str | None) -> tuple[int, bool]:
         trouble = f"no URLs in a column {wanted!r}" if wanted else "several columns of URLs"
         raise UsageError(
             f"{path} has {trouble}. Name one of {', '.join(map(repr, names))}, "
-            f'as in --urls "{path}#{names[0]}".'
+            f'as in {option} "{path}#{names[0]}".'
         )
     return chosen[0], len(columns) > 1

@@ -1,0 +1,118 @@
+"""How many of a site's own links `suggest` finds again, once they have been taken out."""
+
+import json
+import math
+import random
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import mean
+from urllib.parse import unquote, urldefrag, urljoin
+
+from bs4 import BeautifulSoup
+
+import linkgraph
+from benchmarks.measure import fresh, heading, row, run, script
+from benchmarks.setup import ADVICE_SITES, WORK
+from linkgraph.analysis.site import Site
+from linkgraph.web.page.text import LINK, NOT_PROSE
+
+Pair = tuple[str, str]  # the URLs of a link's source and target
+
+_ENOUGH_HIDDEN = 100
+_TARGETS_ASKED = 150
+
+
+def main() -> None:
+    columns = ("Site", "Tuned on", "Pages", "Hidden links", "Found site-wide", "In the top ten")
+    heading("Link advice", *columns)
+    shares = []
+    for name, (folder, is_tuned_on) in ADVICE_SITES.items():
+        site_wide, top_ten = [], []
+        for db, hidden in without_some_links(folder):
+            site_wide += _found_site_wide(db, hidden)
+            with linkgraph.open_crawl(db) as crawl:
+                pages = sum(1 for _ in crawl.pages(state="fetched"))
+                top_ten += [_is_in_top_ten(crawl, *pair) for pair in hidden[:_TARGETS_ASKED]]
+        shares.append((mean(site_wide), mean(top_ten)))
+        sizes = ("yes" if is_tuned_on else "no", f"{pages:,}", f"{len(site_wide):,}")
+        row(name, *sizes, *(f"{share:.0%}" for share in shares[-1]))
+    row("Mean", "", "", "", *(f"{mean(column):.0%}" for column in zip(*shares, strict=True)))
+
+
+def _found_site_wide(db: Path, hidden: list[Pair]) -> list[bool]:
+    options = ("--sort", "confidence", "--limit", len(hidden), "--format", "json")
+    run(script("spquery", db, "suggest", *options), output=(output := WORK / "suggested.json"))
+    found = {(each["source"], each["target"]) for each in json.loads(output.read_bytes())}
+    return [pair in found for pair in hidden]
+
+
+def _is_in_top_ten(crawl: linkgraph.StoredCrawl, source: str, target: str) -> bool:
+    best = crawl.suggest(target, limit=10, sort="confidence", unsure=True)
+    return source in [each.source for each in best]
+
+
+def without_some_links(folder: Path) -> Iterator[tuple[Path, list[Pair]]]:
+    """A crawl of a copy of the site, and the random tenth of its pairs that this copy lacks.
+
+    Where a tenth is too few to judge by, other tenths follow, each in a copy of its own.
+    """
+    base, copy = f"http://site.localhost/{folder.name}/", WORK / "advice-site"
+    options = ("--base-url", base, "--no-assets")
+    run(script("spider", db := fresh("advice"), folder, *options))
+    with linkgraph.open_crawl(db) as crawl:
+        pairs = _pairs_in_sentences(Site(crawl.db, crawl.graph, linkgraph.Progress()))
+    shuffled = random.Random(1).sample(sorted(pairs), len(pairs))
+    for tenth in range(min(10, math.ceil(10 * _ENOUGH_HIDDEN / len(pairs)))):
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(folder, copy, ignore=_all_but_pages)
+        unwanted: dict[str, set[str]] = defaultdict(set)
+        for pair in (hidden := shuffled[tenth::10]):
+            unwanted[pair[0]] |= pairs[pair]
+        for source, urls in unwanted.items():
+            path = copy / unquote(source.removeprefix(base))
+            _unwrap(path / "index.html" if path.is_dir() else path, source, urls)
+        run(script("spider", db := fresh("advice"), copy, *options))
+        yield db, hidden
+
+
+def _all_but_pages(folder: str, names: list[str]) -> list[str]:
+    paths = (Path(folder, name) for name in names)
+    return [p.name for p in paths if not (p.is_dir() or (p.suffix == ".html" and p.exists()))]
+
+
+def _pairs_in_sentences(site: Site) -> dict[Pair, set[str]]:
+    """The pairs of pages whose links all stand in sentences, with the URLs that those use."""
+    fetched = set(site.graph.nodes_in(linkgraph.State.FETCHED).tolist())
+    # An entry in a table of contents has words beside it too, but stands in a `dt` or a heading.
+    labelled = set()
+    for page_id, text in site.facts.running_text(site.graph.ids[list(fetched)].tolist()):
+        lines = (line for line in text.body.split("\n") for _ in range(line.count(LINK)))
+        urls = (url for line, url in zip(lines, text.link_urls, strict=True) if NOT_PROSE in line)
+        labelled |= {(int(site.graph.node_of[page_id]), site.node_at(url)) for url in urls}
+    pairs = {}
+    for source, anchors in site.anchors(fetched, bool):
+        by_target = defaultdict(list)
+        for anchor in anchors:
+            by_target[site.node_at(anchor.url)].append(anchor)
+        for target in by_target.keys() & fetched - {source}:
+            in_sentences = all(each.in_sentence and each.in_content for each in by_target[target])
+            if in_sentences and (source, target) not in labelled:
+                pair = site.node_urls[source], site.node_urls[target]
+                pairs[pair] = {anchor.url for anchor in by_target[target]}
+    return pairs
+
+
+def _unwrap(path: Path, url: str, unwanted: set[str]) -> None:
+    """Leave the words of these links, and no class that would give them away."""
+    soup = BeautifulSoup(path.read_bytes(), "html.parser")
+    if base := soup.select_one("base[href]"):
+        url = urljoin(url, str(base["href"]))
+    addresses = set(map(unquote, unwanted))
+    for link in soup.select("a[href]"):
+        if unquote(urldefrag(urljoin(url, str(link["href"]).strip())).url) in addresses:
+            for inner in link.select("[class]"):
+                del inner["class"]
+            link.unwrap()
+    path.write_bytes(soup.encode())

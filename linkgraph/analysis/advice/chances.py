@@ -1,0 +1,178 @@
+"""Every link that advice could propose, with its confidence. A crawl's are found once, and kept.
+
+`corpus` reads the site, `mentions` finds the names of its pages in its sentences, and `model`
+weighs those. What is left here is to choose one mention for each pair of pages.
+"""
+
+import io
+import zipfile
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linkgraph.analysis.advice.corpus import Corpus
+from linkgraph.analysis.advice.counting import places_within
+from linkgraph.analysis.advice.mentions import find_names
+from linkgraph.analysis.advice.model import Candidates
+from linkgraph.analysis.advice.words import Joint, beginnings, folded
+from linkgraph.analysis.graph import link_keys
+from linkgraph.analysis.site import Site
+from linkgraph.errors import LinkgraphError
+from linkgraph.store.arrays import Floats, Mask
+from linkgraph.store.reading import require_html
+from linkgraph.store.schema import State
+from linkgraph.web.page.text import RunningText
+
+# Raise it when a change here, or in what this calls, would give other chances.
+_VERSION = 1
+
+LIKELY = 0.5
+_KEPT_FOR_A_PAGE = 50  # besides all that are likely
+_MOST_IF_RELATED = 0.65
+_CLOSELY_RELATED = 0.4  # the similarity at which a related page is likely to be accepted
+
+# `start` and `end` count words in the source's running text. Both are 0 for a related page.
+_CHANCE = np.dtype(
+    [
+        ("confidence", "<f4"),
+        *((name, "<i4") for name in ("source", "target", "start", "end", "fragment")),
+    ]
+)
+Rows = NDArray[np.void]
+
+
+class Chances(NamedTuple):
+    rows: Rows  # the most confident first, and one for each source and target
+    fragments: list[str]
+    is_original: Mask
+
+
+def find_chances(site: Site, typed: Mapping[int, list[str]]) -> Chances:
+    """The pages in `typed` are known by those words alone."""
+    require_html(site.db, site.progress)
+    chances = _unpack(site.facts.advice(_VERSION, lambda: _pack(_of_the_site(site))))
+    rows, fragments, is_original = chances
+    if typed:
+        rows = np.append(
+            rows[~np.isin(rows["target"], list(typed))], _of_words(site, typed, is_original)
+        )
+        rows = rows[np.argsort(-rows["confidence"], kind="stable")]
+    if site.settings.content:  # such ranks ignore every link of a page that is marked nofollow
+        outlines = site.outlines(np.unique(rows["source"]).tolist())
+        rows = rows[~np.isin(rows["source"], [node for node, each in outlines if each.nofollow])]
+    return Chances(rows, fragments, is_original)
+
+
+def _of_the_site(site: Site) -> Chances:
+    fetched = site.graph.nodes_in(State.FETCHED).tolist()
+    with site.progress.task("Learning from the site's links"):
+        corpus = Corpus(site, site.running_texts(fetched), {})
+        if not corpus.is_original.any():
+            return Chances(np.zeros(0, _CHANCE), [""], corpus.is_original)
+        rows = _in_sentences(corpus, is_typed=False)
+        rows = rows[(corpus.has_text | site.graph.in_state(State.FILE))[rows["target"]]]
+        rows = _best_of_each_pair(np.append(rows, _related(corpus, rows)))
+    is_kept = places_within(rows["target"], -rows["confidence"]) < _KEPT_FOR_A_PAGE
+    rows = rows[is_kept | (rows["confidence"] >= LIKELY / 2)]
+    used = np.unique(np.append(0, rows["fragment"]))
+    rows["fragment"] = np.searchsorted(used, rows["fragment"])
+    return Chances(rows, [corpus.fragments[each] for each in used], corpus.is_original)
+
+
+def _of_words(site: Site, typed: Mapping[int, list[str]], is_original: Mask) -> Rows:
+    """Only the pages that may hold the words are read, which is many times quicker."""
+    needs = {tuple(beginnings(phrase)) for phrases in typed.values() for phrase in phrases}
+
+    def texts() -> Iterator[tuple[int, RunningText]]:
+        for node, text in site.running_texts(
+            sorted({*np.flatnonzero(is_original).tolist(), *typed})
+        ):
+            body = folded(text.body)
+            if node in typed or any(all(map(body.__contains__, need)) for need in needs):
+                yield node, text
+
+    with site.progress.task("Looking for the words"):
+        return _best_of_each_pair(
+            _in_sentences(Corpus(site, texts(), typed, is_original), is_typed=True)
+        )
+
+
+def _in_sentences(corpus: Corpus, *, is_typed: bool) -> Rows:
+    names = find_names(corpus, only_typed=is_typed)
+    found = Candidates(corpus, names)
+    confidence = found.confidence(learn=not is_typed)
+    is_open = found.is_unlinked & ~found.pages_are_linked
+    if is_typed:
+        # The user vouches for the words, but not for a longer name that has them in it.
+        joints = corpus.words.joint
+        is_open &= (joints[found.spans.start] != Joint.DOT) & (joints[found.spans.end] != Joint.DOT)
+        confidence = LIKELY + (1 - LIKELY) * confidence
+    else:
+        confidence = _yielding(found, confidence * found.is_unlinked)
+    rows = np.zeros(np.count_nonzero(is_open), _CHANCE)
+    first_word = corpus.first_word[found.source]
+    columns = (
+        confidence,
+        found.source,
+        found.target,
+        *(edge - first_word for edge in found.spans),
+        names.fragment[found.name],
+    )
+    for name, column in zip(rows.dtype.names or (), columns, strict=True):
+        rows[name] = column[is_open]
+    return rows
+
+
+def _yielding(found: Candidates, confidence: Floats) -> Floats:
+    """Words can link to one page only, so a candidate is right only if no better one there is."""
+    which, at = found.spans.words()
+    order = np.argsort(-confidence, kind="stable")
+    place = np.argsort(order)
+    best_at = np.full(at.max(initial=0) + 1, len(order))
+    np.minimum.at(best_at, at, place[which])
+    best = place.copy()
+    np.minimum.at(best, which, best_at[at])
+    rival = order[best]
+    return np.asarray(
+        confidence * np.where(found.target[rival] == found.target, 1, 1 - confidence[rival])
+    )
+
+
+def _related(corpus: Corpus, in_sentences: Rows) -> Rows:
+    """Pages on the same subject. They are likely only for a target that no sentence fits."""
+    sources, targets = corpus.related()
+    kept = (sources != targets) & (corpus.language[sources] == corpus.language[targets])
+    kept &= corpus.is_original[targets] & ~corpus.has_text_link(sources, targets)
+    rows = np.zeros(np.count_nonzero(kept), _CHANCE)
+    rows["source"], rows["target"] = sources[kept], targets[kept]
+    closeness = (corpus.similarity(rows["source"], rows["target"]) / _CLOSELY_RELATED) ** 3
+    confidence = _MOST_IF_RELATED * closeness / (closeness + _MOST_IF_RELATED / LIKELY - 1)
+    has_sentence = np.isin(
+        rows["target"], in_sentences["target"][in_sentences["confidence"] >= LIKELY]
+    )
+    rows["confidence"] = np.where(has_sentence, confidence / 2, confidence)
+    return rows
+
+
+def _best_of_each_pair(rows: Rows) -> Rows:
+    rows = rows[np.lexsort((rows["start"], rows["source"], rows["target"], -rows["confidence"]))]
+    return rows[np.sort(np.unique(link_keys(rows["source"], rows["target"]), return_index=True)[1])]
+
+
+def _pack(chances: Chances) -> bytes:
+    fragments = np.frombuffer("\0".join(chances.fragments).encode(), np.uint8)
+    np.savez(file := io.BytesIO(), chances.rows, fragments, chances.is_original)
+    return file.getvalue()
+
+
+def _unpack(data: bytes) -> Chances:
+    try:
+        rows, fragments, is_original = np.load(io.BytesIO(data)).values()
+    except (zipfile.BadZipFile, ValueError, EOFError) as error:
+        raise LinkgraphError(
+            "The stored link advice is damaged. To have it found again, run `DELETE FROM Advice` "
+            "in sqlite3."
+        ) from error
+    return Chances(rows, fragments.tobytes().decode().split("\0"), is_original)
