@@ -22,7 +22,7 @@ RUNS = 3
 # The page's clock when every link has been painted and a frame has shown it.
 _WHEN_DRAWN = """async () => {
   const frame = () => new Promise(requestAnimationFrame);
-  do await frame(); while (!linkLayer.view || linkLayer.painting || stage.frame);
+  do await frame(); while (!linkLayer.view || linkLayer.painting || stage.frame || stage.jobs);
   await frame();
   return performance.now();
 }"""

@@ -4,23 +4,25 @@ docs/map.md describes each field.
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
 
+from linkgraph.analysis.advice.suggest import Suggestion
+from linkgraph.analysis.audit.findings import Finding
 from linkgraph.analysis.graph import NOWHERE, Graph, nodes_where
 from linkgraph.analysis.rank import Surfer, averaging_one, best_first, positions
 from linkgraph.analysis.site import Page, Site
 from linkgraph.errors import LinkgraphError
+from linkgraph.export.map_advice import Json, advice_for
 from linkgraph.progress import Task
 from linkgraph.store.arrays import Floats, Ints, Mask
 from linkgraph.store.ranks import stored_rank_settings
 from linkgraph.store.reading import web_urls
-
-Json = dict[str, Any]
+from linkgraph.store.schema import State
 
 # A browser stays usable up to about here.
 MOST_NODES = 20_000
@@ -28,7 +30,9 @@ MOST_LINKS = 500_000
 MOST_PATH_CLICKS = 30
 MOST_GIVERS = 5
 MOST_STEPS = 50
+MOST_LISTED = 200  # of the broken pages off the map, and of the orphans
 _TOO_SMALL_TO_SEE = 1e-4
+_SETTLED = 1e-7
 _TOP_RANK = 19
 
 
@@ -48,7 +52,13 @@ class Sources(NamedTuple):
     base: float  # what the surfer's jumps give
 
 
-def map_data(site: Site, request: MapRequest) -> Json:
+def map_data(
+    site: Site,
+    request: MapRequest,
+    findings: Sequence[Finding] | None = None,
+    suggestions: Sequence[Suggestion] | None = None,
+) -> Json:
+    """A caller that has the audit's findings or the suggested links already may pass them."""
     graph, ranks = site.graph, site.stored_ranks
     if not len(graph):
         raise LinkgraphError("There are no pages to draw. Run spider.py first.")
@@ -60,21 +70,33 @@ def map_data(site: Site, request: MapRequest) -> Json:
     with site.progress.task("Replaying PageRank") as task:
         steps, changes = _replay(surfer, nodes, task)
         sources = rank_sources(surfer, ranks, nodes) if ranked else {}
-    pages, others = _described(site, nodes, sources)
+        settled = ranked and next(surfer.steps(ranks)).change < _SETTLED
+    advice = advice_for(site, nodes, findings, suggestions)
+    kinds = {state.value: graph.in_state(state) for state in State if state is not State.REDIRECT}
+    kinds["orphan"] = (graph.incoming == 0) & ~np.isin(np.arange(len(graph)), graph.starts)
+    named = advice.named | {giver for each in sources.values() for giver, _ in each.givers}
+    for listed in (nodes_where(kinds["error"]), nodes_where(kinds["orphan"])):
+        named.update(listed[best_first(scores[listed], MOST_LISTED)].tolist())
+    pages, others = _described(site, nodes, named)
     standings = _standings(graph, ranks, scores, nodes)
-    columns = zip(pages, standings, _explanations(graph, nodes, sources, steps), strict=True)
+    explanations = _explanations(graph, nodes, sources, steps)
+    columns = zip(pages, standings, explanations, advice.of_nodes, strict=True)
+    totals = {kind: int(members.sum()) for kind, members in kinds.items()}
     return {
         "webs": web_urls(site.db),
         "pages": len(graph),
         "qualified": qualified,
         "around": None if centre is None else int(graph.ids[centre]),
         "match": request.match,
+        "totals": totals | {"faulty": advice.faulty, "advised": advice.advised},
         "ranked": ranked,
+        "settled": settled,
         "settings": site.settings._asdict(),
         "changes": list(map(_rounded, changes)),
-        "nodes": [page | standing | explanation for page, standing, explanation in columns],
+        "nodes": [page | standing | why | faults for page, standing, why, faults in columns],
         "others": others,
         "links": links,
+        **advice.fields,
     }
 
 
@@ -145,17 +167,14 @@ def _links_among(graph: Graph, nodes: Ints) -> list[Json]:
     ]
 
 
-def _described(
-    site: Site, nodes: Ints, sources: dict[int, Sources]
-) -> tuple[list[Json], list[Json]]:
-    """The pages on the map, and those off it that give them rank or lie on a click path."""
+def _described(site: Site, nodes: Ints, named: set[int]) -> tuple[list[Json], list[Json]]:
+    """The pages on the map, and those off it that are named or lie on a click path."""
     graph = site.graph
     depths, previous = graph.search_from(graph.starts)
-    named = {giver for each in sources.values() for giver, _ in each.givers}
     level = nodes
     for _ in range(MOST_PATH_CLICKS):
         level = np.setdiff1d(previous[level], [NOWHERE]).astype(np.int32)
-        named.update(level.tolist())
+        named = named.union(level.tolist())
     everything = nodes.tolist() + sorted(named - set(nodes.tolist()))
     pages = [
         {
@@ -165,6 +184,7 @@ def _described(
             "state": row.state,
             "status": row.status,
             "error": row.error,
+            "weight": int(graph.incoming[node]),
             "depth": None if depths[node] == NOWHERE else int(depths[node]),
             "via": None if previous[node] == NOWHERE else int(graph.ids[previous[node]]),
         }
@@ -190,7 +210,6 @@ def _standings(graph: Graph, ranks: Floats, scores: Floats, nodes: Ints) -> Iter
     least, spread = scores[nodes].min(), np.ptp(scores[nodes])
     for node, place in zip(nodes.tolist(), positions(scores, scores[nodes]), strict=True):
         yield {
-            "weight": int(graph.incoming[node]),
             "outgoing": int(graph.outgoing[node]),
             "rank": _TOP_RANK * (float((scores[node] - least) / spread) if spread else 1.0),
             "pagerank": float(ranks[node]),
@@ -238,5 +257,5 @@ def rank_sources(surfer: Surfer, ranks: Floats, nodes: Ints) -> dict[int, Source
 
 
 def _rounded(number: float) -> float:
-    """Four digits are all that the page shows, and keep the file small."""
-    return float(f"{number:.4g}")
+    """Four digits, or two decimals, are all that the page shows, and keep the file small."""
+    return float(f"{number:.4g}") if number < 100 else round(number, 2)

@@ -1,37 +1,74 @@
 // What the reader can do to a page or a section, by whichever control.
 
 "use strict";
-/* global camera, discOf, glideTo, isInView, isShown, measureStage, ringOf, sendHome, showPanel,
-   site, state, toScreen, update, viewCentredOn, viewMoved, viewOf */
-/* exported reveal, setFolded, toggleFold, addressOf, openMark, moveMark, togglePin */
+/* global camera, discOf, distance, fitView, glideTo, isInView, isShown, layOut, measureStage, panBy,
+   ringOf, sendHome, showPanel, site, state, sum, toScreen, unarranged, update, viewCentredOn,
+   viewMoved, viewOf, whileBusy */
+/* exported reveal, foldAll, toggleFold, addressOf, openMark, moveMark, togglePin */
 
 const MOST_FOLLOWERS = 40;
 const FOLLOW = 0.15;
-const CRAMPED_PIXELS = 6; // a section that unfolds with less room for each page is zoomed to
+const CRAMPED_PIXELS = 9; // a section that unfolds with less room for each thing is zoomed to
+const QUICK_PAGES = 300; // a map or a section with more takes long enough to need a sign
 
-/** Select a page or section, and bring it into view even if it is folded away or cut off. */
+/** Select a page, section or list, and bring it into view even if it is folded away or cut off. */
 function reveal(mark) {
-  if (!isShown(mark.isSection ? mark.pages[0] : mark)) update({ top: site.pages.length });
-  if (!mark.isSection) setFolded([mark.section], false);
-  update({ selected: mark, hovered: null });
-  measureStage();
-  if (discOf(mark).radius < 3 || !isInView(toScreen(mark), -20)) {
-    glideTo(viewCentredOn(mark, Math.max(camera.scale, 5 / mark.radius)));
-  }
+  if (!mark || mark.isList) return update({ selected: mark, hovered: null });
+  if (!isShown(mark.pages?.[0] ?? mark)) update({ top: site.pages.length });
+  const around = mark.nest.filter((section) => section !== mark);
+  setFolded(around, false, () => {
+    update({ selected: mark, hovered: null });
+    measureStage();
+    if (discOf(mark).radius >= 3 && isInView(toScreen(mark), -20)) return;
+    const close = Math.max(camera.scale, 5 / mark.radius);
+    glideTo(mark.isSection ? viewOf([mark]) : viewCentredOn(mark, close));
+  });
 }
 
-function setFolded(sections, fold) {
-  const folded = new Set(state.folded);
-  for (const section of sections) folded[fold ? "add" : "delete"](section);
-  if (folded.size === state.folded.size) return;
-  const selected = folded.has(state.selected?.section) ? state.selected.section : state.selected;
-  update({ folded, selected, hovered: null, spotlight: null });
+/** Fold or unfold sections, and `then` go on. What is in the middle of the view stays there. */
+function setFolded(sections, fold, then, { afresh = false } = {}) {
+  const wanted = () => {
+    const folded = new Set(state.folded);
+    for (const section of sections) folded[fold ? "add" : "delete"](section);
+    return folded;
+  };
+  const apply = () => {
+    const [folded, anchor] = [wanted(), nearestToMiddle()];
+    const before = toScreen(anchor);
+    layOut(folded, { afresh });
+    const selected = state.selected?.nest?.find((at) => folded.has(at)) ?? state.selected;
+    update({ folded, selected, hovered: null, spotlight: null });
+    const after = toScreen(anchor);
+    if (afresh || camera.fitted) fitView();
+    else panBy(before.x - after.x, before.y - after.y);
+    then?.();
+  };
+  if (wanted().size === state.folded.size) return then?.();
+  const pages = sum(afresh ? site.sections : unarranged(wanted()), (at) => at.pages.length);
+  if (!fold && pages > QUICK_PAGES) whileBusy("Unfolding…", apply);
+  else apply();
+}
+
+/** The innermost section on show that is nearest the middle of the view. */
+function nearestToMiddle() {
+  const middle = { x: camera.width / 2, y: camera.height / 2 };
+  const { rings, marks } = state.scene;
+  const innermost = [...rings.filter((ring) => !ring.parts), ...marks.filter((m) => m.isSection)];
+  const gap = (section) => distance(toScreen(section), middle) - ringOf(section).radius;
+  return innermost.reduce((a, b) => (gap(b) < gap(a) ? b : a));
+}
+
+function foldAll(fold) {
+  setFolded(site.allSections, fold, null, { afresh: true });
 }
 
 function toggleFold(section) {
-  setFolded([section], !state.folded.has(section));
-  const isCramped = ringOf(section).radius / Math.sqrt(section.pages.length) < CRAMPED_PIXELS;
-  if (isCramped && !state.folded.has(section)) glideTo(viewOf([section]));
+  const fold = !state.folded.has(section);
+  setFolded([section], fold, () => {
+    const { radius, ...centre } = ringOf(section);
+    const isCramped = radius / Math.sqrt(section.pages.length) < CRAMPED_PIXELS;
+    if (!fold && isCramped && isInView(centre, radius)) glideTo(viewOf([section]));
+  });
 }
 
 /** The page's URL if it is safe to open, which a `javascript:` or `file:` one is not. */
@@ -48,11 +85,11 @@ function openMark(mark) {
 function moveMark(mark, x, y) {
   const shift = (moved, share) =>
     Object.assign(moved, { x: moved.x + x * share, y: moved.y + y * share });
-  shift(mark, 1);
   if (mark.isSection) {
-    mark.pages.forEach(sendHome);
+    shift(mark.home, 1);
+    sendHome(mark);
   } else {
-    mark.pinned = true;
+    shift(mark, 1).pinned = true;
     for (const page of followersOf(mark)) shift(page, FOLLOW);
   }
   camera.fitted = false;
@@ -63,7 +100,7 @@ function followersOf(page) {
   const links = [...page.linksIn, ...page.linksOut].filter((link) => !link.siteWide);
   const linked = new Set(links.flatMap((link) => [link.source, link.target]));
   return [...linked]
-    .filter((other) => !other.pinned && other.section === page.section)
+    .filter((other) => !other.pinned && other.parent === page.parent)
     .slice(0, MOST_FOLLOWERS);
 }
 

@@ -3,7 +3,7 @@
 
 "use strict";
 /* global counted, groupBy, site, state */
-/* exported theme, stateName, colourSite, blend, inkOn */
+/* exported THEMES, theme, stateName, colourSite, blend, inkOn */
 
 const THEMES = {
   light: {
@@ -14,6 +14,7 @@ const THEMES = {
     broken: "#c1121f",
     incoming: "#0072b2",
     outgoing: "#d55e00",
+    suggested: "#007a58",
     hues: ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#882255"],
     ramp: ["#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#d8c219"],
   },
@@ -25,6 +26,7 @@ const THEMES = {
     broken: "#ff6b6b",
     incoming: "#56b4e9",
     outgoing: "#f5a623",
+    suggested: "#3ddca8",
     hues: ["#3d9be0", "#f0ad24", "#1fbf92", "#e08fbd", "#99ddff", "#f07b35", "#f0e442", "#aa4499"],
     ramp: ["#fde725", "#7ad151", "#22a884", "#2f8ba3", "#5a6bc0", "#8f4fb0"],
   },
@@ -92,6 +94,7 @@ const SCHEMES = {
         name,
         colour: [hue(0), theme().neutral, hue(2), hue(1), theme().broken][order] ?? hue(3),
         order,
+        total: site.totals[Object.keys(STATE_NAMES)[order]],
       };
     },
   },
@@ -105,7 +108,7 @@ function colourSite() {
     pages,
   }));
   for (const { pages, colour } of kinds) pages.forEach((page) => (page.colour = colour));
-  for (const section of site.sections) {
+  for (const section of site.allSections) {
     const { colour } = section.pages[0];
     section.colour = section.pages.every((page) => page.colour === colour)
       ? colour

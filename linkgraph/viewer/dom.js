@@ -1,7 +1,7 @@
 // Small helpers for the page's elements and text. A site's text only ever becomes text nodes.
 
 "use strict";
-/* exported byId, element, swatch, formatCount, counted, formatRank, formatShare */
+/* exported byId, element, swatch, isOnShow, formatCount, counted, formatRank, formatShare */
 
 function byId(id) {
   return document.getElementById(id);
@@ -17,6 +17,13 @@ function swatch(colour) {
   const dot = element("i", { className: "swatch" });
   dot.style.background = colour;
   return dot;
+}
+
+/** Whether an element is in the page, and neither it nor anything around it is hidden. */
+function isOnShow(node) {
+  return (
+    node === document.body || (!!node.offsetWidth && getComputedStyle(node).visibility !== "hidden")
+  );
 }
 
 function formatCount(number) {

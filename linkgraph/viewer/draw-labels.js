@@ -42,7 +42,7 @@ function measureLabel(pen, label) {
   );
   return {
     ...label,
-    width: width + (label.pill ? 16 : 6),
+    width: width + (label.isNumber ? 11 : label.pill ? 16 : 6),
     height: textHeight(rows) + (label.pill ? 6 : 2),
   };
 }

@@ -1,7 +1,7 @@
 // Drawing edges as arrows. Those between two sections bend towards each other, in bundles.
 
 "use strict";
-/* global camera, clamp, discOf, distance, drawRings, greatest, isInView, isShown, markOf, partWay,
+/* global camera, clamp, discOf, distance, drawRings, greatest, isInView, isShown, markOf, partWay, partingOf,
    site, state, stepTowards, theme, toScreen */
 /* exported linkStrokes, fade, drawFocusEdges */
 
@@ -79,7 +79,7 @@ function boldStyle({ source, target, strength }, lines, heaviest) {
       head: 4 + 20 * weight,
     };
   }
-  const ink = clamp(9 / Math.sqrt(lines), 0, 0.6) * (source.section === target.section ? 1 : 0.75);
+  const ink = clamp(9 / Math.sqrt(lines), 0, 0.6) * (source.nest === target.nest ? 1 : 0.75);
   const alpha = Math.min(ink * clamp(0.5 + 4 * strength, 0, 1.5), 0.62);
   return {
     colour,
@@ -93,7 +93,7 @@ function isInSight(mark) {
   return isInView(toScreen(mark), 60 + mark.radius * camera.scale);
 }
 
-function drawFocusEdges(pen, { edges, own, path }) {
+function drawFocusEdges(pen, { edges, own, path, suggested }) {
   const drawn = edges.slice(0, MOST_LIT_EDGES);
   const alpha = clamp(5 / Math.sqrt(drawn.length), 0.25, 0.85);
   for (const edge of drawn) {
@@ -106,11 +106,14 @@ function drawFocusEdges(pen, { edges, own, path }) {
       head: 5 + 1.6 * width,
     });
   }
+  pen.setLineDash([8, 5]);
+  for (const edge of suggested)
+    drawEdge(pen, edge, { colour: theme().suggested, alpha: 1, width: 2.2, head: 10 });
   const stops = path.filter(isShown);
   stops.slice(1).forEach((page, index) => {
     const edge = { source: markOf(stops[index]), target: markOf(page) };
-    // Dashes stand for clicks through pages that are not on the map.
-    pen.setLineDash(page.via === stops[index].id ? [] : [7, 6]);
+    // Dots stand for clicks through pages that are not on the map.
+    pen.setLineDash(page.via === stops[index].id ? [] : [2.5, 4]);
     if (edge.source !== edge.target)
       drawEdge(pen, edge, { colour: theme().ink, alpha: 1, width: 2.5, head: 12 });
   });
@@ -139,8 +142,8 @@ function drawEdge(pen, edge, { colour, alpha, width, head }) {
 
 /** The two control points of an edge between sections, or null for a straight one within. */
 function bendsOf({ source, target }, from, to) {
-  const [a, b] = [source.section ?? source, target.section ?? target];
-  if (a === b) return null;
+  const [a, b] = partingOf(source, target) ?? [];
+  if (!a) return null;
   const [start, end] = [stepTowards(from, to, from.radius), stepTowards(to, from, to.radius)];
   const [hubA, hubB] = [toScreen(a), toScreen(b)];
   const gateA = stepTowards(hubA, hubB, a.radius * camera.scale);

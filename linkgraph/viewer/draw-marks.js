@@ -1,22 +1,10 @@
 // Drawing pages, folded sections, and the rings around open sections and webs.
 
 "use strict";
-/* global TURN, blend, camera, clamp, discOf, ringOf, state, theme, toScreen */
-/* exported SHAPES, outline, drawRings, drawMarks, drawMark, foldedFill */
+/* global TURN, blend, camera, clamp, discOf, isUnfetched, ringOf, state, theme, toScreen */
+/* exported outline, drawRings, drawMarks, drawMark, foldedFill */
 
 const DIMMED = 0.16;
-
-/** The shapes that the legend explains, each with a page that has it. */
-const SHAPES = [
-  { name: "Not fetched", sample: { state: "queued" }, fits: (page) => isUnfetched(page) },
-  { name: "Broken", sample: { state: "error" }, fits: (page) => page.state === "error" },
-  { name: "Not HTML", sample: { state: "file" }, fits: (page) => page.state === "file" },
-  { name: "Nothing links here", sample: { orphan: true }, fits: (page) => page.orphan },
-];
-
-function isUnfetched(page) {
-  return page.state === "queued" || page.state === "blocked";
-}
 
 function traceCircle(pen, { x, y }, radius) {
   pen.beginPath();
@@ -38,7 +26,7 @@ function drawRings(pen) {
   for (const section of state.scene.rings) {
     traceCircle(pen, toScreen(section), section.radius * camera.scale);
     pen.fillStyle = section.colour;
-    pen.globalAlpha = 0.075;
+    pen.globalAlpha = section.parts ? 0.035 : 0.075;
     pen.fill();
     pen.globalAlpha = 0.35;
     outline(pen, section.colour, 1);

@@ -3,7 +3,7 @@
 
 "use strict";
 /* global camera, clamp, counted, formatRank, measureLabel, rankShown, ringOf, site, state, theme */
-/* exported placeLabels, overlap */
+/* exported placeLabels */
 
 const PIXELS_A_LABEL = 19_000;
 const FEW_MARKS = 35;
@@ -11,9 +11,12 @@ const MOST_TRIED = 200;
 const MOST_OBSTACLES = 300;
 const ALWAYS_TRIED = 10;
 const FAULTS_TRIED = 4;
+const NUMBERED_PLACES = 3;
+const MOST_NUMBERED = 8; // a tie among more pages than this has no leader
 const PROTECTED = 500; // the cost of hiding a fault, or a mark that has a label
 
-function placeLabels(pen, discs, { lit, own, path }) {
+/** `covered` are the boxes that controls lie over, and `held` is a label that must not move. */
+function placeLabels(pen, { discs, focus: { lit, own, path } }, covered, held) {
   const candidates = discs.filter(({ mark }) => !lit || lit.has(mark));
   const faults = candidates
     .filter(({ mark }) => mark.orphan || mark.state === "error")
@@ -22,9 +25,10 @@ function placeLabels(pen, discs, { lit, own, path }) {
     ...faults.map((disc) => ({ ...disc, worth: PROTECTED })),
     ...candidates.slice(0, MOST_OBSTACLES).map(asObstacle),
   ];
-  const labels = [];
+  const labels = [...(held ? [held] : [])];
   const place = (boxes, tolerance) => {
-    for (const box of bestBox(boxes, labels, obstacles, tolerance)) {
+    if (held && boxes[0]?.mark === held.mark && !boxes[0].isNumber) return;
+    for (const box of bestBox(boxes, [...covered, ...labels], obstacles, tolerance)) {
       labels.push(box);
       const named = obstacles.find((disc) => disc.mark === box.mark);
       if (named) named.worth += PROTECTED;
@@ -33,7 +37,7 @@ function placeLabels(pen, discs, { lit, own, path }) {
   const leading = new Set([...(own?.size === 1 ? own : [site.around]), ...path]);
   for (const disc of candidates.filter(({ mark }) => leading.has(mark)))
     place(boxesBy(pen, disc), Infinity);
-  for (const boxes of ringBoxes(pen)) place(boxes, Infinity);
+  for (const boxes of [...numberBoxes(pen, candidates), ...ringBoxes(pen)]) place(boxes, Infinity);
   const usual = Math.max(12, (camera.width * camera.height) / PIXELS_A_LABEL);
   // Where marks are few, all of them get a label.
   const most =
@@ -62,7 +66,7 @@ function asObstacle(disc) {
 function bestBox(boxes, labels, obstacles, tolerance) {
   let [best, least] = [[], tolerance];
   for (const box of boxes) {
-    if (box.penalty >= least || !isOnStage(box) || labels.some((other) => overlap(box, other)))
+    if (box.penalty >= least || !isOnStage(box) || labels.some((other) => clashes(box, other)))
       continue;
     let hides = box.penalty;
     for (const disc of obstacles) if (covers(box, disc) && (hides += disc.worth) >= least) break;
@@ -71,8 +75,14 @@ function bestBox(boxes, labels, obstacles, tolerance) {
   return best;
 }
 
+/** A page's number and its name may touch. */
+function clashes(a, b) {
+  const give = a.mark === b.mark ? 12 : 0;
+  return overlap({ ...a, width: a.width - give, height: a.height - give }, b);
+}
+
 function leadsSection({ mark, radius }) {
-  return mark.isSection || (mark === mark.section.pages[0] && radius > 6);
+  return mark.isSection || (mark === mark.parent.pages[0] && radius > 6);
 }
 
 /** The places for a mark's label: in it if that fits, or else beside it, on one line or two. */
@@ -83,7 +93,7 @@ function boxesBy(pen, disc) {
     lineChoices(mark.label).map((lines) => measureLabel(pen, { ...style, size, mark, lines }));
   const fits = (box) => Math.hypot(box.width - 6, box.height - 10) < 2 * radius - 4;
   const inner = radius > 8 && !style.pill && [style.size, 11].flatMap(shapes).find(fits);
-  const rings = state.scene.rings.filter((ring) => ring !== mark.section).map(ringOf);
+  const rings = state.scene.rings.filter((ring) => !mark.nest.includes(ring)).map(ringOf);
   const clear = radius + (mark.orphan || style.pill ? 5 : 1);
   const beside = shapes(style.size).flatMap((box, wraps) => {
     const [across, down] = [clear + box.width / 2, clear + box.height / 2];
@@ -117,10 +127,9 @@ function markStyle({ mark, radius }) {
     const detail = radius > 34 ? counted(state.scene.members.get(mark).length, "page") : "";
     return { detail, size: Math.round(clamp(radius / 5, 12, 22)), weight: 600 };
   }
-  const detail =
-    state.step !== null && (radius > 8 || site.pages.length <= 60)
-      ? formatRank(rankShown(mark))
-      : "";
+  const hasRoom = radius > 8 || site.pages.length <= 60;
+  const isFollowed = mark === state.selected || mark === state.hovered;
+  const detail = state.step !== null && (hasRoom || isFollowed) ? formatRank(rankShown(mark)) : "";
   if (mark === (state.selected ?? site.around) && radius < 30)
     return { detail, size: 13, weight: 700, pill: theme().ink };
   return { detail, size: radius > 45 ? 14 : 12, weight: radius > 13 ? 600 : 400 };
@@ -134,11 +143,39 @@ function lineChoices(text) {
   return at && text.length > 7 ? [[text], [text.slice(0, at), text.slice(at + 1)]] : [[text]];
 }
 
+/** For each page in the first places by rank, the spots on its rim for its number. */
+function numberBoxes(pen, discs) {
+  const leaders = site.pages
+    .slice(0, MOST_NUMBERED + 1)
+    .filter((page) => page.place <= NUMBERED_PLACES);
+  const tooMany = leaders[MOST_NUMBERED]?.place;
+  const numbered = state.step === null ? leaders.filter((page) => page.place !== tooMany) : [];
+  return discs
+    .filter(({ mark }) => numbered.includes(mark))
+    .map(({ x, y, radius, mark }) => {
+      const style = { size: 11, weight: 700, pill: theme().ink, isNumber: true };
+      const box = measureLabel(pen, { ...style, mark, lines: [String(mark.place)] });
+      const reach = (radius + 5) * Math.SQRT1_2;
+      const corners = [
+        [-1, -1],
+        [1, -1],
+        [-1, 1],
+        [1, 1],
+      ];
+      return corners.map(([right, down], order) => ({
+        ...box,
+        x: x + right * reach,
+        y: y + down * reach,
+        penalty: order * 20,
+      }));
+    });
+}
+
 /** For each web and open section, the places on its rim for its name. */
 function ringBoxes(pen) {
   const onRim = (owner, label) => {
     const [{ x, y, radius }, box] = [ringOf(owner), measureLabel(pen, label)];
-    if (radius < box.width / 5) return [];
+    if (radius < box.width / (owner.parent.isSection ? 1.5 : 5)) return [];
     return [-1, 1].map((side) => ({
       ...box,
       x,
@@ -146,7 +183,7 @@ function ringBoxes(pen) {
       penalty: side * 300,
     }));
   };
-  const sections = site.sections.length > 1 ? state.scene.rings : [];
+  const sections = state.scene.rings.filter((ring) => site.sections.length > 1 || ring.nest[1]);
   const size = camera.width < 600 ? 10 : 12;
   return [
     ...state.scene.webs.map((web) =>

@@ -1,16 +1,22 @@
-// Where everything goes. Forces arrange each section's pages in a disc; then the discs are packed.
-// Site-wide links take no part, and a section is arranged only when it is first unfolded.
+// Where everything goes. The map is discs within discs: webs, their sections, and the parts of
+// large sections. Forces arrange the pages of the innermost ones, when they are first unfolded.
+// Each thing has a `home`: its place within its parent, and the room that is kept for it there.
+// Site-wide links take no part.
 
 "use strict";
-/* global addTo, clamp, distance, encircle, findClusters, groupBy, linksAmong, packDiscs,
-   separateDiscs, simulate, site, state, sum, sunflower */
-/* exported radiusFor, sizePages, layOut, foldedRadius, sendHome */
+/* global addTo, clamp, distance, encircle, findClusters, greatest, linksAmong, packDiscs,
+   partingOf, separateDiscs, simulate, site, stepTowards, sum, sunflower */
+/* exported radiusFor, sizePages, layOut, unarranged, foldedRadius, sendHome */
 
 const AVERAGE_RADIUS = 10;
 const LEAST_RADIUS = 3.5;
 const MANY_PAGES = 1_500;
 const SPRINGS_A_PAGE = 3;
 const FILL = 0.66; // how much of a section's disc its pages take, with the room around each
+const ORIGIN = { x: 0, y: 0 };
+
+// Two shapes only, so that the layout does not change with every size of window.
+const wholeMap = { ...ORIGIN, aspect: innerWidth < innerHeight ? 0.65 : 1.55 };
 
 /** Area shows rank. */
 function radiusFor(score, averageScore) {
@@ -23,30 +29,36 @@ function radiusFor(score, averageScore) {
 function sizePages() {
   const average = sum(site.pages, (page) => page.score) / site.pages.length;
   for (const page of site.pages) page.radius = radiusFor(page.score, average);
-  for (const section of site.sections) section.ties = new Map();
+  for (const disc of [...site.webs, ...site.allSections]) disc.ties = new Map();
   for (const { source, target, siteWide, strength } of site.links) {
-    if (siteWide || source.section === target.section) continue;
-    addTo(source.section.ties, target.section, strength);
-    addTo(target.section.ties, source.section, strength);
+    const [a, b] = (!siteWide && partingOf(source, target)) || [];
+    if (!a) continue;
+    addTo(a.ties, b, strength);
+    addTo(b.ties, a, strength);
   }
+  wholeMap.parts = site.webs;
+  for (const web of site.webs) web.parent = wholeMap;
 }
 
-function layOut(aspect) {
-  const fresh = site.sections.filter(
-    (section) => !state.folded.has(section) && !section.openRadius,
+/** The sections that would be open with these folded, and whose pages have no places yet. */
+function unarranged(folded) {
+  return site.allSections.filter(
+    ({ parts, openRadius, nest }) => !parts && !openRadius && !nest.some((at) => folded.has(at)),
   );
+}
+
+/** Everything keeps its place as far as it can, unless the map is packed `afresh`. */
+function layOut(folded, { afresh = false } = {}) {
+  const fresh = unarranged(folded);
   // Large sections start from their clusters and show little detail, so a few ticks will do.
   const pages = sum(fresh, (section) => section.pages.length);
   const ticks = pages > MANY_PAGES ? 6 : Math.min(Math.round(50_000 / pages), 250);
   for (const section of fresh) arrangeSection(section, ticks);
-  for (const section of site.sections) {
-    section.radius = state.folded.has(section)
-      ? foldedRadius(section.pages, (page) => page.radius)
-      : section.openRadius;
-  }
-  packWebs(aspect);
+  if (afresh) for (const disc of [...site.webs, ...site.allSections]) disc.home = null;
+  fitDisc(wholeMap, folded);
+  site.webs.forEach(sendHome);
   fresh.forEach(faceNeighbours);
-  site.pages.forEach(sendHome);
+  fresh.forEach(sendHome);
 }
 
 /** A folded section has the area of all its pages. */
@@ -54,10 +66,51 @@ function foldedRadius(pages, radiusOf) {
   return Math.sqrt(sum(pages, (page) => radiusOf(page) ** 2));
 }
 
-function sendHome(page) {
-  if (page.pinned) return;
-  page.x = page.section.x + (page.home?.x ?? 0);
-  page.y = page.section.y + (page.home?.y ?? 0);
+/** Put something, and all that is in it, where it belongs. */
+function sendHome(thing) {
+  if (thing.pinned) return;
+  thing.x = thing.parent.x + (thing.home?.x ?? 0);
+  thing.y = thing.parent.y + (thing.home?.y ?? 0);
+  (thing.parts ?? thing.pages)?.forEach(sendHome);
+}
+
+/** Give a disc its radius, and its parts their homes. */
+function fitDisc(disc, folded) {
+  if (folded.has(disc)) {
+    disc.radius = foldedRadius(disc.pages, (page) => page.radius);
+    return;
+  }
+  if (disc.parts) {
+    for (const part of disc.parts) fitDisc(part, folded);
+    if (disc.parts[0].home) makeRoom(disc);
+    else packParts(disc, folded);
+  }
+  disc.radius = disc.openRadius;
+}
+
+function packParts(disc, folded) {
+  // The part with the top page goes first, and so near the middle.
+  const leads = (part) => part.pages[0] === disc.pages?.[0];
+  const parts = [...disc.parts].sort((a, b) => leads(b) - leads(a) || b.radius - a.radius);
+  const foldedShare = sum(parts, (part) => folded.has(part)) / parts.length;
+  const extent = foldedRadius(parts, (part) => part.radius);
+  const gap = extent * ((disc.isSection ? 0.05 : 0.085) + 0.2 * foldedShare);
+  const fillsStage = disc === wholeMap || (!disc.isSection && site.webs.length === 1);
+  packDiscs(parts, gap, fillsStage ? wholeMap.aspect : 1);
+  disc.margin = disc.isSection || disc.hasRing ? gap * 0.5 : 0;
+  disc.openRadius = encircle(parts) + disc.margin;
+  for (const part of parts) part.home = { x: part.x, y: part.y, radius: part.radius };
+}
+
+/** A part that outgrows its home pushes the rest straight away from it, so none can collide. */
+function makeRoom(disc) {
+  for (const { home, radius } of disc.parts.filter((part) => part.radius > part.home.radius)) {
+    for (const other of disc.parts.filter((part) => part.home !== home))
+      Object.assign(other.home, stepTowards(other.home, home, home.radius - radius));
+    home.radius = radius;
+    const reach = greatest(disc.parts, (part) => distance(part.home, ORIGIN) + part.home.radius);
+    disc.openRadius = reach + disc.margin;
+  }
 }
 
 function arrangeSection(section, ticks) {
@@ -120,32 +173,12 @@ function spreadOver(bodies, radius) {
   }
 }
 
-function packWebs(aspect) {
-  const extent = foldedRadius(site.sections, (section) => section.radius);
-  const gap = extent * (0.085 + (0.2 * state.folded.size) / site.sections.length);
-  const webs = [...groupBy(site.sections, (section) => section.web)].map(([web, sections]) => {
-    // The section with the web's top page goes first, and so near the middle.
-    const leads = (section) => section === web.pages[0].section;
-    sections.sort((a, b) => leads(b) - leads(a) || b.radius - a.radius);
-    packDiscs(sections, gap, site.webs.length > 1 ? 1 : aspect);
-    return Object.assign(web, {
-      radius: encircle(sections) + (web.hasRing ? gap * 0.5 : 0),
-      ties: new Map(),
-    });
-  });
-  packDiscs(webs, gap, aspect);
-  for (const section of site.sections) {
-    section.x += section.web.x;
-    section.y += section.web.y;
-  }
-}
-
 /** Turn a section so that its pages lie towards the other sections that they are linked with. */
 function faceNeighbours(section) {
   let [along, across] = [0, 0];
   for (const { home, linksIn, linksOut } of section.pages) {
     for (const { source, target, strength } of [...linksIn, ...linksOut]) {
-      const other = source.section === section ? target.section : source.section;
+      const other = source.parent === section ? target.parent : source.parent;
       const [x, y] = [other.x - section.x, other.y - section.y];
       along += strength * (home.x * x + home.y * y);
       across += strength * (home.x * y - home.y * x);

@@ -1,12 +1,12 @@
-// The legend: what the colours and shapes mean, and a switch to fold each section.
+// The legend: what the colours and shapes mean. Its rows select sections, fold them, and list pages.
 
 "use strict";
-/* global SHAPES, byId, drawMark, element, formatCount, isShown, setFolded, site, state, swatch,
-   theme, toggleFold, update, watch */
-/* exported startLegend, legendEntries, drawShapeSample, sizeCaption */
+/* global TALLIES, byId, countText, drawMark, element, foldAll, gapNotes, groupingName, isShown,
+   listOf, reveal, site, state, swatch, theme, toggleFold, update, watch */
+/* exported startLegend, legendEntries, drawShapeSample, sizeCaption, groupingNote */
 
 function startLegend() {
-  const choices = { section: "Section", web: "Web", depth: "Depth", status: "Status" };
+  const choices = { section: groupingName(), web: "Web", depth: "Depth", status: "Status" };
   if (site.pages[0].depth === undefined) delete choices.depth;
   const select = byId("colour-by");
   select.append(
@@ -14,59 +14,82 @@ function startLegend() {
   );
   select.value = state.colourBy;
   select.onchange = () => update({ colourBy: select.value });
-  byId("fold-all").onclick = () => setFolded(site.sections, true);
-  byId("unfold-all").onclick = () => setFolded(site.sections, false);
-  byId("folding").hidden = site.sections.length < 2;
-  byId("show-legend").onclick = ({ target }) => {
-    target.ariaPressed = String(byId("legend").classList.toggle("open"));
-  };
+  byId("fold-all").onclick = () => foldAll(true);
+  byId("unfold-all").onclick = () => foldAll(false);
+  byId("folding").hidden = site.allSections.length < 2;
+  byId("show-legend").onclick = () => openLegend(!byId("legend").classList.contains("open"));
+  byId("gaps").append(...gapNotes());
+  // Where the legend lies over the map, it would hide what has just been selected.
+  watch(["selected"], () => openLegend(false));
   watch(["colourBy", "theme", "top"], showLegend);
   watch(["folded", "colourBy", "theme", "top"], showFolds);
 }
 
-/** The kinds and shapes that are on the map now. */
+function openLegend(open) {
+  byId("show-legend").ariaPressed = String(byId("legend").classList.toggle("open", open));
+}
+
+/** The colours that are on the map now, and the sorts of page that the crawl has. */
 function legendEntries() {
-  const shown = (entries) =>
-    entries
-      .map((entry) => ({ ...entry, pages: entry.pages.filter(isShown) }))
-      .filter(({ pages }) => pages.length);
   return {
-    kinds: shown(site.kinds),
-    shapes: shown(SHAPES.map((shape) => ({ ...shape, pages: site.pages.filter(shape.fits) }))),
+    kinds: site.kinds.filter(({ pages }) => pages.some(isShown)),
+    lists: Object.keys(TALLIES)
+      .map((key) => listOf(key))
+      .filter(({ total }) => total),
   };
 }
 
+function groupingNote() {
+  const shows = state.colourBy === "section" && site.sections.some(({ isCluster }) => isCluster);
+  return shows ? "Groups “around” a page are found from links. They are not chapters." : "";
+}
+
 function showLegend() {
-  const { kinds, shapes } = legendEntries();
-  byId("colours").replaceChildren(...kinds.map((kind) => legendRow(kind, swatch(kind.colour))));
+  const { kinds, lists } = legendEntries();
+  const iconOf = (list) =>
+    list.sample ? shapeIcon(list) : element("i", { className: `icon ${list.key}` });
+  byId("grouping").textContent = groupingNote();
+  byId("colours").replaceChildren(...kinds.map(colourRow));
   byId("shapes").replaceChildren(
-    ...shapes.map((shape) => legendRow(shape, shapeIcon(shape))),
+    ...lists.map((list) => legendRow(list, iconOf(list), list)),
     element("li", {}, shapeIcon({ sample: {} }), sizeCaption()),
   );
 }
 
-function legendRow({ name, pages, section }, icon) {
-  const light = () => update({ spotlight: pages });
-  const unlight = () => update({ spotlight: null });
-  const title = section && site.webs.length > 1 ? `${name} in ${section.web.name}` : name;
-  const row = element(
-    "li",
-    { title, onpointerenter: light, onpointerleave: unlight },
-    icon,
-    element("span", { className: "name" }, name),
-    element("small", {}, formatCount(pages.length)),
+function colourRow(kind) {
+  const { section } = kind;
+  const brokenList = kind.pages[0].state === "error" && state.colourBy === "status";
+  const row = legendRow(kind, swatch(kind.colour), brokenList ? listOf("broken") : section);
+  if (!section) return row;
+  if (site.webs.length > 1) row.title += ` in ${section.web.name}`;
+  const onclick = () => toggleFold(section);
+  row.append(
+    element("button", { className: "fold", section, ariaLabel: `Fold ${row.title}`, onclick }),
   );
-  if (section) {
-    row.append(
-      element("button", {
-        className: "fold",
-        section,
-        ariaLabel: `Fold ${title}`,
-        onclick: () => toggleFold(section),
-      }),
-    );
-  }
   return row;
+}
+
+/** A click on the row selects `selection`, if there is one. */
+function legendRow({ name, pages, total }, icon, selection) {
+  const count = countText(total ? pages : pages.filter(isShown), total);
+  const onclick = ({ target }) => {
+    if (!selection || target.matches(".fold")) return;
+    update({ spotlight: null });
+    reveal(selection);
+  };
+  return element(
+    "li",
+    {
+      title: name,
+      className: count.includes(" ") ? "partial" : "",
+      onclick,
+      onpointerenter: () => update({ spotlight: pages }),
+      onpointerleave: () => update({ spotlight: null }),
+    },
+    icon,
+    element(selection ? "button" : "span", { className: "name" }, name),
+    element("small", {}, count),
+  );
 }
 
 function showFolds() {

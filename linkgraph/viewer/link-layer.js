@@ -11,14 +11,14 @@ const SLICE_MS = 24;
 
 const linkLayer = { view: null, timer: null, painting: false };
 
-function repaintLinks({ atOnce = false } = {}) {
+function repaintLinks(onPainted, { atOnce = false } = {}) {
   clearTimeout(linkLayer.timer);
   linkLayer.painting = true;
-  if (atOnce || state.scene.edges.length <= QUICK_EDGES) return paintLinks();
-  linkLayer.timer = setTimeout(paintLinks, REST_MS);
+  if (atOnce || state.scene.edges.length <= QUICK_EDGES) return paintLinks(onPainted);
+  linkLayer.timer = setTimeout(paintLinks, REST_MS, onPainted);
 }
 
-function paintLinks() {
+function paintLinks(onPainted) {
   const [shown, spare] = document.querySelectorAll("canvas.links");
   const pen = clearedPen(spare, { willReadFrequently: true });
   const strokes = linkStrokes().values();
@@ -36,6 +36,7 @@ function paintLinks() {
     shown.before(spare);
     Object.assign(linkLayer, { view: { ...camera }, painting: false });
     slideLinks();
+    onPainted();
   };
   paintSlice();
 }

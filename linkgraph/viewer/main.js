@@ -1,32 +1,36 @@
 // Starting the viewer, and the controls that are too small for a file of their own.
 
 "use strict";
-/* global buildScene, byId, colourSite, counted, fitView, formatCount, layOut, onKey, readSite,
-   savePicture, showPanel, site, sizePages, startCamera, startLegend, startPointer, startReplay,
-   startSearch, startStage, startTable, state, theme, update, watch, zoomBy */
+/* global THEMES, buildScene, byId, colourSite, counted, fitView, formatCount, layOut, onKey,
+   readSite, savePicture, site, sizePages, startAddress, startCamera, startLegend, startPanel,
+   startPointer, startReplay, startSearch, startStage, startTable, state, theme, update, watch,
+   zoomBy */
 /* exported startViewer */
 
 const MOST_UNFOLDED = 2_500; // a larger map opens as an overview
+const THEME_KEY = "linkgraph-theme";
 
 function startViewer(data) {
   readSite(data);
   sizePages();
   byId("app").hidden = false;
-  const overview = site.pages.length > MOST_UNFOLDED && site.sections.length > 2;
+  const overview = site.pages.length > MOST_UNFOLDED && site.allSections.length > 2;
+  // A lone section is the whole map, so the overview is of its parts.
+  const foldable = site.allSections.slice(site.sections.length === 1 ? 1 : 0);
   update({
     top: site.pages.length,
-    folded: new Set(overview ? site.sections : []),
+    folded: new Set(overview ? foldable : []),
     colourBy: site.webs.length > 1 ? "web" : "section",
   });
   startTheme();
   startCamera();
   watch(["colourBy", "theme"], colourSite);
-  // Two shapes only, so that the layout does not change with every size of window.
-  const aspect = innerWidth < innerHeight ? 0.65 : 1.55;
-  watch(["folded"], () => layOut(aspect));
+  layOut(state.folded);
   watch(["folded", "top", "siteWide"], () => update({ scene: buildScene() }));
   watch(["scene"], showHeading);
-  watch(["selected", "folded", "colourBy", "theme"], showPanel);
+  watch(["missing"], showHint);
+  watch(["front"], () => (byId("app").dataset.front = state.front));
+  startPanel();
   startControls();
   startLegend();
   startReplay();
@@ -34,22 +38,41 @@ function startViewer(data) {
   startSearch();
   startStage();
   startPointer();
-  watch(["folded"], fitView);
+  fitView();
+  startAddress();
 }
 
+/** The theme is the system's until the reader chooses one, which is kept for the next visit. */
 function startTheme() {
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-  prefersDark.onchange = () => update({ theme: prefersDark.matches ? "dark" : "light" });
-  prefersDark.onchange();
-  byId("theme").onclick = () => update({ theme: state.theme === "dark" ? "light" : "dark" });
+  let chosen = withStorage((storage) => storage.getItem(THEME_KEY));
+  const apply = () => {
+    const system = prefersDark.matches ? "dark" : "light";
+    update({ theme: Object.hasOwn(THEMES, chosen) ? chosen : system });
+  };
+  prefersDark.onchange = apply;
+  apply();
+  byId("theme").onclick = () => {
+    chosen = state.theme === "dark" ? "light" : "dark";
+    withStorage((storage) => storage.setItem(THEME_KEY, chosen));
+    apply();
+  };
   watch(["theme"], () => {
     const root = document.documentElement;
     root.dataset.theme = state.theme;
-    for (const name of ["paper", "ink", "faint", "broken", "incoming", "outgoing"]) {
+    for (const name of ["paper", "ink", "faint", "broken", "incoming", "outgoing", "suggested"]) {
       root.style.setProperty(`--${name}`, theme()[name]);
     }
     byId("theme").textContent = state.theme === "dark" ? "Light" : "Dark";
   });
+}
+
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null; // a sandboxed frame, or a browser that blocks storage
+  }
 }
 
 function startControls() {
@@ -57,8 +80,9 @@ function startControls() {
   slider.max = site.pages.length;
   slider.oninput = () => {
     const top = slider.valueAsNumber;
-    const best = state.selected?.pages?.[0] ?? state.selected;
-    update({ top, selected: best?.order < top ? state.selected : null });
+    const { selected } = state;
+    const stays = selected?.isList || (selected?.pages?.[0] ?? selected)?.order < top;
+    update({ top, selected: stays ? selected : null });
   };
   watch(["top"], () => {
     slider.value = state.top;
@@ -91,11 +115,18 @@ function showHeading() {
     site.settings?.content && "ranked by content links",
     site.settings?.from_ids.length && "personalised rank",
     !site.ranked && "not ranked yet: run sprank.py, then spjson.py",
+    site.ranked && site.settled === false && "ranks not settled",
   ];
   byId("summary").textContent = facts.filter(Boolean).join(" · ");
-  byId("hint").hidden = site.pages.length > 1;
-  byId("hint").textContent =
+}
+
+function showHint() {
+  const more =
     site.total > 1
-      ? "This map has only one page. For more, run spjson.py --nodes 100."
-      : "This map has only one page. Crawl more with spider.py, then run sprank.py and spjson.py.";
+      ? "For more, run spjson.py --nodes 100."
+      : "Crawl more with spider.py, then run sprank.py and spjson.py.";
+  byId("hint").hidden = !state.missing && site.pages.length > 1;
+  byId("hint").textContent = state.missing
+    ? `${state.missing} is not on this map.`
+    : `This map has only one page. ${more}`;
 }

@@ -1,98 +1,168 @@
-// The panel that describes the selected page or section.
+// The panel that describes the selected page, section or list.
 
 "use strict";
-/* global addressOf, byId, clickPath, counted, element, formatCount, formatRank, formatShare,
-   reveal, site, state, stateName, sum, swatch, toggleFold, togglePin, update */
-/* exported showPanel */
+/* global byId, clickPath, countText, counted, element, focusTable, formatCount, formatRank,
+   formatShare, isOnShow, listOf, longList, pageIcon, pageName, pageRow, rankShown, readableUrl,
+   reveal, site, state, stateName, stepName, sum, swatch, toggleFold, togglePin, update, urlLink,
+   watch */
+/* exported startPanel, showPanel, gapNotes */
 
-const FIRST_ROWS = 8;
-const MORE_ROWS = 200;
+const LIST_ROWS = 50;
+const ADVICE_ROWS = 3;
+const FAULT_NAMES = {
+  "broken-link": "Broken link",
+  "broken-anchor": "Link to a missing anchor",
+  "broken-asset": "Broken image, script or style",
+  "redirect-loop": "Redirect loop",
+};
+
+function startPanel() {
+  watch(["selected"], () => {
+    update({ front: state.selected ? "panel" : "table" });
+    showPanel();
+    byId("panel").scrollTop = 0;
+  });
+  watch(["folded", "top", "colourBy", "theme"], showPanel);
+  watch(["step"], () => byId("rank-now")?.replaceWith(rankFigure(state.selected)));
+}
 
 function showPanel() {
-  const [panel, mark] = [byId("panel"), state.selected];
-  const hadFocus = panel.contains(document.activeElement);
+  const [panel, mark, focused] = [byId("panel"), state.selected, document.activeElement];
   panel.hidden = !mark;
-  panel.replaceChildren();
   if (mark) {
     const onclick = () => update({ selected: null });
     const close = element("button", { className: "close", ariaLabel: "Close", onclick }, "×");
-    const parts = mark.isSection ? sectionParts(mark) : pageParts(mark);
-    panel.append(close, element("h2", { tabIndex: -1 }, mark.name), ...parts.filter(Boolean));
-    panel.scrollTop = 0;
+    const parts = (mark.isList ? listParts : mark.isSection ? sectionParts : pageParts)(mark);
+    const heading = element("h2", { tabIndex: -1 }, mark.name);
+    panel.replaceChildren(close, heading, ...parts.filter(Boolean));
+  } else {
+    panel.replaceChildren();
   }
-  if (hadFocus) (panel.querySelector("h2") ?? byId("map")).focus();
+  // The control that had the focus may be gone, or lie behind the panel now.
+  if (isOnShow(focused)) return;
+  if (mark) panel.querySelector("h2").focus({ preventScroll: true });
+  else focusTable();
 }
 
 function pageParts(page) {
-  const byRank = (pages) => pages.sort((a, b) => a.order - b.order);
   const outgoing = page.outgoing ?? page.linksOut.length;
-  const place = page.place ?? page.order + 1;
+  const own = page.faults.find((fault) => fault.url === page.url && !page.toMend);
+  const trouble = own?.detail ?? page.error;
+  const notice = [page.state !== "fetched" && stateName(page), trouble].filter(Boolean).join(": ");
+  const ends = (links, end) => links.map((link) => link[end]).sort((a, b) => a.order - b.order);
   return [
-    element("p", { className: "url" }, urlLink(page, page.url)),
-    page.state !== "fetched" &&
-      element(
-        "p",
-        { className: `notice ${page.state}` },
-        [stateName(page), page.error].filter(Boolean).join(": "),
-      ),
-    figures([
-      site.ranked
-        ? [formatRank(page.rank), `rank, no. ${formatCount(place)}`]
-        : ["–", "not ranked"],
-      [formatCount(page.weight), "incoming"],
-      [formatCount(outgoing), "outgoing"],
-    ]),
+    element("p", { className: "url" }, urlLink(page, readableUrl(page.url))),
+    notice && element("p", { className: `notice ${own ? "error" : page.state}` }, notice),
+    figures(
+      rankFigure(page),
+      figure(formatCount(page.weight), "incoming"),
+      figure(formatCount(outgoing), "outgoing"),
+    ),
+    page.toMend > 0 && faultsPart(page),
+    suggestionsPart("Suggested links to here", page.suggestedIn, "source"),
+    suggestionsPart("Suggested links from here", page.suggestedOut, "target"),
     page.depth !== undefined && pathPart(page),
     (page.givers.length || page.base) && giversPart(page),
-    linksPart(
-      "Incoming links",
-      "incoming",
-      byRank(page.linksIn.map((link) => link.source)),
-      page.weight,
-    ),
-    linksPart(
-      "Outgoing links",
-      "outgoing",
-      byRank(page.linksOut.map((link) => link.target)),
-      outgoing,
-    ),
-    element(
-      "p",
-      {},
-      element("button", { onclick: () => togglePin(page) }, page.pinned ? "Unpin" : "Pin"),
-    ),
+    linksPart("Incoming links", "incoming", ends(page.linksIn, "source"), page.weight),
+    linksPart("Outgoing links", "outgoing", ends(page.linksOut, "target"), outgoing),
+    ...gapNotes(),
+    action(page.pinned ? "Unpin" : "Pin", () => togglePin(page)),
   ];
 }
 
 function sectionParts(section) {
   const share =
     sum(section.pages, (page) => page.score) / (sum(site.pages, (page) => page.score) || 1);
-  const kind = section.isCluster ? "Pages that link mostly to each other" : "A section";
-  return [
-    element("p", { className: "url" }, `${kind}, in ${section.web.name}`),
-    figures([
-      [formatCount(section.pages.length), "pages"],
-      [formatShare(share), `of the map's ${site.ranked ? "rank" : "links"}`],
-      [formatCount(section.pages.filter((page) => page.state === "error").length), "broken"],
-    ]),
+  const kind = section.isCluster
+    ? "A group of pages that link mostly to each other, named after its leading page. It is not a folder or a chapter of"
+    : `${section.isRest ? "The pages left over from the folders and groups" : "A folder"} of`;
+  const where = site.pages.length < site.total ? " on the map" : "";
+  const lists = ["broken", "orphan", "faulty"].map((key) => listOf(key, section));
+  const partRow = (inner) =>
     element(
-      "p",
+      "li",
       {},
-      element(
-        "button",
-        { onclick: () => toggleFold(section) },
-        state.folded.has(section) ? "Unfold" : "Fold",
-      ),
+      swatch(inner.colour),
+      element("button", { className: "name", onclick: () => reveal(inner) }, inner.label),
+      element("small", {}, counted(inner.pages.length, "page")),
+    );
+  return [
+    element("p", { className: "url" }, `${kind} ${section.web.name}`),
+    figures(
+      figure(formatCount(section.pages.length), `pages${where}`),
+      figure(formatShare(share), `of the map's ${site.ranked ? "rank" : "links"}`),
+      ...lists
+        .filter((list) => list.pages.length)
+        .map((list) =>
+          figure(formatCount(list.pages.length), list.name.toLowerCase() + where, () =>
+            reveal(list),
+          ),
+        ),
     ),
-    part("Top pages", "", pageList(section.pages)),
+    action(state.folded.has(section) ? "Unfold" : "Fold", () => toggleFold(section)),
+    section.parts && part("Subfolders", "", longList(section.parts, partRow), "subfolders"),
+    part("Top pages", "", longList(section.pages, rankedRow)),
   ];
 }
 
-function figures(pairs) {
-  const cells = pairs.map(([value, name]) =>
-    element("div", {}, element("b", {}, value), element("small", {}, name)),
-  );
+function listParts({ key, section, pages, total }) {
+  const valueOf = {
+    broken: (page) => counted(page.weight, "link"),
+    faulty: (page) => counted(page.toMend, "fault"),
+    advised: (page) => counted(page.suggestedIn.length, "link"),
+  }[key];
+  const rowOf = valueOf ? (page) => pageRow(page, valueOf(page)) : rankedRow;
+  const group = (heading, members, className) =>
+    members.length && part(heading, "", longList(members, rowOf, LIST_ROWS), className);
+  const [on, off] = [true, false].map((is) => pages.filter((page) => Boolean(page.section) === is));
+  const count = countText(pages, total);
+  const isWhole = count === formatCount(total);
+  return [
+    element(
+      "p",
+      { className: "url" },
+      isWhole ? counted(total, "page") : count,
+      section && ` in ${section.name}`,
+    ),
+    group("On the map", on, "on-map"),
+    group("Not on the map", off, "off-map"),
+    total > pages.length &&
+      note(
+        `${formatCount(total - pages.length)} more are not listed. spjson.py --nodes maps more.`,
+      ),
+  ];
+}
+
+/** What spider.js leaves out, and why. */
+function gapNotes() {
+  const names = { faults: "Faults", suggestions: "Suggested links" };
+  return Object.entries(site.gaps).map(([field, reason]) => note(`${names[field]}: ${reason}`));
+}
+
+function note(text) {
+  return element("p", { className: "note" }, text);
+}
+
+function action(text, onclick) {
+  return element("p", {}, element("button", { onclick }, text));
+}
+
+function figures(...cells) {
   return element("div", { className: "figures" }, ...cells);
+}
+
+function figure(value, name, onclick) {
+  const lines = [element("b", {}, value), element("small", {}, name)];
+  return onclick ? element("button", { onclick }, ...lines) : element("div", {}, ...lines);
+}
+
+function rankFigure(page) {
+  const place = `no. ${formatCount(page.place ?? page.order + 1)}`;
+  const cell =
+    site.ranked || state.step !== null
+      ? figure(formatRank(rankShown(page)), `rank, ${stepName() || place}`)
+      : figure("–", "not ranked");
+  return Object.assign(cell, { id: "rank-now", ariaLive: "off" });
 }
 
 function part(heading, aside, content, className = "") {
@@ -102,6 +172,59 @@ function part(heading, aside, content, className = "") {
     element("h3", {}, heading, element("small", {}, aside)),
     content,
   );
+}
+
+function rankedRow(page) {
+  return pageRow(page, site.ranked && page.section ? formatRank(page.rank) : "");
+}
+
+/** A row with lines of explanation under it. */
+function entry(row, ...lines) {
+  const below = lines.filter(Boolean);
+  return element("li", { className: "entry" }, element("div", {}, ...row), ...below);
+}
+
+function faultsPart(page) {
+  const origin = page.url.split("/", 3).join("/");
+  const rowOf = ({ kind, url, detail }) => {
+    const target = site.pageByUrl.get(url.split("#")[0]);
+    const shown = readableUrl(url.startsWith(`${origin}/`) ? url.slice(origin.length) : url);
+    return entry(
+      [pageIcon({ state: "error" }), element("b", {}, FAULT_NAMES[kind] ?? kind)],
+      target?.section
+        ? element("button", { className: "address", onclick: () => reveal(target) }, shown)
+        : Object.assign(urlLink({ url }, shown), { className: "address" }),
+      note(detail),
+    );
+  };
+  const list = longList(page.faults, rowOf, ADVICE_ROWS);
+  const left = page.toMend - page.faults.length;
+  const rest = left > 0 && note(`spaudit.py lists ${formatCount(left)} more.`);
+  return part("Faults", formatCount(page.toMend), element("div", {}, list, rest), "faults");
+}
+
+function suggestionsPart(heading, suggestions, end) {
+  const rowOf = ({ words, sentence, gain, [end]: page }) =>
+    entry(
+      [pageIcon(page), pageName(page), gain > 0 && element("small", {}, gainText(gain))],
+      sentence
+        ? quotation(sentence, words)
+        : note("A related page. The link needs a new sentence."),
+      gain === 0 && note("The navigation has this link already, so it adds no rank."),
+    );
+  const list = longList(suggestions, rowOf, ADVICE_ROWS);
+  return suggestions.length && part(heading, formatCount(suggestions.length), list, "suggested");
+}
+
+function gainText(gain) {
+  return `${gain < 0.001 ? "under " : ""}+${formatRank(Math.max(gain, 0.001))} rank`;
+}
+
+function quotation(sentence, words) {
+  const at = words ? sentence.indexOf(words) : -1;
+  if (at < 0) return element("q", {}, sentence);
+  const [before, after] = [sentence.slice(0, at), sentence.slice(at + words.length)];
+  return element("q", {}, before, element("mark", {}, words), after);
 }
 
 function giversPart(page) {
@@ -131,52 +254,5 @@ function pathPart(page) {
 }
 
 function linksPart(heading, className, pages, total) {
-  const aside =
-    pages.length < total
-      ? `${formatCount(pages.length)} of ${formatCount(total)} on the map`
-      : formatCount(total);
-  return part(heading, aside, pageList(pages), className);
-}
-
-function pageList(pages) {
-  const list = element("ul");
-  const showFrom = (first, count) => {
-    list.append(
-      ...pages
-        .slice(first, first + count)
-        .map((page) => pageRow(page, site.ranked ? formatRank(page.rank) : "")),
-    );
-    const left = pages.length - first - count;
-    if (left <= 0) return;
-    const onclick = () => {
-      list.lastChild.remove();
-      showFrom(first + count, MORE_ROWS);
-      list.children[first + count].querySelector("button").focus();
-    };
-    list.append(
-      element(
-        "li",
-        {},
-        element("button", { className: "more", onclick }, `${formatCount(left)} more`),
-      ),
-    );
-  };
-  showFrom(0, FIRST_ROWS);
-  return list;
-}
-
-/** A page on the map is selected by a click; one that is not opens in the browser. */
-function pageRow(page, value) {
-  const name = page.section
-    ? element("button", { onclick: () => reveal(page) }, page.name)
-    : urlLink(page, page.name);
-  Object.assign(name, { className: "name", title: page.url });
-  return element("li", {}, swatch(page.colour ?? "none"), name, element("small", {}, value));
-}
-
-function urlLink(page, text) {
-  const href = addressOf(page);
-  return href
-    ? element("a", { href, target: "_blank", rel: "noopener noreferrer" }, text)
-    : element("span", {}, text);
+  return part(heading, countText(pages, total), longList(pages, rankedRow), className);
 }

@@ -1,12 +1,19 @@
 // What is on the map now. A mark is a page or a folded section; an edge joins two marks.
 
 "use strict";
-/* global clickPath, groupBy, site, state */
+/* global clickPath, site, state */
 /* exported buildScene, markOf, isShown, findFocus */
 
 function buildScene() {
   const pages = site.pages.slice(0, state.top);
-  const members = groupBy(pages, (page) => page.section);
+  const members = new Map(); // the pages of each section that is not inside a folded one
+  for (const page of pages) {
+    page.mark = page.nest.find((section) => state.folded.has(section)) ?? page;
+    for (const section of page.mark.nest) {
+      if (!members.has(section)) members.set(section, []);
+      members.get(section).push(page);
+    }
+  }
   const sections = [...members.keys()];
   const folded = sections.filter((section) => state.folded.has(section));
   const marks = [
@@ -22,8 +29,9 @@ function buildScene() {
   return { webs, pages, members, marks, rings, edges, linkCount: links.length };
 }
 
+/** What stands for a page that is shown: itself, or the outermost folded section around it. */
 function markOf(page) {
-  return state.folded.has(page.section) ? page.section : page;
+  return page.mark;
 }
 
 function isShown(page) {
@@ -52,20 +60,30 @@ function joinEdges(links) {
   return edges.sort((a, b) => b.strength - a.strength);
 }
 
-/** What stands out: the marks that stay lit (null for all), their edges, and a click path. */
+/** What stands out: the marks that stay lit (null for all), and the edges drawn over the rest. */
 function findFocus() {
   const { hovered, selected, spotlight, matches, scene } = state;
-  const path = selected && !selected.isSection ? clickPath(selected) : [];
   const subject = hovered ?? selected;
   const lighting = (pages) => new Set(pages.filter(isShown).map(markOf));
-  if (spotlight) return { lit: lighting(spotlight), edges: [], path: [] };
-  if (!subject) return { lit: matches && lighting([...matches]), edges: [], path };
-  const own = lighting(subject.isSection ? subject.pages : [subject]);
-  const edges = scene.edges.filter((edge) => own.has(edge.source) !== own.has(edge.target));
+  const none = { edges: [], path: [], suggested: [] };
+  if (spotlight) return { ...none, lit: lighting(spotlight) };
+  if (!subject) return { ...none, lit: matches && lighting([...matches]) };
+  const path = selected && !selected.pages ? clickPath(selected) : [];
+  const own = lighting(subject.pages ?? [subject]);
+  const isLit = (edge) => own.has(edge.source) !== own.has(edge.target);
+  const edges = subject.isList ? [] : scene.edges.filter(isLit);
+  const suggested = suggestionsFor(subject)
+    .filter(({ source, target }) => isShown(source) && isShown(target))
+    .map(({ source, target }) => ({ source: markOf(source), target: markOf(target) }));
   const lit = new Set([
     ...own,
     ...lighting(path),
-    ...edges.flatMap((edge) => [edge.source, edge.target]),
+    ...[...edges, ...suggested].flatMap((edge) => [edge.source, edge.target]),
   ]);
-  return { lit, own, edges, path };
+  return { lit, own, edges, path, suggested };
+}
+
+function suggestionsFor(subject) {
+  if (subject.key === "advised") return subject.pages.flatMap((page) => page.suggestedIn);
+  return subject.pages ? [] : [...subject.suggestedIn, ...subject.suggestedOut];
 }

@@ -1,7 +1,7 @@
 // Search by title or URL. Matches light up on the map, and the best are listed under the box.
 
 "use strict";
-/* global byId, counted, element, plainUrl, reveal, site, state, update */
+/* global byId, counted, element, pageIcon, plainUrl, reveal, site, state, update */
 /* exported startSearch, clearSearch */
 
 const MOST_RESULTS = 8;
@@ -33,27 +33,50 @@ function startSearch() {
   byId("results").onmousedown = (event) => event.preventDefault();
 }
 
-/** The pages that have every word, or null for no words. A page named just that comes first. */
+/** The pages that have every word, best first, or null for no words. */
 function findPages(query) {
-  const sought = simplified(query)
-    .trim()
-    .replace(/^["“']|["”']$/g, "");
-  if (!sought) return null;
+  const typed = query.trim().replace(/^["“']|["”']$/g, "");
+  if (!typed) return null;
+  // A pasted URL can have more than the crawl's: a fragment, a query, or another host.
+  const extras = /^\S+[./]\S+$/.test(typed)
+    ? [/#.*/, /\?.*/, /index\.\w+$/, /^\w+:\/\/[^/]+(?=\/.)/]
+    : [];
+  let [text, found] = [typed, pagesWith(typed)];
+  for (const extra of extras) {
+    if (!found.length && (text = text.replace(extra, ""))) found = pagesWith(text);
+  }
+  return found;
+}
+
+/** A page whose address ends in just that, or that is named just that, comes first. */
+function pagesWith(text) {
+  const sought = simplified(plainUrl(text));
   const words = sought.split(/\s+/);
   const found = site.pages.filter((page) => {
     page.searchText ??= simplified(`${page.name} ${page.title} ${page.url} ${plainUrl(page.url)}`);
     return words.every((word) => page.searchText.includes(word));
   });
+  const ending = `/${stem(plainUrl(text))}`;
   const fit = (page) =>
-    (simplified(page.label) === sought) + simplified(page.name).includes(sought);
+    4 * (plainUrl(page.url) === plainUrl(text)) +
+    2 * (/[./]/.test(text) && `/${stem(plainUrl(page.url))}`.endsWith(ending)) +
+    (simplified(page.label.replace(/ \(.*\)$/, "")) === sought) +
+    simplified(page.name).includes(sought);
   const fits = new Map(found.map((page) => [page, fit(page)]));
   return found.sort((a, b) => fits.get(b) - fits.get(a));
 }
 
+/** A path without what a reader would leave off its ends. */
+function stem(path) {
+  return simplified(path.replace(/(\/index)?\.html?$/, "")).replace(/^\/|\/$/g, "");
+}
+
+/** Without accents or capitals, and with dots as slashes: java.util.Map is at java/util/Map. */
 function simplified(text) {
   return text
     .normalize("NFKD")
     .replace(/[\u0300-\u036f]/g, "")
+    .replace(/\.|::/g, "/")
     .toLowerCase();
 }
 
@@ -72,7 +95,7 @@ function showResults(results, active, choose) {
     return element(
       "li",
       properties,
-      element("b", {}, page.name),
+      element("b", {}, pageIcon(page), page.rowName),
       element("small", {}, plainUrl(page.url)),
     );
   });

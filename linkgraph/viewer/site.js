@@ -2,7 +2,7 @@
 
 "use strict";
 /* global addTo, findSections, groupBy, namePages, shortened */
-/* exported site, readSite, plainUrl, clickPath */
+/* exported site, readSite, plainUrl, readableUrl, clickPath */
 
 const LEAST_SITE_WIDE = 8;
 const LEAST_INDEX_LINKS = 40;
@@ -12,18 +12,24 @@ const site = {};
 
 function readSite(data) {
   const ranked = data.ranked ?? true;
-  const nodes = data.nodes.map((node) => readPage(node, ranked));
-  const others = (data.others ?? []).map((node) => readPage(node, ranked));
+  const [nodes, others] = [data.nodes, data.others ?? []].map((rows) =>
+    rows.map((node) => readPage(node, ranked, data.faults ?? [])),
+  );
   const pages = [...nodes].sort((a, b) => b.score - a.score);
   pages.forEach((page, order) => (page.order = order));
   const pageById = new Map([...others, ...pages].map((page) => [page.id, page]));
   Object.assign(site, {
     ranked,
     pages,
+    others,
     pageById,
+    pageByUrl: new Map(pages.map((page) => [page.url, page])),
     links: readLinks(data.links ?? [], nodes),
     webs: readWebs(data.webs ?? [], [...pages, ...others]),
     total: data.pages,
+    totals: data.totals ?? {},
+    gaps: data.gaps ?? {},
+    settled: data.settled, // undefined if the file does not say
     around: pageById.get(data.around ?? NaN),
     match: data.match,
     settings: data.settings,
@@ -31,10 +37,16 @@ function readSite(data) {
   });
   site.webs.forEach(markSiteWide);
   weighLinks(site.links);
-  site.sections = site.webs.flatMap(findSections);
+  site.allSections = site.webs.flatMap(findSections);
+  site.sections = site.webs.flatMap((web) => web.parts);
+  for (const row of data.suggestions ?? []) {
+    const link = { ...row, source: pageById.get(row.source), target: pageById.get(row.target) };
+    link.source.suggestedOut.push(link);
+    link.target.suggestedIn.push(link);
+  }
 }
 
-function readPage(node, ranked) {
+function readPage(node, ranked, faults) {
   const weight = Number(node.weight) || 0;
   const rank = Number(node.pagerank ?? node.rank) || 0;
   return {
@@ -55,6 +67,10 @@ function readPage(node, ranked) {
     rank,
     score: ranked ? rank : weight,
     orphan: node.weight === 0 && node.depth !== 0,
+    faults: (node.faults ?? []).map((position) => faults[position]),
+    toMend: node.to_mend ?? 0,
+    suggestedIn: [],
+    suggestedOut: [],
     linksIn: [],
     linksOut: [],
     x: 0,
@@ -113,14 +129,18 @@ function onMap(pages) {
   return pages.filter((page) => page.order !== undefined);
 }
 
-/** A URL for reading. Its http, https and www. twins look the same. */
-function plainUrl(url) {
-  const plain = url.replace(/^https?:\/\/(www\.)?/, "");
+/** A URL with its escapes as letters, but for those that are invisible or turn the text round. */
+function readableUrl(url) {
   try {
-    return decodeURI(plain);
+    return decodeURI(url).replace(/\p{C}/gu, encodeURI);
   } catch {
-    return plain; // its escapes are not UTF-8
+    return url; // its escapes are not UTF-8
   }
+}
+
+/** A readable URL that looks the same as its http, https and www. twins. */
+function plainUrl(url) {
+  return readableUrl(url).replace(/^https?:\/\/(www\.)?/, "");
 }
 
 /** Links to a page that half its web links to, and from an index of half the web, say little. */

@@ -11,7 +11,9 @@ const state = {
   colourBy: "section",
   theme: "light",
   hovered: null, // a page or a section
-  selected: null, // a page or a section
+  selected: null, // a page, a section or a list
+  missing: null, // a URL that was asked for and is not on the map
+  front: "table", // which of the panel and the table shows, where there is room for only one
   matches: null, // the pages that a search found
   spotlight: null, // the pages of the legend's row under the pointer
   step: null, // the iteration on show, with a fraction while it plays
@@ -28,7 +30,7 @@ function update(changes) {
 }
 
 /** Call `react` now, and whenever one of these keys of the state changes. */
-function watch(keys, react) {
+function watch(keys, react, { atOnce = true } = {}) {
   watchers.push({ keys, react });
-  react();
+  if (atOnce) react();
 }

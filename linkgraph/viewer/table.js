@@ -2,10 +2,19 @@
 // two at a time, and shares its selection with the map.
 
 "use strict";
-/* global byId, element, formatCount, formatRank, reveal, state, stateName, swatch, update, watch */
-/* exported startTable, toggleTable */
+/* global byId, clamp, element, formatCount, formatRank, groupingName, isOnShow, pageIcon,
+   readableUrl, reveal, state, stateName, update, watch */
+/* exported startTable, toggleTable, focusTable */
 
 const ROWS_AT_ONCE = 100;
+const ROW_KEYS = {
+  ArrowUp: -1,
+  ArrowDown: 1,
+  PageUp: -10,
+  PageDown: 10,
+  Home: -Infinity,
+  End: Infinity,
+};
 const COLUMNS = [
   { name: "Page", valueOf: (page) => page.name, isText: true },
   { name: "Rank", valueOf: (page) => page.rank, format: (rank) => formatRank(rank) },
@@ -21,30 +30,56 @@ const COLUMNS = [
     valueOf: (page) => stateName(page) + (page.status >= 400 ? ` (${page.status})` : ""),
     isText: true,
   },
-  { name: "Section", valueOf: (page) => page.section.name, isText: true },
-  { name: "URL", valueOf: (page) => page.url, isText: true },
+  { valueOf: (page) => page.parent.name, isText: true },
+  { name: "URL", valueOf: (page) => (page.readableUrl ??= readableUrl(page.url)), isText: true },
 ];
 
-const listing = { column: COLUMNS[1], descending: true, pages: [], first: 0 };
+// `current` is the position of the one row that Tab stops at.
+const listing = { column: COLUMNS[1], descending: true, pages: [], first: 0, current: 0 };
 
 function startTable() {
   const headers = COLUMNS.map((column) => {
-    const button = element("button", { onclick: () => sortTable(column) }, column.name);
+    const name = column.name ?? groupingName();
+    const button = element("button", { onclick: () => sortTable(column) }, name);
     return element("th", { scope: "col", className: column.isText ? "" : "number" }, button);
   });
   document.querySelector("#rows thead tr").append(...headers);
+  document.querySelector("#rows tbody").onkeydown = (event) => {
+    if (!Object.hasOwn(ROW_KEYS, event.key)) return;
+    event.preventDefault();
+    goToRow(listing.current + ROW_KEYS[event.key]);
+    focusTable();
+  };
   byId("show-table").onclick = toggleTable;
-  byId("earlier-rows").onclick = () => showRows(listing.first - ROWS_AT_ONCE);
-  byId("later-rows").onclick = () => showRows(listing.first + ROWS_AT_ONCE);
-  watch(["top", "matches", "colourBy", "theme"], fillTable);
+  byId("earlier-rows").onclick = () => turnRows(-1);
+  byId("later-rows").onclick = () => turnRows(1);
+  watch(["matches"], () => {
+    fillTable();
+    goToRow(0);
+  });
+  watch(["top", "colourBy", "theme"], fillTable);
   watch(["selected"], showSelectedRow);
 }
 
+/** On a small screen an open table can lie behind the panel. It then comes to the front. */
 function toggleTable() {
-  byId("listing").hidden = !byId("listing").hidden;
-  byId("show-table").ariaPressed = String(!byId("listing").hidden);
+  const open = !isOnShow(byId("listing"));
+  byId("listing").hidden = !open;
+  byId("show-table").ariaPressed = String(open);
+  update({ front: open ? "table" : "panel", hovered: null });
   fillTable();
   showSelectedRow();
+  focusTable();
+}
+
+/** Focus the current row or, if there is none on show, the map. */
+function focusTable() {
+  const row = isOnShow(byId("listing")) && currentRow();
+  (row ? row.querySelector("button") : byId("map")).focus({ preventScroll: true });
+}
+
+function currentRow() {
+  return document.querySelector("#rows tbody").rows[listing.current - listing.first];
 }
 
 function sortTable(column) {
@@ -53,6 +88,13 @@ function sortTable(column) {
   fillTable();
 }
 
+function turnRows(direction) {
+  goToRow(listing.first + direction * ROWS_AT_ONCE);
+  byId("rows").scrollTop = 0;
+  if (document.activeElement.matches("body, :disabled")) focusTable();
+}
+
+/** List the pages again, and keep to the same positions in the list. */
 function fillTable() {
   if (byId("listing").hidden) return;
   const { column, descending } = listing;
@@ -66,7 +108,25 @@ function fillTable() {
   document.querySelectorAll("#rows th").forEach((header, index) => {
     header.ariaSort = COLUMNS[index] !== column ? null : descending ? "descending" : "ascending";
   });
-  showRows(0);
+  const hadFocus = document.activeElement.matches("#rows tbody *");
+  setCurrent(listing.current, { refill: true });
+  if (hadFocus) focusTable();
+}
+
+function setCurrent(position, { refill = false } = {}) {
+  listing.current = clamp(position, 0, Math.max(listing.pages.length - 1, 0));
+  const first = listing.current - (listing.current % ROWS_AT_ONCE);
+  if (refill || first !== listing.first) showRows(first);
+  for (const row of document.querySelectorAll("#rows tbody tr")) {
+    row.classList.toggle("selected", row.page === state.selected);
+    row.querySelector("button").tabIndex = row.page === listing.pages[listing.current] ? 0 : -1;
+  }
+}
+
+function goToRow(position) {
+  if (byId("listing").hidden) return;
+  setCurrent(position);
+  currentRow()?.scrollIntoView({ block: "nearest" });
 }
 
 function showRows(first) {
@@ -74,7 +134,7 @@ function showRows(first) {
   const [last, total] = [first + pages.length, listing.pages.length];
   listing.first = first;
   document.querySelector("#rows tbody").replaceChildren(...pages.map(tableRow));
-  byId("rows").scrollTop = 0;
+  byId("no-rows").hidden = total > 0;
   byId("row-range").textContent =
     `${formatCount(first + 1)}–${formatCount(last)} of ${formatCount(total)}`;
   byId("paging").hidden = total <= ROWS_AT_ONCE;
@@ -87,28 +147,24 @@ function tableRow(page) {
     ({ valueOf, isText, format = isText ? String : formatCount }) =>
       element("td", { className: isText ? "" : "number" }, format(valueOf(page))),
   );
-  const properties = {
-    page,
-    className: page === state.selected ? "selected" : "",
-    onclick: () => reveal(page),
-    onpointerenter: () => update({ hovered: page }),
-    onpointerleave: () => update({ hovered: null }),
-  };
+  const light = () => update({ hovered: page });
+  const unlight = () => update({ hovered: null });
+  const onfocus = ({ target }) => target.matches(":focus-visible") && light();
+  const name = element(
+    "button",
+    { className: "name", title: page.name, onfocus, onblur: unlight },
+    page.rowName,
+  );
   return element(
     "tr",
-    properties,
-    element("td", {}, swatch(page.colour), element("button", {}, page.name)),
+    { page, onclick: () => reveal(page), onpointerenter: light, onpointerleave: unlight },
+    element("td", {}, element("div", {}, pageIcon(page), name)),
     ...cells,
   );
 }
 
 function showSelectedRow() {
-  if (byId("listing").hidden) return;
-  const index = listing.pages.indexOf(state.selected);
-  const first = index - (index % ROWS_AT_ONCE);
-  if (index >= 0 && first !== listing.first) showRows(first);
-  for (const row of document.querySelectorAll("#rows tbody tr")) {
-    if (row.classList.toggle("selected", row.page === state.selected))
-      row.scrollIntoView({ block: "nearest" });
-  }
+  const position = listing.pages.indexOf(state.selected);
+  if (position >= 0) goToRow(position);
+  else setCurrent(listing.current);
 }

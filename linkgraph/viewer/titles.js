@@ -1,4 +1,5 @@
-// Short names for pages: the title without what the whole web repeats, or else the path.
+// Names for pages: the title without what the whole web repeats, or else the path. However a name
+// is shortened, it keeps the part that tells its page from the others.
 
 "use strict";
 /* global addTo, groupBy */
@@ -6,10 +7,17 @@
 
 const SEPARATOR = /\s[-|–—·•»:]+\s|:\s|\s(?=\()/g;
 const NUMBERING = /^(?:(?:Chapter|Part|Appendix|Section)\s\w+\.|(?:[A-Z]\.)?(?:\d+\.)+)\s+/;
+const WORD = /[\p{LC}\p{M}\p{N}_]+|\p{L}/gu; // in a script with no capitals, each letter
+const IDENTIFIER = /^[\w./$-]{1,50}(?=\s|$)/;
 const LABEL_LENGTH = 28;
+const HEAD_LENGTH = 8;
+const ROW_LENGTH = 40;
 const TITLE_LENGTH = 300;
 
-/** Give a web its `title`, and its pages a `name` for lists and a shorter `label` for the map. */
+/**
+ * Give a web its `title`, and each of its pages a full `name`, a short `label` for the map, and
+ * a `rowName` for lists, which is the name unless a narrow row would cut off its telling part.
+ */
 function namePages(web, pages) {
   const titles = pages.map((page) => page.title.slice(0, TITLE_LENGTH).replace(/\s+/g, " ").trim());
   const suffix = sharedPart(titles, (title, at) => title.slice(at.index));
@@ -21,14 +29,16 @@ function namePages(web, pages) {
     if (uses.get(name).length > Math.max(2, pages.length / 2)) name = "";
     if (suffix && name.endsWith(suffix)) name = name.slice(0, -suffix.length);
     if (prefix && name.startsWith(prefix)) name = name.slice(prefix.length);
-    const isShared = name && page.path && uses.get(titles[index]).length > 1;
-    page.name = isShared ? `${name} (${lastPart(page.path)})` : name || page.path || web.name;
+    page.name = page.rowName = name || page.path || web.name;
     page.label = shortened(name.replace(NUMBERING, "") || lastPart(page.path) || web.name);
   });
   const siteName = (suffix ?? prefix)
     ?.replace(/^[-|–—·•»:\s(]+|[-|–—·•»:\s]+$/g, "")
     .replace(/^([^(]*)\)$/, "$1");
   web.title = siteName || pages.find((page) => page.depth === 0 && page.title)?.name || web.name;
+  alike(pages, "label").forEach(labelByName);
+  for (const key of ["name", "rowName", "label"])
+    alike(pages, key).forEach((group) => addPlaces(group, key));
 }
 
 /** The longest start or end of a title, cut at a separator, that most titles have. */
@@ -48,12 +58,78 @@ function lastPart(path) {
   return path.match(/[^/]+(\/|\/index\.\w+)?$/)?.[0] ?? "";
 }
 
+/** The start of a text. An identifier stays whole, since its end often matters most. */
 function shortened(text) {
   if (text.length <= LABEL_LENGTH) return text;
-  const letters = [...(text.split(SEPARATOR)[0] || text)];
-  if (letters.length <= LABEL_LENGTH + 4) return letters.join("");
-  return `${letters
-    .slice(0, LABEL_LENGTH)
-    .join("")
-    .replace(/(?<=.{14})\s\S*$/, "")}…`;
+  const start = text.split(SEPARATOR)[0] || text;
+  const letters = [...start];
+  if (letters.length <= LABEL_LENGTH + 4) return start;
+  const cut = letters.slice(0, LABEL_LENGTH).join("");
+  const identifier = start.match(IDENTIFIER)?.[0] ?? "";
+  const kept = identifier.length >= cut.length ? identifier : cut.replace(/(?<=.{8})\s\S*$/, "");
+  return kept === start ? kept : `${kept}…`;
+}
+
+/** The groups of two or more pages with the same value of a field. */
+function alike(pages, key) {
+  return [...groupBy(pages, (page) => page[key]).values()].filter((group) => group.length > 1);
+}
+
+/** Label each page of a group with the word at which its name parts from all the others. */
+function labelByName(group) {
+  const names = [...new Set(group.map((page) => page.name))].sort();
+  if (names.length < 2) return;
+  const parting = new Map(
+    names.map((name, index) => [
+      name,
+      Math.max(...[index - 1, index + 1].map((other) => sharedLength(name, names[other] ?? ""))),
+    ]),
+  );
+  // Those that are still alike get one more of the words before it.
+  for (let extra = 0, left = group; left.length && extra < 4; extra++) {
+    for (const page of left) page.label = excerpt(page.name, parting.get(page.name), extra);
+    const differ = (pages) => pages.some((page) => page.name !== pages[0].name);
+    left = alike(left, "label").filter(differ).flat();
+  }
+  for (const page of group) {
+    if (page.name.length > ROW_LENGTH && parting.get(page.name) > LABEL_LENGTH / 2)
+      page.rowName = page.label;
+  }
+}
+
+function sharedLength(a, b) {
+  let length = 0;
+  while (length < a.length && a[length] === b[length]) length++;
+  return length;
+}
+
+/** A name's first words, and then the word that holds a position, with what fits around it. */
+function excerpt(name, position, extraWords) {
+  const starts = [...name.matchAll(WORD)].map(({ index }) => index).filter((at) => at <= position);
+  const own = starts.at(-1) ?? 0;
+  const end = shortened(name.slice(own));
+  const fitting = starts.filter((at) => own - at + end.length <= LABEL_LENGTH - HEAD_LENGTH);
+  const from = starts.at(-Math.max(fitting.length, 1) - extraWords) ?? 0;
+  if (from <= HEAD_LENGTH + 2) return name.slice(0, own) + end;
+  const head = name.slice(0, starts.findLast((at) => at <= HEAD_LENGTH) || starts[1]);
+  return `${head.trim()}… ${name.slice(from, own)}${end}`;
+}
+
+/** Tell pages apart by the last steps in which their paths differ: "List (util)", "List (awt)". */
+function addPlaces(group, key) {
+  const paths = group.map((page) => page.path.split(/[/?&]/).filter(Boolean));
+  while (paths.every((steps) => steps.length && steps.at(-1) === paths[0].at(-1)))
+    paths.forEach((steps) => steps.pop());
+  let left = [...group.keys()];
+  for (let count = 1; left.length; count++) {
+    const placeOf = (index) => paths[index].slice(-count).join("/");
+    const places = groupBy(left, placeOf);
+    left = left.filter((index) => {
+      const place = placeOf(index);
+      const isClear = places.get(place).length === 1 && /\p{L}/u.test(place);
+      if (!isClear && count < paths[index].length) return true;
+      if (place) group[index][key] += ` (${key === "label" ? shortened(place) : place})`;
+      return false;
+    });
+  }
 }

@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-_AT_REST = "!stage.frame && linkLayer.view && !linkLayer.painting"
+_AT_REST = "!stage.frame && linkLayer.view && !linkLayer.painting && !stage.jobs"
 
 
 class MapPage:
@@ -40,7 +40,9 @@ class MapPage:
 
     def labels(self):
         """The text of each label drawn, having checked that none overlap."""
-        boxes = self.read("stage.labels.map(({ mark, ...box }) => box)")
+        boxes = self.read(
+            "stage.labels.filter((box) => !box.isNumber).map(({ mark, ...box }) => box)"
+        )
         for a, b in combinations(boxes, 2):
             apart_x = abs(a["x"] - b["x"]) >= (a["width"] + b["width"]) / 2
             assert apart_x or abs(a["y"] - b["y"]) >= (a["height"] + b["height"]) / 2, (a, b)

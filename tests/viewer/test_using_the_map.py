@@ -24,7 +24,12 @@ def test_first_sight(sky, example):
         "journal",
         "Top level",
     }
-    assert sky.texts("#shapes .name") == ["Broken", "Nothing links here"]
+    assert sky.texts("#shapes .name") == [
+        "Broken",
+        "Nothing links here",
+        "With faults",
+        "Links suggested",
+    ]
     for a, b in combinations(discs.values(), 2):
         assert dist((a["x"], a["y"]), (b["x"], b["y"])) > a["radius"] + b["radius"]
     ranks = example.pages("new_rank")
@@ -187,7 +192,7 @@ def test_watching_pagerank(sky, example):
     )
     assert sky.tab.inner_text("#step-text").startswith("Iteration 1 of")
     sky.tab.click("#play")
-    sky.tab.wait_for_function("state.step === site.changes.length")
+    sky.tab.wait_for_function("state.step === lastStep()")
     assert sky.discs()["Home"]["radius"] == pytest.approx(settled["Home"]["radius"], rel=0.01)
     sky.tab.click("#end-replay")
     assert sky.discs() == settled
