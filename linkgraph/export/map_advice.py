@@ -53,7 +53,7 @@ def advice_for(
         findings = _within_limit(site, "faults", MOST_AUDITED, _find_faults, gaps)
     if suggestions is None:
         suggestions = _within_limit(site, "suggestions", MOST_ADVISED, _suggest_links, gaps)
-    faults, of_nodes, faulty = _faults_on(site.urls_of(nodes), findings)
+    faults, of_nodes, faulty = _faults_on(site, nodes, findings)
     links, named = _suggestions_on(site, set(nodes.tolist()), suggestions)
     fields = {"faults": faults, "suggestions": links, "gaps": gaps}
     return Advice(fields, of_nodes, faulty, len({each.target for each in suggestions}), named)
@@ -77,7 +77,7 @@ def _within_limit(
     """The map is drawn whatever becomes of this. `gaps` gets the reason for an empty result."""
     if site.graph.in_state(State.FETCHED).sum() > most:
         command = {"faults": "spaudit.py", "suggestions": "spquery.py suggest"}[field]
-        gaps[field] = f"They are left out above {most:,} fetched pages. Run {command}."
+        gaps[field] = f"Left out, since over {most:,} pages were fetched. Run {command}."
         return []
     try:
         return work_out(site)
@@ -95,11 +95,14 @@ def _suggest_links(site: Site) -> list[Suggestion]:
     return suggest_for_site(site, _SUGGESTIONS_SOUGHT)
 
 
-def _faults_on(urls: list[str], findings: Sequence[Finding]) -> tuple[list[Json], list[Json], int]:
+def _faults_on(
+    site: Site, nodes: Ints, findings: Sequence[Finding]
+) -> tuple[list[Json], list[Json], int]:
     """The faults, each node's positions among them, and how many pages have one to mend.
 
     A fault is listed on the pages that have the link, and on the page that it is about.
     """
+    urls = site.urls_of(nodes)
     listed: dict[str, list[int]] = {url: [] for url in urls}
     counts = Counter[str]()
     faults: list[Json] = []
@@ -118,7 +121,8 @@ def _faults_on(urls: list[str], findings: Sequence[Finding]) -> tuple[list[Json]
                 }
             )
     of_nodes = [{"faults": listed[url], "to_mend": counts[url]} for url in urls]
-    return faults, of_nodes, len(counts)
+    # A style sheet or a sitemap can be a source too, and is no page.
+    return faults, of_nodes, sum(site.node_at(url) != NOWHERE for url in counts)
 
 
 def _suggestions_on(

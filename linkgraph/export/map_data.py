@@ -75,8 +75,8 @@ def map_data(
     kinds = {state.value: graph.in_state(state) for state in State if state is not State.REDIRECT}
     kinds["orphan"] = (graph.incoming == 0) & ~np.isin(np.arange(len(graph)), graph.starts)
     named = advice.named | {giver for each in sources.values() for giver, _ in each.givers}
-    for listed in (nodes_where(kinds["error"]), nodes_where(kinds["orphan"])):
-        named.update(listed[best_first(scores[listed], MOST_LISTED)].tolist())
+    for members in (nodes_where(kinds["error"]), nodes_where(kinds["orphan"])):
+        named.update(members[best_first(scores[members], MOST_LISTED)].tolist())
     pages, others = _described(site, nodes, named)
     standings = _standings(graph, ranks, scores, nodes)
     explanations = _explanations(graph, nodes, sources, steps)
@@ -171,7 +171,7 @@ def _described(site: Site, nodes: Ints, named: set[int]) -> tuple[list[Json], li
     """The pages on the map, and those off it that are named or lie on a click path."""
     graph = site.graph
     depths, previous = graph.search_from(graph.starts)
-    level = nodes
+    level = np.array([*nodes, *named], dtype=np.int32)
     for _ in range(MOST_PATH_CLICKS):
         level = np.setdiff1d(previous[level], [NOWHERE]).astype(np.int32)
         named = named.union(level.tolist())

@@ -8,7 +8,7 @@
 
 const MOST_FOLLOWERS = 40;
 const FOLLOW = 0.15;
-const CRAMPED_PIXELS = 9; // a section that unfolds with less room for each thing is zoomed to
+const CRAMPED_PIXELS = 9; // a section that unfolds with less room for each page is zoomed to
 const QUICK_PAGES = 300; // a map or a section with more takes long enough to need a sign
 
 /** Select a page, section or list, and bring it into view even if it is folded away or cut off. */
@@ -16,13 +16,20 @@ function reveal(mark) {
   if (!mark || mark.isList) return update({ selected: mark, hovered: null });
   if (!isShown(mark.pages?.[0] ?? mark)) update({ top: site.pages.length });
   const around = mark.nest.filter((section) => section !== mark);
+  const wasFolded = around.some((section) => state.folded.has(section));
   setFolded(around, false, () => {
     update({ selected: mark, hovered: null });
     measureStage();
-    if (discOf(mark).radius >= 3 && isInView(toScreen(mark), -20)) return;
-    const close = Math.max(camera.scale, 5 / mark.radius);
-    glideTo(mark.isSection ? viewOf([mark]) : viewCentredOn(mark, close));
+    const isLost = discOf(mark).radius < 3 || !isInView(toScreen(mark), -20);
+    if (mark.isSection) return isLost && glideTo(viewOf([mark]));
+    const roomy = wasFolded && isCramped(mark.parent) ? viewOf([mark.parent]).scale : 0;
+    if (isLost || roomy)
+      glideTo(viewCentredOn(mark, Math.max(camera.scale, 5 / mark.radius, roomy)));
   });
+}
+
+function isCramped(section) {
+  return ringOf(section).radius / Math.sqrt(section.pages.length) < CRAMPED_PIXELS;
 }
 
 /** Fold or unfold sections, and `then` go on. What is in the middle of the view stays there. */
@@ -65,9 +72,8 @@ function foldAll(fold) {
 function toggleFold(section) {
   const fold = !state.folded.has(section);
   setFolded([section], fold, () => {
-    const { radius, ...centre } = ringOf(section);
-    const isCramped = radius / Math.sqrt(section.pages.length) < CRAMPED_PIXELS;
-    if (!fold && isCramped && isInView(centre, radius)) glideTo(viewOf([section]));
+    const ring = ringOf(section);
+    if (!fold && isCramped(section) && isInView(ring, ring.radius)) glideTo(viewOf([section]));
   });
 }
 

@@ -2,7 +2,7 @@
 
 "use strict";
 /* global boundsOf, byId, clamp, listenForZoom, site, state, viewMoved */
-/* exported camera, startCamera, glideTo, viewCentredOn, viewOf, fitView, zoomBy, panBy, toScreen,
+/* exported camera, startCamera, glideTo, viewCentredOn, viewHolding, viewOf, fitView, zoomBy, panBy, toScreen,
    isInView, ringOf, discOf */
 
 const GLIDE_MS = 350;
@@ -46,6 +46,14 @@ function glideTo(view) {
 
 function viewCentredOn(point, scale) {
   return { x: camera.width / 2 - point.x * scale, y: camera.height / 2 - point.y * scale, scale };
+}
+
+/** The view, moved no further than it takes to have a point well inside it. */
+function viewHolding(point) {
+  const { x, y } = toScreen(point);
+  const shift = (at, side) => clamp(at, side * 0.25, side * 0.75) - at;
+  const [right, down] = [shift(x, camera.width), shift(y, camera.height)];
+  return { x: camera.x + right, y: camera.y + down, scale: camera.scale };
 }
 
 function viewOf(discs) {

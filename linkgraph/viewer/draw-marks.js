@@ -29,7 +29,7 @@ function drawRings(pen) {
     pen.globalAlpha = section.parts ? 0.035 : 0.075;
     pen.fill();
     pen.globalAlpha = 0.35;
-    outline(pen, section.colour, 1);
+    outline(pen, section.colour, section.parts ? 2.5 : 1);
   }
 }
 

@@ -174,8 +174,10 @@ function numberBoxes(pen, discs) {
 /** For each web and open section, the places on its rim for its name. */
 function ringBoxes(pen) {
   const onRim = (owner, label) => {
-    const [{ x, y, radius }, box] = [ringOf(owner), measureLabel(pen, label)];
-    if (radius < box.width / (owner.parent.isSection ? 1.5 : 5)) return [];
+    const { x, y, radius } = ringOf(owner);
+    const shapes = lineChoices(owner.label).map((lines) => measureLabel(pen, { ...label, lines }));
+    const box = shapes.find(({ width }) => width < 2.4 * radius) ?? shapes.at(-1);
+    if (radius < shapes[0].width / (owner.parent.isSection ? 1.5 : 4)) return [];
     return [-1, 1].map((side) => ({
       ...box,
       x,
@@ -188,7 +190,6 @@ function ringBoxes(pen) {
   return [
     ...state.scene.webs.map((web) =>
       onRim(web, {
-        lines: [web.label],
         size: size + (site.webs.length > 4 ? 2 : 4),
         weight: 700,
         lift: 14,
@@ -196,9 +197,7 @@ function ringBoxes(pen) {
     ),
     ...[...sections]
       .sort((a, b) => b.radius - a.radius)
-      .map((mark) =>
-        onRim(mark, { mark, lines: [mark.label], size, weight: 700, pill: mark.colour, lift: 3 }),
-      ),
+      .map((mark) => onRim(mark, { mark, size, weight: 700, pill: mark.colour, lift: 3 })),
   ];
 }
 

@@ -41,7 +41,9 @@ function legendEntries() {
 
 function groupingNote() {
   const shows = state.colourBy === "section" && site.sections.some(({ isCluster }) => isCluster);
-  return shows ? "Groups “around” a page are found from links. They are not chapters." : "";
+  return shows
+    ? "Link groups are pages that link mostly to each other, not chapters. Each is named after its leading page."
+    : "";
 }
 
 function showLegend() {
@@ -53,13 +55,28 @@ function showLegend() {
   byId("shapes").replaceChildren(
     ...lists.map((list) => legendRow(list, iconOf(list), list)),
     element("li", {}, shapeIcon({ sample: {} }), sizeCaption()),
+    ...(site.pages[0].place === 1
+      ? [
+          element(
+            "li",
+            {},
+            element("i", { className: "icon first" }),
+            "Top three; ties share a place",
+          ),
+        ]
+      : []),
   );
 }
 
 function colourRow(kind) {
   const { section } = kind;
   const brokenList = kind.pages[0].state === "error" && state.colourBy === "status";
-  const row = legendRow(kind, swatch(kind.colour), brokenList ? listOf("broken") : section);
+  const name = (groupingName() === "Link group" && section?.topic) || kind.name;
+  const row = legendRow(
+    { ...kind, name },
+    swatch(kind.colour),
+    brokenList ? listOf("broken") : section,
+  );
   if (!section) return row;
   if (site.webs.length > 1) row.title += ` in ${section.web.name}`;
   const onclick = () => toggleFold(section);

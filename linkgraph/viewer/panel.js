@@ -73,9 +73,6 @@ function pageParts(page) {
 function sectionParts(section) {
   const share =
     sum(section.pages, (page) => page.score) / (sum(site.pages, (page) => page.score) || 1);
-  const kind = section.isCluster
-    ? "A group of pages that link mostly to each other, named after its leading page. It is not a folder or a chapter of"
-    : `${section.isRest ? "The pages left over from the folders and groups" : "A folder"} of`;
   const where = site.pages.length < site.total ? " on the map" : "";
   const lists = ["broken", "orphan", "faulty"].map((key) => listOf(key, section));
   const partRow = (inner) =>
@@ -87,7 +84,7 @@ function sectionParts(section) {
       element("small", {}, counted(inner.pages.length, "page")),
     );
   return [
-    element("p", { className: "url" }, `${kind} ${section.web.name}`),
+    element("p", { className: "url" }, sectionKind(section)),
     figures(
       figure(formatCount(section.pages.length), `pages${where}`),
       figure(formatShare(share), `of the map's ${site.ranked ? "rank" : "links"}`),
@@ -105,13 +102,27 @@ function sectionParts(section) {
   ];
 }
 
+function sectionKind({ isCluster, isRest, isWhole, web }) {
+  if (isWhole) return `All of ${web.name} that is on the map.`;
+  if (isRest) return `Pages of ${web.name} that are in no other folder or group.`;
+  if (!isCluster) return `A folder of ${web.name}.`;
+  return "Pages that link mostly to each other, named after their leading page. This is not a folder or a chapter.";
+}
+
 function listParts({ key, section, pages, total }) {
   const valueOf = {
     broken: (page) => counted(page.weight, "link"),
     faulty: (page) => counted(page.toMend, "fault"),
     advised: (page) => counted(page.suggestedIn.length, "link"),
   }[key];
-  const rowOf = valueOf ? (page) => pageRow(page, valueOf(page)) : rankedRow;
+  const rowOf = (page) => {
+    const row = valueOf ? pageRow(page, valueOf(page)) : rankedRow(page);
+    // With no panel of its own to list its links, this is the way to a page that has one.
+    const from = key === "broken" && !page.section && site.pageById.get(page.via);
+    return from
+      ? entry(row.children, element("p", { className: "note" }, "from ", pageName(from)))
+      : row;
+  };
   const group = (heading, members, className) =>
     members.length && part(heading, "", longList(members, rowOf, LIST_ROWS), className);
   const [on, off] = [true, false].map((is) => pages.filter((page) => Boolean(page.section) === is));
@@ -128,7 +139,7 @@ function listParts({ key, section, pages, total }) {
     group("Not on the map", off, "off-map"),
     total > pages.length &&
       note(
-        `${formatCount(total - pages.length)} more are not listed. spjson.py --nodes maps more.`,
+        `${formatCount(total - pages.length)} are not listed here. spjson.py --nodes maps more pages.`,
       ),
   ];
 }

@@ -3,7 +3,7 @@
 // sections that it lies in, outermost first. A section's nest ends with itself.
 
 "use strict";
-/* global addTo, findClusters, groupBy, linksAmong, shortened, site, sum */
+/* global NUMBERING, addTo, findClusters, groupBy, linksAmong, shortened, site, sum */
 /* exported findSections, partingOf, groupingName */
 
 const LEAST_SECTION = 3;
@@ -21,7 +21,8 @@ function findSections(web) {
   const clusters = flat ? largest(clustersOf(rest), MOST_CLUSTERS) : [];
   rest = leftOver(rest, clusters);
   const sections = [...folders, ...clusters, ...restSections(rest, flat)];
-  if (sections.length === 1) Object.assign(sections[0], { name: web.label, isRest: false });
+  if (sections.length === 1)
+    Object.assign(sections[0], { name: web.label, label: web.label, isRest: false, isWhole: true });
   web.hasRing = sections.length > 1 && site.webs.length > 1;
   web.parts = sections;
   return sections.flatMap((section) => settle(section, web, web));
@@ -29,7 +30,7 @@ function findSections(web) {
 
 function settle(section, parent, web) {
   const nest = [...(parent.nest ?? []), section];
-  const label = section.isCluster ? section.name : shortened(section.label ?? section.name);
+  const label = section.label ?? shortened(section.name);
   Object.assign(section, { isSection: true, web, parent, nest, label, x: 0, y: 0 });
   section.pages.sort((a, b) => a.order - b.order);
   for (const page of section.pages)
@@ -44,15 +45,11 @@ function subfoldersOf({ name, pages, folder = "", isCluster }) {
   const parts = largest(foldersOf(pages, folder, pages.length), MOST_FOLDERS);
   const rest = leftOver(pages, parts);
   if (rest.length > pages.length * 0.7) return null;
-  for (const part of parts) part.label = part.name.slice(folder.length) || "/";
+  for (const part of parts) part.label = shortened(part.name.slice(folder.length) || "/");
+  const isOwn = rest.every((page) => !page.path.includes("/", folder.length));
+  const label = isOwn ? "top level" : "other pages";
   if (rest.length)
-    parts.push({
-      name: `${name}: other pages`,
-      label: "other pages",
-      pages: rest,
-      folder,
-      isRest: true,
-    });
+    parts.push({ name: `${name}: ${label}`, label, pages: rest, folder, isRest: true });
   return parts.length > 1 ? parts : null;
 }
 
@@ -104,7 +101,14 @@ function clustersOf(pages) {
     for (const link of linksAmong(members)) addTo(ties, link.target, 1);
     const weight = (page) => (ties.get(page) ?? 0) * page.score;
     const hub = members.reduce((a, b) => (weight(b) > weight(a) ? b : a));
-    return { name: `Around ${hub.label}`, pages: members, isCluster: true };
+    const topic = hub.label.replace(NUMBERING, "");
+    return {
+      name: `Around ${hub.label}`,
+      label: `Around ${topic}`,
+      topic,
+      pages: members,
+      isCluster: true,
+    };
   });
 }
 

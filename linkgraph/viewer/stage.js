@@ -3,10 +3,12 @@
 "use strict";
 /* global byId, camera, clearedPen, discOf, distance, drawFocusEdges, drawLabels, drawMarks,
    findFocus, fitView, glideTo, isInView, linkLayer, placeLabels, repaintLinks, sizeMarks,
-   slideLinks, state, toScreen, viewCentredOn, watch */
+   slideLinks, state, toScreen, viewHolding, watch */
 /* exported startStage, measureStage, viewMoved, whileBusy, linkOpacity, drawForeground, markAt, handleAt */
 
 const LINKS_BEHIND_FOCUS = 0.3;
+const LABEL_PADDING = 3;
+const LEAST_TO_REFIT = 340; // in a smaller space the whole map would be too small to read
 
 const stage = { discs: [], labels: [], focus: null, frame: null, linksChanged: false, jobs: 0 };
 
@@ -26,10 +28,12 @@ function measureStage({ glide = false } = {}) {
   const { clientWidth: width, clientHeight: height } = byId("stage");
   if (width === camera.width && height === camera.height) return;
   Object.assign(camera, { width, height });
-  const { selected } = state;
-  if (camera.fitted) fitView({ glide });
-  else if (selected?.nest && !isInView(toScreen(selected), 0))
-    glideTo(viewCentredOn(selected, camera.scale));
+  const [mark, { fitted }] = [state.selected?.nest && state.selected, camera];
+  const isSmall = Math.min(width, height) < LEAST_TO_REFIT;
+  if (fitted && !(mark && isSmall)) fitView({ glide });
+  else if (mark && (isSmall || !isInView(toScreen(mark), 0))) glideTo(viewHolding(mark));
+  // A map that was whole is so again when the panel closes.
+  camera.fitted = fitted;
   viewMoved();
 }
 
@@ -100,24 +104,28 @@ function drawForeground(pen) {
   drawLabels(pen, stage.labels);
 }
 
-/** The page or section at a point of the screen, by its label or itself. */
+/** The page or section at a point of the screen, by itself or by a label that is on top there. */
 function markAt(point, slack) {
-  return labelAt(point)?.mark ?? handleAt(point, slack);
+  const [label, disc] = [labelAt(point), discAt(point, 0)];
+  const isHidden = label && (label.pill || !disc || holds(label, disc, LABEL_PADDING));
+  return isHidden ? label.mark : handleAt(point, slack);
 }
 
 /** The same, but only by what it can be dragged by. Small pages are larger to the touch. */
 function handleAt(point, slack = 3) {
-  if (labelAt(point)?.pill) return labelAt(point).mark;
-  const miss = (disc) => distance(disc, point) - disc.radius;
-  return (
-    stage.discs.filter((disc) => miss(disc) <= slack).sort((a, b) => miss(a) - miss(b))[0]?.mark ??
-    null
-  );
+  const label = labelAt(point);
+  return (label?.pill ? label : discAt(point, slack))?.mark ?? null;
 }
 
-function labelAt({ x, y }) {
-  return stage.labels.find(
-    (box) =>
-      box.mark && 2 * Math.abs(box.x - x) < box.width && 2 * Math.abs(box.y - y) < box.height,
-  );
+function discAt(point, slack) {
+  const miss = (disc) => distance(disc, point) - disc.radius;
+  return stage.discs.filter((disc) => miss(disc) <= slack).sort((a, b) => miss(a) - miss(b))[0];
+}
+
+function labelAt(point) {
+  return stage.labels.find((label) => label.mark && holds(label, point, 0));
+}
+
+function holds({ x, y, width, height }, point, inset) {
+  return Math.abs(x - point.x) < width / 2 - inset && Math.abs(y - point.y) < height / 2 - inset;
 }

@@ -3,7 +3,7 @@
 
 "use strict";
 /* global addTo, groupBy */
-/* exported namePages, shortened */
+/* exported NUMBERING, namePages, shortened */
 
 const SEPARATOR = /\s[-|–—·•»:]+\s|:\s|\s(?=\()/g;
 const NUMBERING = /^(?:(?:Chapter|Part|Appendix|Section)\s\w+\.|(?:[A-Z]\.)?(?:\d+\.)+)\s+/;

@@ -1,5 +1,6 @@
 """What spjson.py writes, held against networkx."""
 
+import json
 import shutil
 from itertools import pairwise
 
@@ -12,11 +13,14 @@ from hypothesis import strategies as st
 import linkgraph
 from harness import ROOT, page, path_of, redirect
 from in_process import read_spider_js
+from linkgraph.analysis.audit.findings import Finding, Kind
 from linkgraph.analysis.graph import Graph
 from linkgraph.analysis.rank import Surfer
+from linkgraph.analysis.site import Site
 from linkgraph.errors import LinkgraphError
-from linkgraph.export import map_data
+from linkgraph.export import map_advice, map_data
 from linkgraph.export.map_data import MOST_GIVERS, rank_sources
+from linkgraph.progress import SILENT
 
 
 @pytest.fixture
@@ -194,6 +198,51 @@ def test_a_mistake_is_explained_and_writes_nothing(crawl, arguments, status, mes
     result = crawl.run("spjson", *arguments, status=status)
     assert result.returncode and message in result.stderr
     assert [file.name for file in crawl.folder.iterdir()] == ["spider.sqlite"]
+
+
+def test_faults_and_suggestions_are_those_of_the_audit_and_the_advice(crawl):
+    data, notes = export(crawl, "--nodes", "all")
+    urls = {node["id"]: node["url"] for node in data["nodes"]}
+    with linkgraph.open_crawl(crawl.db) as opened:
+        (fault,), suggestions = opened.audit(only="faults").findings, opened.suggest(limit=200)
+    assert data["faults"] == [{"kind": fault.kind, "url": fault.url, "detail": fault.detail}]
+    assert {node["url"] for node in data["nodes"] if node["faults"]} == {fault.url, *fault.sources}
+    assert suggestions and notes == "" and data["gaps"] == {}
+    for link, expected in zip(data["suggestions"], suggestions, strict=True):
+        assert (urls[link["source"]], urls[link["target"]]) == (expected.source, expected.target)
+        assert link["gain"] == pytest.approx(expected.after - expected.before, rel=1e-3)
+
+
+def test_given_findings_and_suggestions_are_used_and_bounded(example, monkeypatch):
+    monkeypatch.setattr(map_advice, "MOST_SUGGESTIONS", 2)
+    home, gear = example.url, f"{example.url}gear/"
+    findings = [
+        Finding(kind, f"{home}{at}", "x" * 9999, 1.0, (), (home, f"{home}style.css"), ())
+        for at in range(50)
+        for kind in (Kind.BROKEN_LINK, Kind.REFUSED)
+    ]
+    row = dict.fromkeys(linkgraph.Suggestion._fields) | {"words": "", "sentence": ""}
+    row |= {"source": gear, "target": home, "before": 1, "after": 1}
+    with linkgraph.open_crawl(example.db) as opened:
+        site = Site(opened.db, opened.graph, SILENT)
+        request = map_data.MapRequest(1, home, 1, None)
+        data = map_data.map_data(site, request, findings, [linkgraph.Suggestion(**row)] * 5)
+    (node,) = data["nodes"]
+    assert (node["to_mend"], node["faults"], data["totals"]["faulty"]) == (50, [*range(10)], 1)
+    assert len(json.dumps(data["faults"])) < 6000
+    known = {other["id"]: other["url"] for other in data["others"]}
+    assert [(known[link["source"]], link["gain"]) for link in data["suggestions"]] == [
+        (gear, 0)
+    ] * 2
+
+
+def test_a_read_only_crawl_with_no_html_is_still_mapped(serve, scripts):
+    scripts.crawl(serve({"/": page("/gone")}).url(), "--no-html")
+    with linkgraph.StoredCrawl(scripts.db, read_only=True) as opened:
+        opened.write_map(folder=scripts.folder)
+    data = read_spider_js(scripts.folder)
+    assert [path_of(fault["url"]) for fault in data["faults"]] == ["/gone"]
+    assert "no HTML" in data["gaps"]["faults"] and "HTML" in data["gaps"]["suggestions"]
 
 
 def test_refuses_too_many_nodes(crawl):

@@ -1,8 +1,20 @@
 """force.html in a real browser."""
 
+from base64 import b64encode
 from itertools import combinations
 
 _AT_REST = "!stage.frame && linkLayer.view && !linkLayer.painting && !stage.jobs"
+
+
+def basic(urls, links=(), titles=()):
+    """Only the fields that every spider.js has, and titles if given."""
+    nodes = [
+        {"id": at + 1, "url": url, "weight": 1, "rank": 19 / (at + 1), "pagerank": 2 / (at + 1)}
+        for at, url in enumerate(urls)
+    ]
+    for node, title in zip(nodes, titles, strict=False):
+        node["title"] = title
+    return {"nodes": nodes, "links": [{"source": a, "target": b, "value": 1} for a, b in links]}
 
 
 class MapPage:
@@ -38,11 +50,24 @@ class MapPage:
         disc = self.discs()[name]
         return disc["x"], disc["y"]
 
+    def boxes(self):
+        """The labels drawn, each with its mark's name, in the window's coordinates."""
+        return self.read(
+            """() => { const { left, top } = byId("stage").getBoundingClientRect();
+              return stage.labels.map(({ mark, x, y, ...box }) =>
+                ({ ...box, x: x + left, y: y + top, name: mark?.name })); }"""
+        )
+
+    def selected(self):
+        """The panel's heading, or None."""
+        return self.read("byId('panel').querySelector('h2')?.textContent")
+
+    def focused(self):
+        return self.read("document.activeElement.id || document.activeElement.textContent")
+
     def labels(self):
         """The text of each label drawn, having checked that none overlap."""
-        boxes = self.read(
-            "stage.labels.filter((box) => !box.isNumber).map(({ mark, ...box }) => box)"
-        )
+        boxes = [box for box in self.boxes() if not box.get("isNumber")]
         for a, b in combinations(boxes, 2):
             apart_x = abs(a["x"] - b["x"]) >= (a["width"] + b["width"]) / 2
             assert apart_x or abs(a["y"] - b["y"]) >= (a["height"] + b["height"]) / 2, (a, b)
@@ -63,6 +88,25 @@ class MapPage:
             """() => { const pen = document.querySelector("canvas.links").getContext("2d");
               const { data } = pen.getImageData(0, 0, camera.width, camera.height);
               return data.reduce((ink, value, at) => ink + (at % 4 === 3) * value, 0); }"""
+        )
+
+    def saved_pixels(self, points):
+        """Save a PNG, and read it at the points that the body of a function returns."""
+        self.read("0")
+        with self.tab.expect_download() as download:
+            self.tab.click("#save")
+        picture = download.value.path().read_bytes()
+        assert picture.startswith(b"\x89PNG") and download.value.suggested_filename.endswith(".png")
+        return self.read(
+            """async ([url, points]) => {
+              const image = await createImageBitmap(await (await fetch(url)).blob());
+              const pen = new OffscreenCanvas(image.width, image.height).getContext("2d");
+              pen.drawImage(image, 0, 0);
+              return points.map(([x, y]) => [...pen.getImageData(2 * x, 2 * y, 1, 1).data]); }""",
+            [
+                f"data:image/png;base64,{b64encode(picture).decode()}",
+                self.read(f"() => {{ {points} }}"),
+            ],
         )
 
     def texts(self, selector):

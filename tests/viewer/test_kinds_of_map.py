@@ -8,35 +8,10 @@ from math import dist
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from map_page import basic
 
 from benchmarks.generated import write_crawl
 from harness import ROOT, page
-
-
-@pytest.fixture
-def show_data(show, example, tmp_path):
-    """Open force.html beside a spider.js with this text or data, or beside none."""
-
-    def open_with(data):
-        shutil.copytree(example.folder / "linkgraph-viewer", tmp_path / "linkgraph-viewer")
-        shutil.copy(ROOT / "force.html", tmp_path)
-        if data is not None:
-            text = data if isinstance(data, str) else f"spiderJson = {json.dumps(data)};"
-            (tmp_path / "spider.js").write_text(text, "utf-8")
-        return show(tmp_path / "force.html")
-
-    return open_with
-
-
-def basic(urls, links=(), titles=()):
-    """Only the fields that every spider.js has, and titles if given."""
-    nodes = [
-        {"id": at + 1, "url": url, "weight": 1, "rank": 19 / (at + 1), "pagerank": 2 / (at + 1)}
-        for at, url in enumerate(urls)
-    ]
-    for node, title in zip(nodes, titles, strict=False):
-        node["title"] = title
-    return {"nodes": nodes, "links": [{"source": a, "target": b, "value": 1} for a, b in links]}
 
 
 def test_a_fresh_clone_lists_the_pages_and_names_the_command(show, tmp_path):
@@ -84,6 +59,11 @@ def test_basic_fields_are_enough(show_data):
             "example.test",
         ),
         (["Shop", "Shop", "Shop"], ["0", "1", "2"], "example.test"),
+        (
+            ["1.1. Intro", "2.1. Intro", "2.2. More"],
+            ["1.1. Intro", "2.1. Intro", "More"],
+            "example.test",
+        ),
     ],
 )
 def test_labels_drop_what_titles_share(show_data, titles, labels, heading):
@@ -92,11 +72,120 @@ def test_labels_drop_what_titles_share(show_data, titles, labels, heading):
     assert shown.tab.inner_text("#site-name") == heading
 
 
+JAVA = {
+    "java/util/class-use/HashMap.html": "Uses of Class java.util.HashMap",
+    "java/util/LinkedHashMap.html": "LinkedHashMap",
+    "java/util/HashMap.html": "HashMap",
+    "java/util/List.html": "List",
+    "java/awt/List.html": "List",
+    "use/a.html": "Uses of Interface java.net.http.HttpClient.Builder",
+    "use/b.html": "Uses of Interface java.net.http.HttpRequest.Builder",
+    "use/c.html": "Uses of Class javax.swing.plaf.basic.BasicTreeUI.PropertyChangeHandler",
+    "use/d.html": "Uses of Class javax.swing.plaf.basic.BasicListUI.PropertyChangeHandler",
+    "caf%C3%A9.html": "AccessibleAttributeSequenceOfVeryLongName",
+    "xml.html": "xml.etree.ElementTree — The ElementTree XML API, and a great many more words",
+}
+
+
+@pytest.fixture
+def java(show_data):
+    return show_data(basic([f"http://example.test/{path}" for path in JAVA], titles=JAVA.values()))
+
+
+def test_labels_keep_the_part_that_tells_pages_apart(java):
+    assert set(java.labels()) >= {
+        "List (util)",
+        "List (awt)",
+        "Uses of… HttpClient.Builder",
+        "Uses of… HttpRequest.Builder",
+        "Uses of… BasicTreeUI.PropertyChangeHandler",
+        "Uses of… BasicListUI.PropertyChangeHandler",
+        "AccessibleAttributeSequenceOfVeryLongName",
+        "xml.etree.ElementTree",
+    }
+
+
+def test_no_two_pages_have_one_label_whatever_their_titles(java):
+    word = st.sampled_from(
+        ["Uses of ", "Interface ", "java.net.", "Map", " — ", "1.2. ", "名前", "😀"]
+    )
+
+    @given(st.lists(st.lists(word, max_size=12).map("".join), min_size=2, max_size=12))
+    @settings(max_examples=60)
+    def check(titles):
+        labels = java.tab.evaluate(
+            """(titles) => {
+              const pages = titles.map((title, at) => ({ title, path: `${at % 2}/p${at}/a.html` }));
+              namePages({ name: "web" }, pages);
+              return pages.map(({ label }) => label.isWellFormed() && label); }""",
+            titles,
+        )
+        assert all(labels) and len(set(labels)) == len(titles)
+
+    check()
+
+
+def test_search_takes_a_dotted_name_or_a_pasted_url(java):
+    for query in (
+        "java.util.HashMap",
+        "http://example.test/java/util/HashMap.html#put(K,V)",
+        "https://live.test/java/util/HashMap.html?from=mail#top",
+    ):
+        java.tab.keyboard.press("Escape")
+        for _ in range(15):
+            java.tab.keyboard.press("ArrowLeft")
+        assert "HashMap" not in java.discs()
+        java.tab.fill("#search", query)
+        java.tab.keyboard.press("Enter")
+        assert java.selected() == "HashMap" and "HashMap" in java.discs()
+
+
+def test_the_table_shows_the_start_of_a_long_title_and_urls_as_letters(java):
+    java.tab.click("#show-table")
+    assert "http://example.test/café.html" in java.texts("tbody td:last-child")
+    java.tab.click("tbody >> text=xml.etree")
+    # A button wider than its cell is not cut short, but replaced by an ellipsis.
+    cell, name = (java.tab.locator(f"tr.selected {part}").first for part in ("td", "button"))
+    assert 200 < name.bounding_box()["width"] < cell.bounding_box()["width"] - 18
+    assert name.evaluate("(name) => name.scrollWidth > name.clientWidth")
+
+
+def test_a_saved_picture_has_the_whole_legend_though_the_table_is_open(show_data):
+    shown = show_data(basic([f"http://example.test/{at % 28}/{at}" for at in range(84)]))
+    shown.tab.click("#show-table")
+    pixels = shown.saved_pixels(
+        """const { margin, heading, row } = PICTURE;
+        return site.kinds.map((_, at) => [margin + 6, heading + row * (at + 1)]);"""
+    )
+    colours = ["#{:02x}{:02x}{:02x}".format(*pixel) for pixel in pixels]
+    assert len(colours) == 28 and colours == shown.read("site.kinds.map((kind) => kind.colour)")
+
+
+def test_a_replay_says_why_it_ends_away_from_the_stored_ranks(serve, scripts, show):
+    # Rank swings between the first page and the others, and hardly dies down.
+    site = serve({"/": page("/a", "/b"), "/a": page("/"), "/b": page("/")})
+    scripts.crawl(site.url())
+    scripts.run("sprank", "--iterations", 3, "--damping", 0.99)
+    scripts.run("spjson")
+    shown = show(scripts.folder / "force.html")
+    assert "ranks not settled" in shown.tab.inner_text("#summary")
+    shown.tab.click("#step-on")
+    assert shown.texts("#step-note") == [""]
+    shown.tab.fill("#step-slider", "50")
+    note = shown.tab.inner_text("#step-note")
+    assert "cut short at 50 iterations" in note and "stored ranks have not settled" in note
+
+
 def test_a_site_without_folders_is_divided_by_its_links(show_data):
     links = [(a, b) for a in range(18) for b in range(18) if a % 3 == b % 3] + [(0, 1), (1, 2)]
     shown = show_data(basic([f"http://example.test/{at}" for at in range(18)], links))
     sections = shown.read("site.sections.map(({ pages }) => pages.map((page) => page.id - 1))")
     assert sorted(sections) == [list(range(first, 18, 3)) for first in range(3)]
+    assert shown.texts("#colour-by option")[0] == "Link group"
+    assert "not chapters" in shown.tab.inner_text("#legend")
+    assert sum(label.startswith("Around ") for label in shown.labels()) == 3
+    shown.tab.click("#colours .name >> nth=0")
+    assert "not a folder or a chapter" in shown.tab.inner_text("#panel")
 
 
 def test_site_wide_links_do_not_pull(show_data, tmp_path):
@@ -189,13 +278,14 @@ def test_a_large_site_opens_folded_and_zoom_brings_more_labels(scripts, show):
     scripts.run("spjson", "--nodes", "all")
     shown = show(scripts.folder / "force.html")
     assert {"section-0", "section-1", "section-2"} <= set(shown.discs())
-    shown.tab.click("#unfold-all")
-    assert len(shown.discs()) == 3000
+    assert shown.tab.evaluate("byId('unfold-all').click(), isOnShow(byId('busy'))")
+    assert len(shown.discs()) == 3000 and shown.tab.is_hidden("#busy")
     overview = set(shown.labels())
     shown.tab.keyboard.type("/Page 2345\n")
     shown.tab.keyboard.press("Escape")
     shown.tab.keyboard.type("++")
     assert len(set(shown.labels()) - overview) > 10
-    shown.tab.click("#show-table")
-    shown.tab.click("#later-rows")
-    assert shown.tab.inner_text("#row-range") == "101–200 of 3,000"
+    shown.tab.keyboard.type("/Page 7\n..")
+    assert [box["detail"] for box in shown.boxes() if box["name"] == "Page 7"] == shown.texts(
+        "#rank-now b"
+    )

@@ -1,6 +1,5 @@
 """The map of the example site, used with a mouse, a keyboard and a finger."""
 
-from base64 import b64encode
 from itertools import combinations
 from math import dist
 
@@ -192,10 +191,65 @@ def test_watching_pagerank(sky, example):
     )
     assert sky.tab.inner_text("#step-text").startswith("Iteration 1 of")
     sky.tab.click("#play")
-    sky.tab.wait_for_function("state.step === lastStep()")
+    sky.tab.wait_for_selector("text=Settled: these are the stored ranks")
     assert sky.discs()["Home"]["radius"] == pytest.approx(settled["Home"]["radius"], rel=0.01)
     sky.tab.click("#end-replay")
-    assert sky.discs() == settled
+    assert sky.discs() == settled and sky.focused() == "play"
+
+
+def test_the_numbers_on_show_follow_the_replay_and_end_at_the_tables(sky, example):
+    nodes = {
+        (node["title"] or "").split(" | ")[0]: node
+        for node in read_spider_js(example.folder)["nodes"]
+    }
+    sky.tab.mouse.click(*sky.point("Mars"))
+    sky.tab.mouse.move(*sky.point("Home"))
+    sky.tab.keyboard.type("..")
+    assert f"rank {nodes['Home']['steps'][1]:.3f} · iteration 1" in sky.tab.inner_text("#tooltip")
+    assert sky.texts("#rank-now > *") == [f"{nodes['Mars']['steps'][1]:.3f}", "rank, iteration 1"]
+    sky.tab.focus("#step-slider")
+    sky.tab.keyboard.press("End")
+    assert sky.read("site.pages.map(rankShown)") == [node["pagerank"] for node in nodes.values()]
+    assert "skips the iterations after" in sky.tab.inner_text("#step-note")
+
+
+def test_the_first_three_places_are_numbered(sky, example):
+    ranks, titles = example.pages("new_rank"), example.pages("title")
+    places = {
+        path: 1 + sum(other > rank + 1e-9 for other in ranks.values())
+        for path, rank in ranks.items()
+    }
+    leaders = {
+        titles[path].split(" | ")[0]: [str(place)] for path, place in places.items() if place <= 3
+    }
+    assert {box["name"]: box["lines"] for box in sky.boxes() if box.get("isNumber")} == leaders
+    assert set(leaders) <= set(sky.labels())
+
+
+def test_a_label_or_a_sections_name_selects_it(sky):
+    name = "Seeing and transparency"
+    box = next(box for box in sky.boxes() if box["name"] == name)
+    far_end = box["x"] - box["width"] / 2 + 4, box["y"]
+    sky.tab.mouse.move(*far_end)
+    assert box in sky.boxes()  # hovering places the labels afresh, but not this one
+    sky.tab.mouse.click(*far_end)
+    assert sky.selected() == name
+    sky.tab.click("#colours >> text=planets")
+    assert sky.selected() == "planets"
+    box = next(box for box in sky.boxes() if box["name"] == "gear")
+    sky.tab.mouse.click(box["x"], box["y"])
+    assert sky.selected() == "gear"
+
+
+def test_no_label_goes_under_the_zoom_buttons(sky):
+    buttons = sky.tab.locator("#zoom").bounding_box()
+    x, y = buttons["x"] + buttons["width"] / 2, buttons["y"] + buttons["height"] / 2
+    mars = sky.point("Mars")
+    sky.drag((260, 80), x - 30 - mars[0], y - mars[1])
+    assert "Mars" in sky.labels()
+    for box in sky.boxes():
+        apart = abs(box["x"] - x) >= (box["width"] + buttons["width"]) / 2
+        assert apart or abs(box["y"] - y) >= (box["height"] + buttons["height"]) / 2, box
 
 
 def test_keyboard(sky, example):
@@ -220,54 +274,13 @@ def test_the_theme_follows_the_system_and_the_button(show, example):
     sky.tab.click("#theme")
     assert (dark[0], sky.read(paper)) == ("rgb(15, 20, 32)", "rgb(251, 250, 247)")
     assert sky.pixel("Mars") != dark[1]
+    sky.tab.reload()
+    assert sky.read(paper) == "rgb(251, 250, 247)"
 
 
 def test_save_as_png(sky):
-    with sky.tab.expect_download() as download:
-        sky.tab.click("#save")
-    picture = download.value.path().read_bytes()
-    assert picture.startswith(b"\x89PNG") and download.value.suggested_filename.endswith(".png")
-    corner, mars = sky.read(
-        """async (url) => {
-          const image = await createImageBitmap(await (await fetch(url)).blob());
-          const pen = new OffscreenCanvas(image.width, image.height).getContext("2d");
-          pen.drawImage(image, 0, 0);
-          const { x, y } = stage.discs.find((disc) => disc.mark.name === "Mars");
-          return [[0, 0], [2 * (x + PICTURE.legend), 2 * (y + PICTURE.heading)]]
-            .map((point) => [...pen.getImageData(...point, 1, 1).data]); }""",
-        f"data:image/png;base64,{b64encode(picture).decode()}",
+    corner, mars = sky.saved_pixels(
+        """const { x, y } = stage.discs.find((disc) => disc.mark.name === "Mars");
+        return [[0, 0], [x + PICTURE.legend, y + PICTURE.heading]];"""
     )
     assert (corner, mars) == ([251, 250, 247, 255], sky.pixel("Mars"))
-
-
-def test_on_a_phone(show, example):
-    size = {"width": 360, "height": 700}
-    sky = show(example.folder / "force.html", viewport=size, has_touch=True, is_mobile=True)
-    assert len(sky.discs()) == 47 and "Home" in sky.labels()
-    sky.tab.touchscreen.tap(*sky.point("Home"))
-    assert sky.texts("#panel h2") == ["Home"]
-    sky.tab.tap("#step-on")
-    sky.tab.tap("#show-legend")
-    assert sky.tab.is_visible("#colours")
-    for control in sky.tab.locator(
-        "header :is(button, input):visible, footer :is(button, input):visible"
-    ).all():
-        box = control.bounding_box()
-        assert 0 <= box["x"] <= 360 - box["width"] and box["y"] <= 700 - box["height"]
-
-
-def test_a_finger_pans_from_a_page_unless_it_is_selected(show, example):
-    sky = show(example.folder / "force.html", has_touch=True)
-    screen = sky.tab.context.new_cdp_session(sky.tab)
-
-    def swipe_from_mars():
-        """How far Home and Mars move to the right."""
-        before, (x, y) = sky.discs(), sky.point("Mars")
-        for kind, moves in (("Start", [0]), ("Move", [20]), ("Move", [40]), ("End", [])):
-            points = [{"x": x + move, "y": y} for move in moves]
-            screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
-        return [round(sky.point(name)[0] - before[name]["x"]) for name in ("Home", "Mars")]
-
-    assert swipe_from_mars() == [40, 40]
-    sky.tab.keyboard.type("/mars\n")
-    assert swipe_from_mars() == [0, 40]
