@@ -4,6 +4,8 @@ docs/map.md describes each field.
 """
 
 import sqlite3
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -21,7 +23,7 @@ from linkgraph.export.map_advice import Json, advice_for
 from linkgraph.progress import Task
 from linkgraph.store.arrays import Floats, Ints, Mask
 from linkgraph.store.ranks import stored_rank_settings
-from linkgraph.store.reading import web_urls
+from linkgraph.store.reading import page_rows, web_urls
 from linkgraph.store.schema import State
 
 # A browser stays usable up to about here.
@@ -32,6 +34,7 @@ MOST_GIVERS = 5
 MOST_STEPS = 50
 MOST_LISTED = 200  # of the broken pages off the map, and of the orphans
 _TOO_SMALL_TO_SEE = 1e-4
+_LEAST_FOLDER = 3  # pages on the map, for a folder to be a section
 _SETTLED = 1e-7
 _TOP_RANK = 19
 
@@ -89,6 +92,7 @@ def map_data(
         "around": None if centre is None else int(graph.ids[centre]),
         "match": request.match,
         "totals": totals | {"faulty": advice.faulty, "advised": advice.advised},
+        "folders": _folder_sizes(site, pages) if len(nodes) < len(graph) else {},
         "ranked": ranked,
         "settled": settled,
         "settings": site.settings._asdict(),
@@ -191,6 +195,21 @@ def _described(site: Site, nodes: Ints, named: set[int]) -> tuple[list[Json], li
         for node, row in zip(everything, site.rows(everything), strict=True)
     ]
     return pages[: len(nodes)], pages[len(nodes) :]
+
+
+def _folder_sizes(site: Site, pages: list[Json]) -> dict[str, int]:
+    """How many pages the whole graph has in each folder that is well represented on the map."""
+    paths = (page["url"].partition("?")[0].split("/") for page in pages)
+    on_map = Counter("/".join(steps[:end]) for steps in paths for end in range(4, len(steps)))
+    # Counting in the index of URLs alone is quick, and the redirects are few to take off.
+    redirects = sorted(row.url for row in page_rows(site.db, site.graph.redirect_to))
+    query = "SELECT count(*) FROM Pages WHERE url >= ? AND url < ?"
+    sizes = {}
+    for folder in (each for each, count in on_map.items() if count >= _LEAST_FOLDER):
+        first, beyond = f"{folder}/", f"{folder}0"
+        (count,) = site.db.execute(query, (first, beyond)).fetchone()
+        sizes[first] = count - (bisect_left(redirects, beyond) - bisect_left(redirects, first))
+    return sizes
 
 
 def _explanations(

@@ -80,9 +80,10 @@ function fitView({ glide = false } = {}) {
   camera.fitted = true;
 }
 
-function zoomBy(factor) {
-  const middle = toMap({ x: camera.width / 2, y: camera.height / 2 });
-  glideTo(viewCentredOn(middle, clamp(camera.scale * factor, ...scaleLimits())));
+/** Zoom about a point of the screen, which stays where it is. */
+function zoomBy(factor, about = { x: camera.width / 2, y: camera.height / 2 }) {
+  const [{ x, y }, scale] = [toMap(about), clamp(camera.scale * factor, ...scaleLimits())];
+  glideTo({ x: about.x - x * scale, y: about.y - y * scale, scale });
 }
 
 function panBy(x, y) {

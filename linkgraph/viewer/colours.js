@@ -64,6 +64,7 @@ const SCHEMES = {
         colour: section.isRest ? theme().neutral : hue(order),
         order,
         section,
+        total: section.total,
       };
     },
   },

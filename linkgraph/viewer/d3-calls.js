@@ -18,10 +18,18 @@ function simulate(bodies, springs, ticks) {
 
 /** Report the wheel, drags and pinches as views ({x, y, scale}). Returns a way to set the view. */
 function listenForZoom(element, onView) {
-  const zoom = d3.behavior.zoom().on("zoom", () => {
+  const zoom = d3.behavior.zoom().duration(0);
+  let current;
+  const setView = (view) => zoom.translate([view.x, view.y]).scale(view.scale);
+  zoom.on("zoom", () => {
+    // D3 takes any two quick taps for a double tap, however far apart they are.
+    if (d3.event.sourceEvent?.type === "touchstart") return setView(current);
     const [x, y] = d3.event.translate;
-    onView({ x, y, scale: d3.event.scale });
+    onView((current = { x, y, scale: d3.event.scale }));
   });
   d3.select(element).call(zoom).on("dblclick.zoom", null);
-  return (view, scales) => zoom.scaleExtent(scales).translate([view.x, view.y]).scale(view.scale);
+  return (view, scales) => {
+    zoom.scaleExtent(scales);
+    setView((current = { ...view }));
+  };
 }

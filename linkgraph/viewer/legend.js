@@ -87,8 +87,10 @@ function colourRow(kind) {
 }
 
 /** A click on the row selects `selection`, if there is one. */
-function legendRow({ name, pages, total }, icon, selection) {
-  const count = countText(total ? pages : pages.filter(isShown), total);
+function legendRow({ name, pages, total, isList }, icon, selection) {
+  const counted = { pages: total ? pages : pages.filter(isShown), total };
+  // The colours are many, so their counts keep to one line.
+  const count = countText(counted, isList ? undefined : "");
   const onclick = ({ target }) => {
     if (!selection || target.matches(".fold")) return;
     update({ spotlight: null });
@@ -98,14 +100,14 @@ function legendRow({ name, pages, total }, icon, selection) {
     "li",
     {
       title: name,
-      className: count.includes(" ") ? "partial" : "",
+      className: count.includes("map") ? "partial" : "",
       onclick,
       onpointerenter: () => update({ spotlight: pages }),
       onpointerleave: () => update({ spotlight: null }),
     },
     icon,
     element(selection ? "button" : "span", { className: "name" }, name),
-    element("small", {}, count),
+    element("small", { title: countText(counted) }, count),
   );
 }
 

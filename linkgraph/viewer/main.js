@@ -30,9 +30,9 @@ function startViewer(data) {
   watch(["scene"], showHeading);
   watch(["missing"], showHint);
   watch(["front"], () => (byId("app").dataset.front = state.front));
-  startPanel();
   startControls();
   startLegend();
+  startPanel();
   startReplay();
   startTable();
   startSearch();

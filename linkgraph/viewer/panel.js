@@ -73,7 +73,7 @@ function pageParts(page) {
 function sectionParts(section) {
   const share =
     sum(section.pages, (page) => page.score) / (sum(site.pages, (page) => page.score) || 1);
-  const where = site.pages.length < site.total ? " on the map" : "";
+  const where = state.top < (site.total ?? site.pages.length) ? " on the map" : "";
   const lists = ["broken", "orphan", "faulty"].map((key) => listOf(key, section));
   const partRow = (inner) =>
     element(
@@ -86,14 +86,12 @@ function sectionParts(section) {
   return [
     element("p", { className: "url" }, sectionKind(section)),
     figures(
-      figure(formatCount(section.pages.length), `pages${where}`),
+      figure(countText(section, ""), `pages${where}`),
       figure(formatShare(share), `of the map's ${site.ranked ? "rank" : "links"}`),
       ...lists
         .filter((list) => list.pages.length)
         .map((list) =>
-          figure(formatCount(list.pages.length), list.name.toLowerCase() + where, () =>
-            reveal(list),
-          ),
+          figure(countText(list, ""), list.name.toLowerCase() + where, () => reveal(list)),
         ),
     ),
     action(state.folded.has(section) ? "Unfold" : "Fold", () => toggleFold(section)),
@@ -126,7 +124,7 @@ function listParts({ key, section, pages, total }) {
   const group = (heading, members, className) =>
     members.length && part(heading, "", longList(members, rowOf, LIST_ROWS), className);
   const [on, off] = [true, false].map((is) => pages.filter((page) => Boolean(page.section) === is));
-  const count = countText(pages, total);
+  const count = countText({ pages, total });
   const isWhole = count === formatCount(total);
   return [
     element(
@@ -265,5 +263,5 @@ function pathPart(page) {
 }
 
 function linksPart(heading, className, pages, total) {
-  return part(heading, countText(pages, total), longList(pages, rankedRow), className);
+  return part(heading, countText({ pages, total }), longList(pages, rankedRow), className);
 }

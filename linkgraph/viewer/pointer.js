@@ -5,7 +5,7 @@
 
 "use strict";
 /* global byId, camera, clamp, counted, distance, element, formatRank, handleAt, markAt, moveMark,
-   openMark, pageIcon, rankShown, showPanel, state, stepName, update, watch */
+   openMark, pageIcon, rankShown, showPanel, state, stepName, update, watch, zoomBy */
 /* exported startPointer */
 
 const DRAG_PIXELS = 4;
@@ -56,6 +56,7 @@ function endGesture(event) {
   if (!gesture.at || event.button || !isAtGesture(event)) return;
   if (!gesture.isSecond) gesture.ended = event.timeStamp;
   else if (gesture.mark) openMark(gesture.mark);
+  else if (gesture.target === byId("map")) zoomBy(2, pointOf(event));
 }
 
 function dropIfStray(event) {

@@ -38,6 +38,11 @@ function readSite(data) {
   site.webs.forEach(markSiteWide);
   weighLinks(site.links);
   site.allSections = site.webs.flatMap(findSections);
+  const folderSizes = new Map();
+  for (const [url, size] of Object.entries(data.folders ?? {}))
+    addTo(folderSizes, plainUrl(url), size);
+  for (const section of site.allSections.filter(({ folder, isRest }) => folder && !isRest))
+    section.total = folderSizes.get(section.web.root + section.folder);
   site.sections = site.webs.flatMap((web) => web.parts);
   for (const row of data.suggestions ?? []) {
     const link = { ...row, source: pageById.get(row.source), target: pageById.get(row.target) };
@@ -109,7 +114,7 @@ function readWebs(urls, pages) {
   const smallest = bySize.splice(MOST_WEBS).flatMap(([, members]) => members);
   if (smallest.length) bySize.push(["", smallest]);
   const webs = bySize.map(([root, members]) => {
-    const web = { name: root.replace(/\/$/, "") || "Other webs", pages: onMap(members) };
+    const web = { root, name: root.replace(/\/$/, "") || "Other webs", pages: onMap(members) };
     for (const page of members) {
       // An app's hash routes are its paths.
       const path = plainUrl(page.url).slice(root.length);

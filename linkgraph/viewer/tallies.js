@@ -42,18 +42,31 @@ function isUnfetched(page) {
   return page.state === "queued" || page.state === "blocked";
 }
 
-/** The pages of one sort in a section, or else all that spider.js names, on the map or off it. */
+/** The pages of one sort that spider.js names, on the map or off it: all, or those of a section. */
 function listOf(key, section = null) {
   const { name, sample, totals, fits } = TALLIES[key];
-  const pages = (section?.pages ?? [...site.pages, ...site.others]).filter(fits);
-  const total = section ? 0 : sum(totals, (field) => site.totals[field] ?? 0);
-  return { isList: true, key, name, sample, section, pages, total: Math.max(total, pages.length) };
+  const named = [...site.pages, ...site.others].filter(fits);
+  const all = Math.max(
+    named.length,
+    sum(totals, (field) => site.totals[field] ?? 0),
+  );
+  // A folder's pages off the map can be counted only if every one is named.
+  const isOffMapIn = ({ web, path, nest }) =>
+    !nest &&
+    all === named.length &&
+    section.total &&
+    web === section.web &&
+    path.startsWith(section.folder);
+  const pages = section
+    ? named.filter((page) => page.nest?.includes(section) || isOffMapIn(page))
+    : named;
+  return { isList: true, key, name, sample, section, pages, total: section ? pages.length : all };
 }
 
-/** "48" if all of them are on the map, and otherwise "1 of 48 on the map". */
-function countText(pages, total = pages.length) {
+/** "48" if all of them are on the map, and otherwise "1 of 48" and then `where`. */
+function countText({ pages, total = pages.length }, where = " on the map") {
   const shown = pages.filter(isShown).length;
   return shown < total
-    ? `${formatCount(shown)} of ${formatCount(total)} on the map`
+    ? `${formatCount(shown)} of ${formatCount(total)}${where}`
     : formatCount(shown);
 }

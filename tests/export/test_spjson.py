@@ -245,6 +245,14 @@ def test_a_read_only_crawl_with_no_html_is_still_mapped(serve, scripts):
     assert "no HTML" in data["gaps"]["faults"] and "HTML" in data["gaps"]["suggestions"]
 
 
+def test_a_partial_map_has_the_size_of_each_folder_less_its_redirects(serve, scripts):
+    routes = {path: page() for path in ("/a/1", "/a/2", "/a/b/3", "/a/4", "/a0", "/a-z/1")}
+    routes["/a/old"] = redirect("/a/1")
+    site = serve(routes | {"/": page(*routes)})
+    scripts.crawl(site.url())
+    assert export(scripts, "--match", "/a/", "--nodes", 3)[0]["folders"] == {site.url("/a/"): 4}
+
+
 def test_refuses_too_many_nodes(crawl):
     crawl.sql(
         """WITH n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n LIMIT 20000)

@@ -46,6 +46,16 @@ def test_a_partial_map_counts_and_lists_what_is_off_it(serve, scripts, show):
     assert set(shown.texts("#panel .faults b")) == {"Broken link", "Broken image, script or style"}
 
 
+def test_a_folder_on_a_partial_map_is_counted_against_the_whole_crawl(example, scripts, show):
+    scripts.run("spjson", "--db", example.db, "--nodes", 40)
+    shown = show(scripts.folder / "force.html")
+    count = sum("/journal/" in node["url"] for node in read_spider_js(scripts.folder)["nodes"])
+    assert shown.texts("#colours li[title=journal] small") == [f"{count} of 6"]
+    shown.tab.click("#colours >> text=journal")
+    figures = shown.texts("#panel .figures > *")
+    assert {f"{count} of 6pages on the map", "0 of 1broken on the map"} <= set(figures)
+
+
 def test_a_suggested_link_has_its_sentence_and_is_drawn_dashed(sky, example):
     data = read_spider_js(example.folder)
     title_of = {node["id"]: (node["title"] or "").split(" | ")[0] for node in data["nodes"]}

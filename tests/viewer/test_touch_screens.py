@@ -41,6 +41,16 @@ def test_a_double_tap_opens_a_page_but_only_selects_a_row(phone):
     assert opened.value.title() == "Gear | Backyard Sky"
 
 
+def test_two_quick_taps_zoom_only_if_they_are_in_one_place(phone):
+    top, scale = phone.tab.locator("#stage").bounding_box()["y"], phone.read("camera.scale")
+    for x in (10, 380):
+        phone.tab.touchscreen.tap(x, top + 10)
+    assert phone.read("camera.scale") == scale
+    for _ in range(2):
+        phone.tab.touchscreen.tap(10, top + 10)
+    assert phone.read("camera.scale") == 2 * scale
+
+
 def test_no_button_moves_from_under_a_finger_that_steps_the_replay(phone):
     buttons = [centre(phone, each) for each in ("#step-on", "#step-back", "#play")]
     for _ in range(2):
