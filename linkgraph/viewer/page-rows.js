@@ -2,7 +2,7 @@
 
 "use strict";
 /* global addressOf, element, formatCount, readableUrl, reveal, swatch */
-/* exported pageIcon, pageName, pageRow, longList, urlLink */
+/* exported pageIcon, nameText, pageName, pageRow, longList, urlLink */
 
 const FIRST_ROWS = 8;
 const MORE_ROWS = 200;
@@ -13,11 +13,23 @@ function pageIcon(page) {
   return element("i", { className: "swatch cross", role: "img", ariaLabel: "Broken" });
 }
 
+/** A name in two halves. Where it does not fit, the first gives way to the telling one. */
+function nameText({ name, tellingAt }) {
+  const halves = tellingAt ? [name.slice(0, tellingAt), name.slice(tellingAt)] : [name];
+  const text = element(
+    "span",
+    { className: "halves" },
+    ...halves.map((half) => element("span", {}, half)),
+  );
+  text.style.setProperty("--letters", tellingAt);
+  return text;
+}
+
 /** A page on the map is selected by a click; one that is not opens in the browser. */
 function pageName(page) {
   const name = page.section
-    ? element("button", { onclick: () => reveal(page) }, page.rowName)
-    : urlLink(page, page.rowName);
+    ? element("button", { onclick: () => reveal(page) }, nameText(page))
+    : urlLink(page, nameText(page));
   return Object.assign(name, { className: "name", title: readableUrl(page.url) });
 }
 

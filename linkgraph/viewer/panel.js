@@ -133,7 +133,7 @@ function listParts({ key, section, pages, total }) {
       isWhole ? counted(total, "page") : count,
       section && ` in ${section.name}`,
     ),
-    group("On the map", on, "on-map"),
+    group(isWhole ? "Pages" : "On the map", on, "on-map"),
     group("Not on the map", off, "off-map"),
     total > pages.length &&
       note(

@@ -1,7 +1,7 @@
 // Search by title or URL. Matches light up on the map, and the best are listed under the box.
 
 "use strict";
-/* global byId, counted, element, pageIcon, plainUrl, reveal, site, state, update */
+/* global byId, counted, element, nameText, pageIcon, plainUrl, reveal, site, state, update */
 /* exported startSearch, clearSearch */
 
 const MOST_RESULTS = 8;
@@ -95,7 +95,7 @@ function showResults(results, active, choose) {
     return element(
       "li",
       properties,
-      element("b", {}, pageIcon(page), page.rowName),
+      element("b", {}, pageIcon(page), nameText(page)),
       element("small", {}, plainUrl(page.url)),
     );
   });

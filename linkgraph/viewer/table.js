@@ -2,7 +2,7 @@
 // two at a time, and shares its selection with the map.
 
 "use strict";
-/* global byId, clamp, element, formatCount, formatRank, groupingName, isOnShow, pageIcon,
+/* global byId, clamp, element, formatCount, formatRank, groupingName, isOnShow, nameText, pageIcon,
    readableUrl, reveal, state, stateName, update, watch */
 /* exported startTable, toggleTable, focusTable */
 
@@ -153,7 +153,7 @@ function tableRow(page) {
   const name = element(
     "button",
     { className: "name", title: page.name, onfocus, onblur: unlight },
-    page.rowName,
+    nameText(page),
   );
   return element(
     "tr",

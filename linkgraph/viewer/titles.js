@@ -11,12 +11,11 @@ const WORD = /[\p{LC}\p{M}\p{N}_]+|\p{L}/gu; // in a script with no capitals, ea
 const IDENTIFIER = /^[\w./$-]{1,50}(?=\s|$)/;
 const LABEL_LENGTH = 28;
 const HEAD_LENGTH = 8;
-const ROW_LENGTH = 40;
 const TITLE_LENGTH = 300;
 
 /**
  * Give a web its `title`, and each of its pages a full `name`, a short `label` for the map, and
- * a `rowName` for lists, which is the name unless a narrow row would cut off its telling part.
+ * `tellingAt`: where in the name the part begins that a narrow row must not cut off.
  */
 function namePages(web, pages) {
   const titles = pages.map((page) => page.title.slice(0, TITLE_LENGTH).replace(/\s+/g, " ").trim());
@@ -29,16 +28,17 @@ function namePages(web, pages) {
     if (uses.get(name).length > Math.max(2, pages.length / 2)) name = "";
     if (suffix && name.endsWith(suffix)) name = name.slice(0, -suffix.length);
     if (prefix && name.startsWith(prefix)) name = name.slice(prefix.length);
-    page.name = page.rowName = name || page.path || web.name;
+    page.name = name || page.path || web.name;
+    page.tellingAt = name ? 0 : page.path.length - lastPart(page.path).length;
     page.label = shortened(name.replace(NUMBERING, "") || lastPart(page.path) || web.name);
   });
   const siteName = (suffix ?? prefix)
     ?.replace(/^[-|–—·•»:\s(]+|[-|–—·•»:\s]+$/g, "")
     .replace(/^([^(]*)\)$/, "$1");
   web.title = siteName || pages.find((page) => page.depth === 0 && page.title)?.name || web.name;
-  alike(pages, "label").forEach(labelByName);
-  for (const key of ["name", "rowName", "label"])
-    alike(pages, key).forEach((group) => addPlaces(group, key));
+  const titled = pages.filter((page) => page.name !== page.path);
+  alike(titled, "label").forEach(labelByName);
+  for (const key of ["name", "label"]) alike(pages, key).forEach((group) => addPlaces(group, key));
 }
 
 /** The longest start or end of a title, cut at a separator, that most titles have. */
@@ -85,16 +85,18 @@ function labelByName(group) {
       Math.max(...[index - 1, index + 1].map((other) => sharedLength(name, names[other] ?? ""))),
     ]),
   );
+  for (const page of group)
+    page.tellingAt = wordStarts(page.name).findLast((at) => at <= parting.get(page.name)) ?? 0;
   // Those that are still alike get one more of the words before it.
   for (let extra = 0, left = group; left.length && extra < 4; extra++) {
-    for (const page of left) page.label = excerpt(page.name, parting.get(page.name), extra);
+    for (const page of left) page.label = excerpt(page, extra);
     const differ = (pages) => pages.some((page) => page.name !== pages[0].name);
     left = alike(left, "label").filter(differ).flat();
   }
-  for (const page of group) {
-    if (page.name.length > ROW_LENGTH && parting.get(page.name) > LABEL_LENGTH / 2)
-      page.rowName = page.label;
-  }
+}
+
+function wordStarts(text) {
+  return [...text.matchAll(WORD)].map(({ index }) => index);
 }
 
 function sharedLength(a, b) {
@@ -103,16 +105,15 @@ function sharedLength(a, b) {
   return length;
 }
 
-/** A name's first words, and then the word that holds a position, with what fits around it. */
-function excerpt(name, position, extraWords) {
-  const starts = [...name.matchAll(WORD)].map(({ index }) => index).filter((at) => at <= position);
-  const own = starts.at(-1) ?? 0;
+/** A name's first words, and then its telling word, with what fits around that. */
+function excerpt({ name, tellingAt: own }, extraWords) {
+  const starts = wordStarts(name).filter((at) => at <= own);
   const end = shortened(name.slice(own));
   const fitting = starts.filter((at) => own - at + end.length <= LABEL_LENGTH - HEAD_LENGTH);
   const from = starts.at(-Math.max(fitting.length, 1) - extraWords) ?? 0;
   if (from <= HEAD_LENGTH + 2) return name.slice(0, own) + end;
   const head = name.slice(0, starts.findLast((at) => at <= HEAD_LENGTH) || starts[1]);
-  return `${head.trim()}… ${name.slice(from, own)}${end}`;
+  return `${head.replace(/[\s.:]+$/, "")}… ${name.slice(from, own)}${end}`;
 }
 
 /** Tell pages apart by the last steps in which their paths differ: "List (util)", "List (awt)". */
@@ -120,15 +121,20 @@ function addPlaces(group, key) {
   const paths = group.map((page) => page.path.split(/[/?&]/).filter(Boolean));
   while (paths.every((steps) => steps.length && steps.at(-1) === paths[0].at(-1)))
     paths.forEach((steps) => steps.pop());
+  const hasRoot = paths.some((steps) => !steps.length); // that page keeps the bare name
   let left = [...group.keys()];
   for (let count = 1; left.length; count++) {
     const placeOf = (index) => paths[index].slice(-count).join("/");
     const places = groupBy(left, placeOf);
     left = left.filter((index) => {
       const place = placeOf(index);
-      const isClear = places.get(place).length === 1 && /\p{L}/u.test(place);
+      const page = group[index];
+      const isEcho = place.toLowerCase() === page[key].toLowerCase();
+      const isClear = places.get(place).length === 1 && /\p{L}/u.test(place) && !isEcho;
       if (!isClear && count < paths[index].length) return true;
-      if (place) group[index][key] += ` (${key === "label" ? shortened(place) : place})`;
+      if (key === "name") page.tellingAt ||= page.name.length;
+      const added = key === "label" ? place.replace(/^.+(?=.{40}$)/u, "…") : place;
+      if (place && (!isEcho || hasRoot)) page[key] += ` (${added})`;
       return false;
     });
   }

@@ -59,13 +59,13 @@ def test_a_folder_on_a_partial_map_is_counted_against_the_whole_crawl(example, s
 def test_a_suggested_link_has_its_sentence_and_is_drawn_dashed(sky, example):
     data = read_spider_js(example.folder)
     title_of = {node["id"]: (node["title"] or "").split(" | ")[0] for node in data["nodes"]}
-    link = data["suggestions"][0]
+    link = next(each for each in data["suggestions"] if each["words"])
     source, target = title_of[link["source"]], title_of[link["target"]]
     for name, other, way in ((target, source, "to"), (source, target, "from")):
-        sky.tab.mouse.click(*sky.point(name))
-        row = sky.tab.locator(
-            f".suggested:has-text('links {way} here') li:has(.name:text-is('{other}'))"
-        )
+        sky.tab.evaluate("(name) => reveal(site.pages.find((page) => page.name === name))", name)
+        sky.tab.locator(".suggested .more").evaluate_all("(all) => all.map((more) => more.click())")
+        rows = sky.tab.locator(f".suggested:has-text('links {way} here') li")
+        row = rows.filter(has=sky.tab.locator(".name", has_text=other))
         assert row.locator("q, mark").all_text_contents() == [link["sentence"], link["words"]]
     dashes = sky.read(
         """() => { const pen = byId("map").getContext("2d"), dashes = [];

@@ -147,7 +147,12 @@ def test_the_table_shows_the_start_of_a_long_title_and_urls_as_letters(java):
     # A button wider than its cell is not cut short, but replaced by an ellipsis.
     cell, name = (java.tab.locator(f"tr.selected {part}").first for part in ("td", "button"))
     assert 200 < name.bounding_box()["width"] < cell.bounding_box()["width"] - 18
-    assert name.evaluate("(name) => name.scrollWidth > name.clientWidth")
+    is_cut = "(spans) => spans.map((span) => span.scrollWidth > span.clientWidth)"
+    assert name.locator(".halves > *").evaluate_all(is_cut) == [True]
+    # Where the end is what tells a page apart, the middle gives way.
+    halves = java.tab.locator("tr:has-text('BasicTreeUI') .halves > *")
+    assert halves.last.inner_text() == "BasicTreeUI.PropertyChangeHandler"
+    assert halves.evaluate_all(is_cut) == [True, False]
 
 
 def test_a_saved_picture_has_the_whole_legend_though_the_table_is_open(show_data):
