@@ -31,7 +31,7 @@ function measureStage({ glide = false } = {}) {
   const [mark, { fitted }] = [state.selected?.nest && state.selected, camera];
   const isSmall = Math.min(width, height) < LEAST_TO_REFIT;
   if (fitted && !(mark && isSmall)) fitView({ glide });
-  else if (mark && (isSmall || !isInView(toScreen(mark), 0))) glideTo(viewHolding(mark));
+  else if (mark && (isSmall || !isInView(toScreen(mark), -20))) glideTo(viewHolding(mark));
   // A map that was whole is so again when the panel closes.
   camera.fitted = fitted;
   viewMoved();
