@@ -2,7 +2,7 @@
 
 "use strict";
 /* global boundsOf, byId, clamp, listenForZoom, site, state, viewMoved */
-/* exported camera, startCamera, glideTo, viewCentredOn, viewOf, fitView, zoomBy, panBy, toScreen,
+/* exported camera, startCamera, glideTo, viewCentredOn, viewHolding, viewOf, fitView, zoomBy, panBy, toScreen,
    isInView, ringOf, discOf */
 
 const GLIDE_MS = 350;
@@ -48,6 +48,14 @@ function viewCentredOn(point, scale) {
   return { x: camera.width / 2 - point.x * scale, y: camera.height / 2 - point.y * scale, scale };
 }
 
+/** The view, moved no further than it takes to have a point well inside it. */
+function viewHolding(point) {
+  const { x, y } = toScreen(point);
+  const shift = (at, side) => clamp(at, side * 0.25, side * 0.75) - at;
+  const [right, down] = [shift(x, camera.width), shift(y, camera.height)];
+  return { x: camera.x + right, y: camera.y + down, scale: camera.scale };
+}
+
 function viewOf(discs) {
   const box = boundsOf(discs);
   const margin = Math.min(camera.width, camera.height) * 0.05 + 20;
@@ -72,9 +80,10 @@ function fitView({ glide = false } = {}) {
   camera.fitted = true;
 }
 
-function zoomBy(factor) {
-  const middle = toMap({ x: camera.width / 2, y: camera.height / 2 });
-  glideTo(viewCentredOn(middle, clamp(camera.scale * factor, ...scaleLimits())));
+/** Zoom about a point of the screen, which stays where it is. */
+function zoomBy(factor, about = { x: camera.width / 2, y: camera.height / 2 }) {
+  const [{ x, y }, scale] = [toMap(about), clamp(camera.scale * factor, ...scaleLimits())];
+  glideTo({ x: about.x - x * scale, y: about.y - y * scale, scale });
 }
 
 function panBy(x, y) {
