@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
-from linkgraph.analysis.advice.suggest import Suggestion, suggest_for_site
+from linkgraph.analysis.advice.suggest import Suggestion, suggest
 from linkgraph.analysis.audit.findings import FAULTS, Choice, Finding
 from linkgraph.analysis.audit.report import audit
 from linkgraph.analysis.graph import NOWHERE
@@ -15,7 +15,6 @@ from linkgraph.progress import Progress, Task
 from linkgraph.store.arrays import Ints
 from linkgraph.store.reading import count_without_html
 from linkgraph.store.schema import State
-from linkgraph.store.search_index import update_index
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -91,8 +90,7 @@ def _find_faults(site: Site) -> list[Finding]:
 
 
 def _suggest_links(site: Site) -> list[Suggestion]:
-    update_index(site.db, site.progress)
-    return suggest_for_site(site, _SUGGESTIONS_SOUGHT)
+    return suggest(site, limit=_SUGGESTIONS_SOUGHT)
 
 
 def _faults_on(

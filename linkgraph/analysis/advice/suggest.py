@@ -77,10 +77,6 @@ def suggest(
     return sorted(found, key=lambda link: round(link.before - link.after, 9))[:limit]
 
 
-def suggest_for_site(site: Site, limit: int | None) -> list[Suggestion]:
-    return suggest(site, limit=limit)
-
-
 def _why_none(target: int | None, words: list[str] | None, *, has_unsure: bool) -> str:
     if words:
         return "No sentence has those words on a page that lacks the link. Try other --words."
