@@ -86,11 +86,11 @@ def _pairs_in_sentences(site: Site) -> dict[Pair, set[str]]:
     """The pairs of pages whose links all stand in sentences, with the URLs that those use."""
     fetched = set(site.graph.nodes_in(linkgraph.State.FETCHED).tolist())
     # An entry in a table of contents has words beside it too, but stands in a `dt` or a heading.
-    labelled = set()
-    for page_id, text in site.facts.running_text(site.graph.ids[list(fetched)].tolist()):
+    is_prose = defaultdict(set)
+    for source, text in site.running_texts(fetched):
         lines = (line for line in text.body.split("\n") for _ in range(line.count(LINK)))
-        urls = (url for line, url in zip(lines, text.link_urls, strict=True) if NOT_PROSE in line)
-        labelled |= {(int(site.graph.node_of[page_id]), site.node_at(url)) for url in urls}
+        for line, url in zip(lines, text.link_urls, strict=True):
+            is_prose[source, site.node_at(url)].add(NOT_PROSE not in line)
     pairs = {}
     for source, anchors in site.anchors(fetched, bool):
         by_target = defaultdict(list)
@@ -98,7 +98,7 @@ def _pairs_in_sentences(site: Site) -> dict[Pair, set[str]]:
             by_target[site.node_at(anchor.url)].append(anchor)
         for target in by_target.keys() & fetched - {source}:
             in_sentences = all(each.in_sentence and each.in_content for each in by_target[target])
-            if in_sentences and (source, target) not in labelled:
+            if in_sentences and is_prose[source, target] == {True}:
                 pair = site.node_urls[source], site.node_urls[target]
                 pairs[pair] = {anchor.url for anchor in by_target[target]}
     return pairs

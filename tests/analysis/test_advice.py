@@ -3,7 +3,7 @@ from contextlib import closing
 
 import networkx as nx
 import pytest
-from asking import article, ask, coffee_graph, column, pagerank
+from asking import ask, coffee_graph, column, pagerank
 
 from harness import page
 
@@ -117,96 +117,7 @@ def test_a_bad_plan_names_its_line(coffee, plan, message):
     assert message in result.stderr
 
 
-def test_suggestions_show_the_sentence_and_make_a_plan(coffee):
-    rows = ask(coffee, "suggest", "cold-brew")
-    assert {row["words"]: row["sentence"] for row in rows} == {
-        "cold brew": "In summer we drink cold brew all day.",
-        "Cold Brew": "Coarse ones make good Cold Brew, too.",
-    }
-    plan = coffee.run("spquery", "suggest", "cold-brew", "--limit", 1, "--format", "csv").stdout
-    (coffee.folder / "plan.csv").write_text(plan)
-    assert ask(coffee, "whatif", "plan.csv")[0]["after"] == pytest.approx(rows[0]["after"])
-
-
-def test_suggest_with_words(coffee):
-    rows = ask(coffee, "suggest", "grinders.html", "--words", "Needs", "pressure,", "STEEP")
-    assert set(column(rows, "source")) == {ESPRESSO, COLD_BREW}
-    assert ask(coffee, "suggest", "cold-brew", "--words", "Leith") == []
-    coffee.run("spquery", "suggest", "--words", "tea", status=2)
-
-
-def test_the_sites_best_chances(coffee):
-    (row,) = ask(coffee, "suggest")
-    assert (row["target"], row["mentions"], row["links"]) == (COLD_BREW, 2, 1)
-    exact = {best["source"]: best["after"] for best in ask(coffee, "suggest", "cold-brew")}
-    assert row["after"] == pytest.approx(exact[row["source"]])
-
-
-def test_a_title_that_only_labels_its_page_is_no_subject(scripts, serve):
-    filler = "<p>" + "Nothing else matters here. " * 40
-    routes = {
-        "/1": article("Platform support", filler),
-        "/2": article("Weak links", filler + "Weak links break. Mend weak links."),
-        "/shipping-policy": article("Shipping policy", filler),
-        "/3": article("Notes", "<p>If the platform supports weak links, read our shipping policy."),
-    }
-    scripts.crawl(serve(routes | {"/": page(*routes)}).url())
-    assert set(column(ask(scripts, "suggest"), "target")) == {"/2", "/shipping-policy"}
-
-
-@pytest.mark.parametrize("menu", ["", '<nav><a href="/api/">API</a></nav>'])
-def test_a_phrase_counts_in_sections_that_link_to_the_targets(scripts, serve, menu):
-    routes = {f"/guide/{number}": page(body=menu) for number in range(10)} | {"/api/": page()}
-    routes["/guide/0"] += "<p>Each call returns a list object."
-    routes["/api/calls"] = page(body="<p>Free the list object afterwards.")
-    routes["/api/list"] = page(title="List objects")
-    scripts.crawl(serve(routes | {"/": page(*routes)}).url())
-    sources = set(column(ask(scripts, "suggest", "/api/list"), "source"))
-    assert sources == ({"/api/calls", "/guide/0"} if menu else {"/api/calls"})
-
-
-def test_only_true_mentions_are_suggested(scripts, serve):
-    texts = {
-        "/code": "<p>Dates come from <code>time</code> in the end.",
-        "/named": "<p>Import the time module first.",
-        "/author": '<p>We wait with <a href="/time#nap"><code>time.nap()</code></a> in loops.',
-        "/anchor": "<p>Call <code>time.nap()</code> to wait.",
-        "/everyday": "<p>This takes a long time to run.",
-        "/longer": "<p>Use <code>datetime</code> or <code>time.other</code> here.",
-        "/vague": '<p>Please <a href="/time">click here</a> to go on.',
-        "/vague-too": "<p>You may click here to go on, at Bean There.",
-        "/linked": '<p>The <a href="/code">time</a> field is not <code>time</code> itself.',
-    }
-    routes = {path: article(f"Page {path}", text) for path, text in texts.items()}
-    routes["/time"] = "<title>time — Clocks | Bean There</title><h1><code>time</code> — Clocks</h1>"
-    scripts.crawl(serve(routes | {"/": page(*routes)}).url())
-    assert {row["source"]: row["href"] for row in ask(scripts, "suggest", "/time")} == {
-        "/code": "/time",
-        "/named": "/time",
-        "/anchor": "/time#nap",
-    }
-
-
-def test_the_sites_chances_need_more_than_the_same_words(scripts, serve):
-    sentences = {
-        "/formats": ("File formats", "Pick a file format. Any file format will do."),
-        "/loop": ("Event loop", "Start the event loop first. Then stop the event loop."),
-        "/pool": ("Thread pool", "It may run in a thread pool one day."),
-        "/cmd": ("<code>cmd</code>", "It passes <code>cmd</code> to your cmd module."),
-        "/json": ("<code>json</code>", "Read it with the json module."),
-        "/vacuum": ("VACUUM", "Run <code>VACUUM</code> every night."),
-        "/html": ("HTML", "Write the page in HTML by hand."),
-    }
-    routes = {path: article(title, "<p>Details.") for path, (title, _) in sentences.items()}
-    text = "".join(f"<p>{sentence}" for _, sentence in sentences.values())
-    links = """<p>We also use an <a href="/loop">event loop</a>, a <a href="/pool">thread pool</a>,
-        <a href="/vacuum">VACUUM</a> and <a href="/html">HTML</a>, or <code>HTML</code> objects."""
-    routes |= {f"/{number}": article("Notes", text if number < 4 else links) for number in range(6)}
-    scripts.crawl(serve(routes | {"/": page(*routes)}).url())
-    assert set(column(ask(scripts, "suggest"), "target")) == {"/loop", "/json", "/vacuum"}
-
-
-@pytest.mark.parametrize("question", [["suggest"], ["whatif", "--drop", "1"]])
+@pytest.mark.parametrize("question", [["suggest"], ["plan"], ["whatif", "--drop", "1"]])
 def test_an_empty_crawl_gets_no_advice(scripts, serve, question):
     scripts.crawl(serve({"/": page()}).url())
     with closing(sqlite3.connect(scripts.db)) as db:

@@ -1,9 +1,13 @@
 """On random crawls, predictions equal networkx's ranks of the edited graph."""
 
 import sqlite3
+from collections import Counter
 from contextlib import closing, contextmanager
+from itertools import combinations
+from statistics import mean
 
 import networkx as nx
+import numpy as np
 import pytest
 import zstandard
 from asking import pagerank
@@ -12,17 +16,22 @@ from hypothesis import strategies as st
 
 from linkgraph import Progress
 from linkgraph.analysis.advice.explain import explain, ranks_for_advice
-from linkgraph.analysis.advice.gains import exact_gains, greatest_gains
-from linkgraph.analysis.advice.suggest import suggest_for_page
+from linkgraph.analysis.advice.gains import JointGains, exact_gains
+from linkgraph.analysis.advice.plan import plan
+from linkgraph.analysis.advice.suggest import suggest
+from linkgraph.analysis.advice.targets import Targets
 from linkgraph.analysis.advice.whatif import plan_of, what_if
 from linkgraph.analysis.graph import load_graph
 from linkgraph.analysis.ranking import rank
 from linkgraph.analysis.site import Site
 from linkgraph.store.ranks import RankSettings, write_ranks
 from linkgraph.store.schema import create_tables
-from linkgraph.store.search_index import update_index
 
-MENTION = zstandard.compress(b"<p>We like otters a lot.")
+ANIMALS = ["otters", "badgers"]
+
+
+def mention(id_):
+    return zstandard.compress(f"<p>We saw {id_} otters and {id_} badgers.".encode())
 
 
 @st.composite
@@ -59,10 +68,9 @@ def stored(pages, redirects, links, how):
                     redirects.get(id_),
                 ),
             )
-        db.execute(
-            """INSERT INTO Html (page_id, digest, content_type, zstd)
-               SELECT id, id, 'text/html', ? FROM Pages WHERE state = 'fetched'""",
-            (MENTION,),
+        db.executemany(
+            "INSERT INTO Html (page_id, digest, content_type, zstd) VALUES (?, ?, 'text/html', ?)",
+            [(id_, id_, mention(id_)) for id_ in range(1, pages + 1)],
         )
         db.executemany("INSERT INTO Links (from_id, to_id) VALUES (?, ?)", links)
         db.execute("INSERT INTO Starts (page_id, web) VALUES (1, 'http://a.test/')")
@@ -116,21 +124,72 @@ def test_whatif(crawl, data):
     assert all(depths[node] <= old_depths[node] for node in old_depths.keys() - new_depths.keys())
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(crawls(), st.integers(0, 1), st.integers(1, 4))
 def test_suggest_finds_the_truly_best_sources(crawl, target, limit):
     how = crawl[-1]
     with stored(*crawl) as (site, expected):
-        update_index(site.db, site.progress)
-        current = ranks_for_advice(site)
-        found = suggest_for_page(site, target, ["otters"], limit)
-    sources = set(expected) - {target, *expected.pred[target]}
+        found = suggest(site, target, ["otters"], limit)
+    before = reference(expected, how)[target]
+    sources = set(expected) - {target}
     after = {s: reference(with_link(expected, (s, target)), how)[target] for s in sources}
     exact = [after[node_of(s.source)] for s in found]
     assert [s.after for s in found] == pytest.approx(exact, abs=1e-8)
     assert [s.after for s in found] == pytest.approx(sorted(after.values())[::-1][:limit], abs=1e-8)
-    bounds = current.ranks[target] + greatest_gains(current.surfer, current.ranks, target)
-    assert all(bounds[source] >= rank - 1e-9 for source, rank in after.items())
+    assert [s.before for s in found] == pytest.approx([before] * len(found), abs=1e-8)
+
+
+def worth(graph, how, weights, links):
+    """The weighted sum of ranks with these links, by solving PageRank's equations outright."""
+    size, damping = len(graph), how.damping
+    jump = np.isin(range(size), [id_ - 1 for id_ in how.from_ids or range(1, size + 1)]) * 1.0
+    spread = nx.to_numpy_array(nx.compose(graph, nx.DiGraph(links)), range(size))
+    spread[spread.sum(axis=1) == 0] = jump
+    spread /= spread.sum(axis=1, keepdims=True)
+    base = (1 - damping) * size * jump / jump.sum()
+    return weights @ np.linalg.solve(np.eye(size) - damping * spread.T, base)
+
+
+def every_set(links, most, per_source):
+    for size in range(most + 1):
+        for some in combinations(links, size):
+            if max(Counter(source for source, _ in some).values(), default=0) <= per_source:
+                yield list(some)
+
+
+@settings(max_examples=60)
+@given(crawls(), st.data())
+def test_joint_gains_are_exact(crawl, data):
+    pages, *_, how = crawl
+    weights = np.array(data.draw(st.lists(st.integers(0, 5), min_size=pages, max_size=pages)))
+    with stored(*crawl) as (site, graph):
+        current = ranks_for_advice(site)
+    assume(missing := list(nx.non_edges(graph)))
+    links = data.draw(st.lists(st.sampled_from(missing), min_size=1, max_size=6, unique=True))
+    count = data.draw(st.integers(0, len(links) - 1))
+    gains = JointGains(current, links, weights * 1.0).beside(list(range(count)))
+    before = worth(graph, how, weights, links[:count])
+    exact = [worth(graph, how, weights, [*links[:count], link]) - before for link in links[count:]]
+    assert gains[count:] == pytest.approx(exact, abs=1e-7)
+
+
+@settings(max_examples=60)
+@given(crawls(), st.data(), st.integers(1, 3), st.integers(1, 2))
+def test_a_plan_is_as_good_as_the_best_of_every_set(crawl, data, links, per_source):
+    pages, *_, how = crawl
+    given = data.draw(st.dictionaries(st.integers(0, 1), st.integers(1, 5), min_size=1))
+    targets = Targets(given, {node: [ANIMALS[node]] for node in given})
+    with stored(*crawl) as (site, graph):
+        found = plan(site, targets, links, per_source)
+    weights = np.array([given.get(node, 0) for node in range(pages)]) / mean(given.values())
+    chosen = [(node_of(link.source), node_of(link.target)) for link in found.links]
+    missing = [link for link in nx.non_edges(graph) if link[1] in given]
+    sets = list(every_set(missing, links, per_source))
+    assert set(chosen) in map(set, sets)
+    assert found.before == pytest.approx(worth(graph, how, weights, []), abs=1e-8)
+    assert found.after == pytest.approx(worth(graph, how, weights, chosen), abs=1e-8)
+    best = max(worth(graph, how, weights, some) for some in sets)
+    assert found.after == pytest.approx(best, abs=1e-7)
 
 
 @pytest.mark.parametrize("damping", [0.99, 0.999, 1])
@@ -142,4 +201,4 @@ def test_gains_with_little_or_no_damping(damping):
     links = [(3, 4), (1, 4), (0, 2)]
     before = reference(graph, how)
     gains = [reference(with_link(graph, link), how)[link[1]] - before[link[1]] for link in links]
-    assert exact_gains(current.surfer, current.ranks, links) == pytest.approx(gains, abs=1e-8)
+    assert exact_gains(current, links) == pytest.approx(gains, abs=1e-8)

@@ -98,12 +98,12 @@ def sqlite_without_fts5():
 
 
 @pytest.mark.parametrize("indexed", [False, True])
-def test_only_search_and_suggest_need_fts5(coffee, indexed):
+def test_only_search_needs_fts5(coffee, indexed):
     if indexed:
         found(coffee, "barista")
     with sqlite_without_fts5():
-        for question in (["search", "barista"], ["suggest"], ["suggest", "beans"]):
-            assert "lacks the FTS5" in coffee.run("spquery", *question, status=1).stderr
+        assert "lacks the FTS5" in coffee.run("spquery", "search", "barista", status=1).stderr
+        assert ask(coffee, "suggest")
         assert ask(coffee, "page", "beans")[1]["anchor_text"]
         coffee.run("sprank", "--content")
         coffee.run("spquery", "explain", "beans")

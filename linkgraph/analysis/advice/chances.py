@@ -31,6 +31,7 @@ _VERSION = 1
 LIKELY = 0.5
 _KEPT_FOR_A_PAGE = 50  # besides all that are likely
 _MOST_IF_RELATED = 0.65
+_BESIDE_A_SENTENCE = 0.5
 _CLOSELY_RELATED = 0.4  # the similarity at which a related page is likely to be accepted
 
 # `start` and `end` count words in the source's running text. Both are 0 for a related page.
@@ -152,7 +153,7 @@ def _related(corpus: Corpus, in_sentences: Rows) -> Rows:
     has_sentence = np.isin(
         rows["target"], in_sentences["target"][in_sentences["confidence"] >= LIKELY]
     )
-    rows["confidence"] = np.where(has_sentence, confidence / 2, confidence)
+    rows["confidence"] = np.where(has_sentence, confidence * _BESIDE_A_SENTENCE, confidence)
     return rows
 
 

@@ -20,9 +20,8 @@ from linkgraph.store.arrays import Floats, Ints, Longs, Mask
 from linkgraph.web.page.text import LINK, NOT_PROSE, RunningText, with_gaps
 
 MOST_WORDS = 100_000_000
-_TEMPLATE_PAGES = 20  # a line on more pages than this is part of a template, and no sign of a copy
+_TEMPLATE_SHARE, _TEMPLATE_PAGES = 0.8, (5, 20)
 _COPIED_SHARE = 0.8
-_MENU_PAGES, _MENU_SHARE = 5, 0.8
 _LISTING_ROWS, _WORDS_IN_A_ROW = 10, 30
 _TERMS_KEPT = 48
 _TERM_PAGES = 60  # a term of more pages than this does not single out related ones
@@ -93,6 +92,8 @@ class Corpus:
         self.label_kind, self.label_fragment, page, place = _columns(self._labels, 4)
         self.labels = words.lines().take(words.line[body_ends[page] - 1] + 1 + place)
 
+        # What stands on this many pages is part of a template.
+        self._template_pages = np.clip(_TEMPLATE_SHARE * len(declared), *_TEMPLATE_PAGES)
         self._line_hashes = words.spellings(words.lines())
         self.is_listing, self.is_copy = np.zeros((2, self.size), bool)
         if is_original is None:
@@ -149,12 +150,13 @@ class Corpus:
             return np.bincount(page, values, self.size).astype(float)
 
         pages_with_entry = np.bincount(entries[1], minlength=self.size)
-        entries = entries[:, 2 * pages_with_entry[entries[1]] <= self.has_text.sum()]
+        entries = entries[:, pages_with_entry[entries[1]] < self._template_pages]
         is_entry = is_among(link_keys(page, target), np.sort(link_keys(*entries)))
         is_early = spans.start - self.first_word[page] < size[page] / 2
         has_entries = total(is_entry & is_early & (is_bare | ~is_prose)) > 0
         has_entries &= np.bincount(entries[0], minlength=self.size) >= subheadings
-        rows = total(is_bare & (target != page) & (target != NOWHERE) & ~self._in_menus)
+        has_summary = self.unlinked_words[words.line[spans.start] + 1] > 1
+        rows = total(is_bare & has_summary & (target != page) & (target != NOWHERE) & ~self._in_menus)
         linked = total((spans.end - spans.start) * (is_prose & (target != page) & ~self._in_menus))
         prose = np.bincount(self.page, words.is_prose, self.size)
         has_rows = rows >= np.maximum(_LISTING_ROWS, size / _WORDS_IN_A_ROW)
@@ -166,7 +168,7 @@ class Corpus:
         page, length = self.page[lines.start], lines.end - lines.start
         kept = self.words.is_prose[lines.start] & ~self.is_listing[page] & ~self.is_copy[page]
         hashes = mix(self._line_hashes, self.language[page])
-        kept &= Tally(hashes, page).other_pages(kept) < _TEMPLATE_PAGES
+        kept &= Tally(hashes, page).other_pages(kept) + 1 < self._template_pages
         page, length, hashes = page[kept], length[kept], hashes[kept]
         size = np.bincount(page, length, self.size)
         order = np.lexsort((page, -self.graph.incoming[page], np.log2(size[page]).astype(int)))
@@ -188,13 +190,12 @@ class Corpus:
 
     @cached_property
     def _in_menus(self) -> Mask:
-        """For each link, whether it is in a menu that is known only by standing on most pages."""
+        """For each link, whether it is in a menu that is known only by standing on many pages."""
         spans, links = self.links
         page, line = self.page[spans.start], self.words.line[spans.start]
         is_bare = self.unlinked_words[line] == 0
         repeats = Tally(mix(self._line_hashes[line], self.link_target[links]), page).other_pages()
-        least = max(_MENU_PAGES, _MENU_SHARE * int(self.has_text.sum()))
-        return np.asarray(is_bare & (repeats + 1 >= least))
+        return np.asarray(is_bare & (repeats + 1 >= self._template_pages))
 
     @cached_property
     def text_links(self) -> Longs:

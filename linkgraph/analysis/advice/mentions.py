@@ -23,7 +23,7 @@ _LONGEST_NAME = 40  # in words, or in characters of a script that has no spaces
 _LONGEST_PIECE = 4
 _MOST_PARTS = 8
 _OWN_PHRASE_TIMES = 3
-_MOST_RIVALS = 4  # pages that one phrase can name
+_MOST_RIVALS = 8  # pages that one phrase can name
 _MOST_USERS = 60  # pages with a phrase that is no title, and as many again for each link with it
 _MENTIONS_ON_A_PAGE = 6
 _CONTEXT = 6  # words on each side, by which a repeated block is known
@@ -261,9 +261,10 @@ def find_mentions(corpus: Corpus, names: Names) -> tuple[Mentions, Longs, Longs]
         np.maximum(spans.start - _CONTEXT, lines.start[line]),
         np.minimum(spans.end + _CONTEXT, lines.end[line]),
     )
-    # A template is the same everywhere: a sentence that has the link on other pages is none.
-    repeats = Tally(words.phrases(around, mix(phrase)), page).other_pages(link < 0)
-    kept = repeats + 1 < _REPEATED_PAGES
+    # A template is the same everywhere: a sentence that has the link on most pages is none.
+    repeats = Tally(words.phrases(around, mix(phrase)), page)
+    with_link, without = repeats.other_pages(link >= 0), repeats.other_pages(link < 0)
+    kept = (without + 1 < _REPEATED_PAGES) | (with_link > without)
     # With these words linked, the line must still be a sentence, and more than code.
     kept &= unlinked[line] - spans.sum_of(words.link < 0) >= 2
     kept &= np.bincount(words.line, plain)[line] > spans.sum_of(plain)

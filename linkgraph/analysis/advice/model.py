@@ -54,6 +54,7 @@ _WEIGHTS = {
     "spelled as the name": (0.6, 0.3),
     "one word": (0.7, -1.0),
     "length": (0.7, 0.0),
+    "length of a whole label": (0.4, 0.6),
     "rare words": (0.2, 1.0),
     "rare at both ends": (-0.8, 0.0),
     "number": (0.5, -4.0),
@@ -226,6 +227,7 @@ class Candidates:
         has_inner_capital = spans.sum_of(words.has_inner_capital) > 0
         yield "one word", length == 1
         yield "length", np.log(length)
+        yield "length of a whole label", np.log(length) * (is_title | is_subheading)
         yield "rare words", np.log(0.1 + spans.sum_of(rarity))
         yield "rare at both ends", np.minimum(rarity[spans.start], rarity[spans.end - 1])
         yield "number", spans.sum_of(words.is_number) == length

@@ -234,7 +234,7 @@ def _take_running_text(
     title = page.title_of(document) or ""
     for box in regions.navigation:
         box.extract()
-    for bold in document.select("p > strong:only-child, p > b:only-child"):
+    for bold in document.select("p > strong:last-child, p > b:last-child"):
         if isinstance(line := bold.parent, Element) and line.text.strip() == bold.text.strip():
             line.tag = "h6"  # a paragraph that is all bold serves as a heading
     labels = [each for root in regions.roots for each in root.iter_elements(_HEADINGS + _TERMS)]
