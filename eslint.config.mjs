@@ -12,7 +12,7 @@ export default [
     rules: js.configs.recommended.rules,
   },
   {
-    files: ["force.html", "linkgraph/viewer/*.js"],
+    files: ["force.html", "linkgraph/viewer/**/*.js"],
     languageOptions: { sourceType: "script", globals: globals.browser },
     rules: {
       ...js.configs.recommended.rules,

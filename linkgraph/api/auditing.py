@@ -18,6 +18,7 @@ from linkgraph.crawl.entries import Entry
 from linkgraph.crawl.options import Budget, Options, Rules
 from linkgraph.crawl.report import Ending
 from linkgraph.errors import LinkgraphError
+from linkgraph.export import check_report_path
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store.database import read_setting
 from linkgraph.store.schema import OFF_SITE
@@ -45,6 +46,8 @@ def audit(
     """
     for_crawl = {name: options.pop(name) for name in vars(Options()) if name in options}
     check_choice((), (), options.get("baseline"), db)
+    if options.get("html") is not None:
+        check_report_path(options["html"], db, options.get("baseline"))
     budget = None if pages is None else Budget(pages)
     with freshly_crawled(entries_named(urls), db, Options(**for_crawl), budget, progress) as crawl:
         return crawl.audit(**options)

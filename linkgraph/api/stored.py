@@ -22,6 +22,7 @@ from linkgraph.api import (
     Location,
 )
 from linkgraph.errors import LinkgraphError, UsageError
+from linkgraph.export import check_report_path
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store import ranks
 from linkgraph.store.database import DEFAULT_PATH, explained, open_database, reading, revision
@@ -327,17 +328,33 @@ class StoredCrawl:
         ca_file: str | None = None,
         limit: int | None = None,
         places: int | None = None,
+        html: Location | None = None,
     ) -> linkgraph.Audit:
-        """List what is wrong. Only `external` makes requests."""
+        """List what is wrong, and with `html` write a report. Only `external` makes requests."""
         from linkgraph.analysis.audit.findings import choose
-        from linkgraph.analysis.audit.report import audit
+        from linkgraph.analysis.audit.report import examine, listing
 
         _check_counts(0, max_depth=max_depth, max_age=max_age, limit=limit, places=places)
         choice = choose(_listed(only), _listed(ignore), max_depth, limit, places)
         check = partial(self._check_offsite, Client(user_agent, timeout, ca_file, max_age))
+        if html is not None:
+            from linkgraph.export import report_file
+
+            check_report_path(html, self._file, baseline)
+            with self._site() as site:
+                has_advice = not report_file.why_no_advice(site)
+            if has_advice:
+                self._update_index()
         with self._site() as site, ExitStack() as stack:
             old = None if baseline is None else stack.enter_context(self._earlier(baseline, site))
-            return audit(site, choice, old, check if external else None)
+            examined = examine(site, choice, old, check if external else None)
+            if html is not None:
+                report_file.write_report(site, examined, choice, Path(html))
+            return listing(site, examined, choice)
+
+    def write_report(self, html: Location, **options: Any) -> linkgraph.Audit:
+        """Write one offline page to hand to someone. `options` are those of `audit`."""
+        return self.audit(html=html, **options)
 
     def diff(
         self, old: Location, *, moves: int = DEFAULT_MOVES, limit: int | None = None

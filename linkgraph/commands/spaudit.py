@@ -28,6 +28,7 @@ from linkgraph.commands.terminal import (
     stop_on_signals,
 )
 from linkgraph.errors import UsageError
+from linkgraph.export import check_report_path
 from linkgraph.typed import read_list, unquoted
 
 if TYPE_CHECKING:
@@ -87,6 +88,7 @@ def parser() -> argparse.ArgumentParser:
         metavar="N",
         help="a page more than N clicks from a start URL is deep (default %(default)s)",
     )
+    add("--html", type=unquoted, metavar="FILE", help="also write a report to hand to someone")
     listing.add_limit_option(parser, f"of each kind (default {_TERMINAL_ROWS} on a terminal)")
     listing.add_format_option(parser, others=FORMATS)
     add_crawl_options(parser, "crawl and audit it, keeping nothing but --db; none audits --db")
@@ -105,6 +107,8 @@ def main(arguments: list[str]) -> int:
         options.baseline,
         options.db if _crawls(options) else None,
     )
+    if options.html is not None:
+        check_report_path(options.html, options.db, options.baseline)
     stop_on_signals()
     with _crawl(options) as crawl:
         audit = crawl.audit(
@@ -116,6 +120,7 @@ def main(arguments: list[str]) -> int:
             max_age=options.max_age,
             limit=limit if sys.stdout.isatty() else options.limit,
             places=None if is_whole else _LOGGED_ITEMS,
+            html=options.html,
             **{name: getattr(options, name) for name in CLIENT_OPTIONS if _is_given(options, name)},
         )
     failing = set[str]().union(*options.fail_on or [_failing_by_default(options)])
@@ -129,6 +134,8 @@ def main(arguments: list[str]) -> int:
         discard_output()
     else:
         note("\n".join(summary))
+    if options.html is not None:
+        note(f"Wrote the report to {options.html}. Open it in a browser.")
     return int(bool(verdict.gap or failing & audit.counts.keys()))
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,10 @@ from typing import TextIO
 from linkgraph.errors import LinkgraphError, UsageError
 
 EXTENSIONS = (".graphml", ".gexf", ".dot", ".gv", ".csv", ".jsonl", ".ndjson")
+PAGE = "force.html"
 
+_REPORT_MARK = b'<meta name="generator" content="linkgraph report"'
+_START_BYTES = 1024
 _is_formula = re.compile(r"\s*[-=+@]").match
 
 
@@ -23,6 +27,36 @@ def extension_of(path: Path) -> str:
             f"End it in one of {', '.join(EXTENSIONS)}."
         )
     return extension
+
+
+def check_single_page_name(path: Path, example: str = "map.html") -> None:
+    """A slip of the hand must not replace a database, or a force.html."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{path} does not end in .html. Give --html a name such as {example}.")
+    if path.name.lower() == PAGE and path.exists():
+        raise UsageError(f"--html does not replace {path}. Give it a name such as {example}.")
+
+
+def check_report_path(html: str | os.PathLike[str], *crawls: str | os.PathLike[str] | None) -> None:
+    """Refuse a bad place for a report at once, before a crawl or an audit is spent on it."""
+    path = Path(html)
+    check_single_page_name(path, "report.html")
+    target = path.resolve()
+    if any(crawl and Path(crawl).resolve() == target for crawl in crawls):
+        raise UsageError(f"The report would replace the crawl in {path}. Give it another name.")
+    with _explained(path):
+        if target.exists() and not _is_replaceable(target):
+            raise UsageError(
+                f"{path} exists and is no report, so it is left as it is. Give --html another name."
+            )
+        tempfile.TemporaryFile(dir=target.parent).close()
+
+
+def _is_replaceable(path: Path) -> bool:
+    """A report lies among the pages of a site too easily for any other file to be at risk."""
+    with path.open("rb") as file:
+        start = file.read(_START_BYTES)
+    return not start or _REPORT_MARK in start
 
 
 def inert(text: str) -> str:
@@ -37,7 +71,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
     Line ends are written as given. A symbolic link is followed, and permissions are kept.
     """
     target = Path(path)
-    try:
+    with _explained(target):
         if target.exists() and not target.is_file():
             # A pipe or a device cannot be replaced, only written to. A folder fails here.
             with target.open("w", encoding="utf-8", newline="") as file:
@@ -45,11 +79,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
         else:
             with _draft_of(target.resolve()) as file:
                 yield file
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
         # Windows will not replace a file that is open, as a CSV file is in a spreadsheet.
-        is_in_use = isinstance(error, PermissionError) and target.exists()
+        is_in_use = isinstance(error, PermissionError) and path.exists()
         remedy = "Close any program that has it open" if is_in_use else "Mend that"
         raise LinkgraphError(
             f"Cannot write {path}: {error.strerror or error}. {remedy}, or name another place."

@@ -3,22 +3,23 @@
 import hashlib
 import json
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from xstatic.pkg import d3
-
-from linkgraph.errors import LinkgraphError, UsageError
-from linkgraph.export import replacing
+from linkgraph.errors import LinkgraphError
+from linkgraph.export import PAGE, replacing
+from linkgraph.export import check_single_page_name as check_single_page_name
 from linkgraph.progress import Progress
 
-PAGE = "force.html"
 DATA = "spider.js"
 SCRIPTS_FOLDER = "linkgraph-viewer"
 
-_VIEWER = Path(__file__).resolve().parents[1] / "viewer"
+VIEWER = Path(__file__).resolve().parents[1] / "viewer"
 _LOADED = re.compile(
-    r'<script src="(?P<script>[^"]+)"></script>|<link rel="stylesheet" href="(?P<style>[^"]+)">'
+    r'<script src="(?P<script>[^"]+)"></script>'
+    r'|<link rel="stylesheet" href="(?P<style>[^"]+)"(?: /)?>'
 )
 
 
@@ -42,7 +43,7 @@ def write_map(
     if shown < qualified < data["pages"]:
         progress.note(f"These are the top {shown:,} of {qualified:,} such pages. See --nodes.")
     if single_page:
-        _write_single_page(single_page, _as_script(data))
+        _write(single_page, as_single_page(data))
     elif not write_beside(folder, _as_script(data)):
         progress.note(
             f"The {PAGE} here was edited or is not linkgraph's, so it is left as it is. "
@@ -52,9 +53,14 @@ def write_map(
     return WrittenMap(*files, shown, len(data["links"]), qualified, data["pages"])
 
 
+def as_json(data: object) -> str:
+    """With no `<`, so that it cannot end the script element that holds it."""
+    return json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+
+
 def _as_script(data: dict[str, Any]) -> str:
     """`spiderJson = {…};` with a line for each node and link. It is safe inside a page too."""
-    text = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    text = as_json(data)
     # Inside a JSON string a quote is always escaped, so these match no title or URL.
     for opening in ('{"id":', '{"source":'):
         text = text.replace(opening, "\n" + opening)
@@ -85,35 +91,36 @@ def write_beside(folder: Path, data_script: str) -> bool:
     return True
 
 
-def check_single_page_name(path: Path) -> None:
-    """A slip of the hand must not replace a database, or a force.html."""
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"{path} does not end in .html. Give --html a name such as map.html.")
-    if path.name.lower() == PAGE and path.exists():
-        raise UsageError(f"--html does not replace {path}. Give it a name such as map.html.")
+def as_single_page(data: dict[str, Any]) -> str:
+    """force.html with its data, scripts and styles inside it."""
+    return inlined(_template(), partial(_content, data_script=_as_script(data)))
 
 
-def _write_single_page(path: Path, data_script: str) -> None:
-    """Write force.html with its data, scripts and styles inside it."""
+def inlined(page: str, content_of: Callable[[str], str]) -> str:
+    """A page that holds the scripts and styles which it named."""
 
     def inline(tag: re.Match[str]) -> str:
         element = "script" if tag["script"] else "style"
-        return f"<{element}>\n{_content(tag[element], data_script)}</{element}>"
+        return f"<{element}>\n{content_of(tag[element])}</{element}>"
 
-    _write(path, _LOADED.sub(inline, _template()))
+    return _LOADED.sub(inline, page)
 
 
 def _template() -> str:
     """A wheel has force.html in the package, and a clone has it at the top."""
-    packaged = _VIEWER / PAGE
-    return (packaged if packaged.exists() else _VIEWER.parents[1] / PAGE).read_text("utf-8")
+    packaged = VIEWER / PAGE
+    return (packaged if packaged.exists() else VIEWER.parents[1] / PAGE).read_text("utf-8")
 
 
 def _content(name: str, data_script: str) -> str:
     if name == DATA:
         return data_script
     name = name.removeprefix(f"{SCRIPTS_FOLDER}/")
-    return ((Path(d3.BASE_DIR) if name == "d3.js" else _VIEWER) / name).read_text("utf-8")
+    if name == "d3.js":
+        from xstatic.pkg import d3  # only here, since a report can do without it
+
+        return Path(d3.BASE_DIR, name).read_text("utf-8")
+    return (VIEWER / name).read_text("utf-8")
 
 
 def _sealed(page: str) -> str:

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from linkgraph.analysis.graph import NOWHERE, nodes_where
 from linkgraph.analysis.redirects import Arrival
 from linkgraph.analysis.site import Site
 from linkgraph.store.arrays import Ints, Mask
+from linkgraph.store.reading import count_without_html
 from linkgraph.store.schema import State
 from linkgraph.web.urls import Base, enclosing_folders, folder_of, origin_of, page_of
 
@@ -28,12 +30,18 @@ from linkgraph.web.urls import Base, enclosing_folders, folder_of, origin_of, pa
 SITE_WIDE = 3
 # A link is a template's only if one page in so many has it, in some folder.
 _TEMPLATE_RARITY = 10
+# Without a page's HTML, these cannot be told from mended.
+_SEEN_IN_HTML = {Kind.BROKEN_ANCHOR, Kind.BROKEN_ASSET, Kind.NOINDEX, Kind.CANONICAL_ELSEWHERE}
 
 
-def since(
-    baseline: Site, site: Site, choice: Choice, problems: list[Problem]
-) -> tuple[list[Problem], list[Problem]]:
-    """What an audit lists against a baseline, and the problems that it leaves out as known."""
+class Comparison(NamedTuple):
+    baseline: Site
+    new: list[Problem]  # what an audit lists
+    known: list[Problem]  # what it leaves out
+    earlier: "Earlier"
+
+
+def since(baseline: Site, site: Site, choice: Choice, problems: list[Problem]) -> Comparison:
     pair = Pair(baseline, site)
     earlier = Earlier(pair, find_problems(baseline, choice))
     news = {problem: earlier.news_in(problem) for problem in problems}
@@ -51,7 +59,8 @@ def since(
             f"Old pages that this crawl did not ask for, and that may be lost: {unasked:,}. "
             "Give the baseline to spider.py --urls to check them."
         )
-    return new, [problem for problem, part in news.items() if part is None]
+    known = [problem for problem, part in news.items() if part is None]
+    return Comparison(baseline, new, known, earlier)
 
 
 def _of_old_urls(pair: Pair) -> Iterator[Problem]:
@@ -75,6 +84,7 @@ class Earlier:
 
     def __init__(self, pair: Pair, problems: list[Problem]) -> None:
         self._pair, self._old, self._new = pair, pair.old.site, pair.new.site
+        self._problems = problems
         self._at = defaultdict[tuple[Kind, str], list[Problem]](list)
         for problem in problems:
             for name in {name for url in problem.urls for name in self._names_now(url)}:
@@ -128,6 +138,12 @@ class Earlier:
             referrers=referrers,
             repeat=None,
         )
+
+    def mended(self) -> list[Problem]:
+        """The old problems that are gone, once `news_in` has seen all of today's."""
+        unseen = _SEEN_IN_HTML if count_without_html(self._new.db) else set()
+        gone = (each for each in self._problems if each not in self.remaining)
+        return [each for each in gone if each.kind not in unseen and _is_mended(self._pair, each)]
 
     def _gained_referrers(self, problem: Problem, before: set[Problem]) -> tuple[str, ...]:
         """Builds put a hash in a style sheet's name, so one in place of another is no news."""
@@ -210,8 +226,7 @@ def changed_faults(pair: Pair, *, anchors: bool) -> tuple[list[Problem], list[Pr
     before, after = (find_problems(side.site, Choice(kinds)) for side in (pair.old, pair.new))
     earlier = Earlier(pair, before)
     new = [news for problem in after if (news := earlier.news_in(problem))]
-    gone = [problem for problem in before if problem not in earlier.remaining]
-    return [problem for problem in gone if _is_mended(pair, problem)], new
+    return earlier.mended(), new
 
 
 def _is_mended(pair: Pair, problem: Problem) -> bool:

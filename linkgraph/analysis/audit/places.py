@@ -45,6 +45,11 @@ class Files:
     def place_of(self, url: str) -> list[Place]:
         return [Place(_shown(path), None)] if (path := self.path_of(url)) else []
 
+    def name_of(self, url: str) -> str | None:
+        """The file's path within its folder, which says nothing of this machine."""
+        folder, path = self._folder_of(url), self.path_of(url)
+        return path.relative_to(folder.path).as_posix() if folder and path else None
+
     def urls_in(self, url: str) -> list[str]:
         """Those of the files in the folder with this URL."""
         folder = self._folder_of(url)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from linkgraph.analysis.audit import compare
 from linkgraph.analysis.audit.checks import find_problems, of_real_pages
@@ -22,29 +23,56 @@ from linkgraph.web.page.not_found import is_blank
 from linkgraph.web.urls import UrlPatterns
 
 
+class Examination(NamedTuple):
+    """All that an audit has found, before any limit."""
+
+    present: list[Problem]  # old or new, as the checks gave them
+    listed: list[Problem]  # in order, and with a baseline only what is new
+    since: compare.Comparison | None
+    totals: Audit  # it has no findings yet
+
+
 def audit(site: Site, choice: Choice, baseline: Site | None, check: Checker | None) -> Audit:
+    return listing(site, examine(site, choice, baseline, check), choice)
+
+
+def examine(
+    site: Site, choice: Choice, baseline: Site | None, check: Checker | None
+) -> Examination:
     ignored = UrlPatterns(choice.ignored_urls)
     found, checked = find_problems(site, choice), 0
     if check:
         found, checked = with_offsite(site, found, ignored, baseline, check)
         found = [each for each in of_real_pages(site, found) if each.kind in choice.kinds]
     found = _without_traps(site, found)
-    new, known = _not_ignored(found, ignored), list[Problem]()
-    passed_over = set(found).difference(new)
-    if baseline:
-        new, known = compare.since(baseline, site, choice, new)
-        new = _not_ignored(new, ignored)
+    present = new = _not_ignored(found, ignored)
+    passed_over = set(found).difference(present)
+    since = compare.since(baseline, site, choice, present) if baseline else None
+    if since:
+        new = _not_ignored(since.new, ignored)
     listed = in_order(site, new)
-    return Audit(
-        findings=_findings(site, _first_of_each_kind(listed, choice.limit), choice),
+    totals = Audit(
+        findings=[],
         kinds=choice.kinds,
         counts=Counter(problem.kind for problem in listed),
         ignored=len(_fold_repeats(passed_over)),
-        known=len(_fold_repeats(known)),
+        known=len(_fold_repeats(since.known)) if since else 0,
         offsite_checked=checked,
         coverage=coverage_of(site),
         baseline_coverage=coverage_of(baseline) if baseline else None,
     )
+    return Examination(present, listed, since, totals)
+
+
+def listing(site: Site, examined: Examination, choice: Choice) -> Audit:
+    chosen = _first_of_each_kind(examined.listed, choice.limit)
+    return replace(examined.totals, findings=findings_of(site, chosen, choice.placed_sources))
+
+
+def mended(since: compare.Comparison, choice: Choice) -> list[Problem]:
+    """What an audit of the baseline would list, and the site no longer has."""
+    gone = _without_traps(since.baseline, since.earlier.mended())
+    return in_order(since.baseline, _not_ignored(gone, UrlPatterns(choice.ignored_urls)))
 
 
 def _not_ignored(problems: list[Problem], ignored: UrlPatterns) -> list[Problem]:
@@ -146,9 +174,9 @@ def _first_of_each_kind(problems: list[Problem], limit: int | None) -> list[Prob
     return kept
 
 
-def _findings(site: Site, problems: list[Problem], choice: Choice) -> list[Finding]:
+def findings_of(site: Site, problems: list[Problem], placed_sources: int | None) -> list[Finding]:
     where = Whereabouts(site, problems)
-    columns = problems, where.sources, where.anchor_texts(), where.places(choice.placed_sources)
+    columns = problems, where.sources, where.anchor_texts(), where.places(placed_sources)
     return [
         Finding(
             problem.kind,

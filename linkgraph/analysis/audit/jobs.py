@@ -1,0 +1,131 @@
+"""Problems as jobs to do. What a template repeats is one job, however many pages have it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from linkgraph.analysis.audit.compare import SITE_WIDE
+from linkgraph.analysis.audit.findings import Kind
+from linkgraph.analysis.audit.problems import Problem, union
+from linkgraph.analysis.site import Site
+from linkgraph.store.arrays import Ints
+from linkgraph.store.schema import State
+from linkgraph.web.urls import fragment_as_in_url, page_of
+
+# How many of a problem's best pages are read to see where its link stands.
+_PAGES_READ = 3
+# Authors repeat themselves too, so it takes this many pages where no menu gives a template away.
+_MANY_PAGES = 10
+
+
+class Job(NamedTuple):
+    problem: Problem
+    parts: list[Problem]  # the problems that it stands for
+    is_template: bool
+    share: float  # of the site's rank, on the pages to edit
+
+
+def jobs_of(site: Site, problems: list[Problem]) -> list[Job]:
+    """Faults first, and then by the rank at stake. The problems must be in order too."""
+    groups = list(_alike(problems))
+    from_template = _from_a_template(site, [_as_one(group) for group in groups])
+    merged = [group for group, is_so in zip(groups, from_template, strict=True) if is_so]
+    taken = {problem for group in merged for problem in group}
+    singles = [problem for problem in problems if problem not in taken]
+    jobs = [_job(site, group, is_template=True) for group in merged]
+    for problem, is_template in zip(singles, _from_a_template(site, singles), strict=True):
+        jobs.append(_job(site, [problem], is_template=is_template))
+    return sorted(jobs, key=lambda job: (not job.problem.kind.is_fault, -round(job.share, 12)))
+
+
+def pages_of(jobs: list[Job]) -> Ints:
+    return union(job.problem.to_edit for job in jobs)
+
+
+def share_of(site: Site, problems: list[Problem]) -> float:
+    """The part of the site's rank that is at stake. A page counts once, whatever it has."""
+    nodes = problems[0].to_edit if len(problems) == 1 else union(p.to_edit for p in problems)
+    rank = float(site.weights[nodes].sum()) + sum(problem.rank or 0 for problem in problems)
+    return min(1.0, rank / max(1, len(site.graph)))  # ranks average 1
+
+
+def _job(site: Site, parts: list[Problem], *, is_template: bool) -> Job:
+    return Job(_as_one(parts), parts, is_template, share_of(site, parts))
+
+
+def _alike(problems: list[Problem]) -> Iterator[list[Problem]]:
+    """A template's relative link leads to another URL from each folder, with the same ending."""
+    groups = defaultdict(list)
+    for problem in problems:
+        if len(problem.to_edit) and not (problem.kind.is_about_pages or problem.also):
+            ending = problem.url.rstrip("/").rpartition("/")[2]
+            groups[problem.kind, ending, problem.kind.is_fault and problem.detail].append(problem)
+    for group in groups.values():
+        pages = [problem.to_edit for problem in group]
+        # A page that links to two of them has no one link that explains both.
+        if len(group) >= SITE_WIDE and len(union(pages)) == sum(map(len, pages)):
+            yield group
+
+
+def _as_one(parts: list[Problem]) -> Problem:
+    first, *others = parts
+    if not others:
+        return first
+    return replace(
+        first,
+        sources=union(part.sources for part in parts),
+        to_edit=union(part.to_edit for part in parts),
+        also=tuple(part.url for part in others),
+        referrers=tuple(sorted({url for part in parts for url in part.referrers})),
+    )
+
+
+def _from_a_template(site: Site, problems: list[Problem]) -> list[bool]:
+    """A link is a template's if it stands in menus and footers, or on most pages of the site."""
+    half = len(site.graph.nodes_in(State.FETCHED)) / 2
+    repeated = [
+        problem
+        for problem in problems
+        if len(problem.sources) >= SITE_WIDE and not problem.kind.is_about_pages
+    ]
+    in_text = _are_in_running_text(site, repeated)
+
+    def is_template(problem: Problem) -> bool:
+        is_in_a_style_sheet = len(problem.to_edit) - len(problem.sources) >= SITE_WIDE
+        if (problem.repeat and problem.also) or (is_in_a_style_sheet and problem.referrers):
+            return True
+        if problem not in in_text:
+            return False
+        pages = len(problem.sources)
+        if in_text[problem] is None:
+            return pages >= min(_MANY_PAGES, half)
+        return not in_text[problem] or pages >= max(_MANY_PAGES, half)
+
+    return list(map(is_template, problems))
+
+
+def _are_in_running_text(site: Site, problems: list[Problem]) -> dict[Problem, bool | None]:
+    """Whether any of each problem's links is. None if it has none to see, as an asset has not."""
+    found: dict[Problem, bool | None] = dict.fromkeys(problems)
+    asked = defaultdict(list)
+    for problem in problems:
+        if problem.kind is not Kind.BROKEN_ASSET:
+            for node in site.by_weight(problem.sources)[:_PAGES_READ].tolist():
+                asked[node].append(problem)
+    wanted = {page_of(url) for problem in problems for url in problem.urls}
+
+    def names_of(url: str) -> set[str]:
+        route = site.routes.get(site.id_of[url]) if site.routes else None
+        return wanted.intersection([url, route and route.end])
+
+    for node, anchors in site.anchors(asked, names_of):
+        in_content = defaultdict(list)
+        for anchor in anchors:
+            for url in names_of(anchor.url):
+                for name in (url, f"{url}#{fragment_as_in_url(anchor.fragment)}"):
+                    in_content[name].append(anchor.in_content)
+        for problem in asked[node]:
+            if seen := [each for url in problem.urls for each in in_content.get(url, ())]:
+                found[problem] = found[problem] or any(seen)
+    return found

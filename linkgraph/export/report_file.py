@@ -1,0 +1,64 @@
+"""Writing the report: one page that holds its scripts, its data and the map."""
+
+import base64
+import gzip
+from pathlib import Path
+
+import numpy as np
+
+from linkgraph.analysis.audit.findings import Choice
+from linkgraph.analysis.audit.report import Examination
+from linkgraph.analysis.rank import best_first
+from linkgraph.analysis.site import Site
+from linkgraph.errors import LinkgraphError
+from linkgraph.export import map_data, replacing
+from linkgraph.export.map_files import VIEWER, as_json, as_single_page, inlined
+from linkgraph.export.report_data import Json, report_data
+from linkgraph.export.report_data import why_no_advice as why_no_advice
+
+_FOLDER = VIEWER / "report"
+
+
+def write_report(site: Site, examined: Examination, choice: Choice, path: Path) -> None:
+    # The stored ranks may be missing or stale, and the map and the plan must agree with the lists.
+    site.stored_ranks = site.weights
+    with site.progress.task("Writing the report"):
+        packed_map, on_map = _map_of(site)
+        data = report_data(site, examined, choice, on_map) | {"map": packed_map}
+
+        def content_of(name: str) -> str:
+            if name == "data.js":
+                return f"reportJson = {as_json(data)};\n"
+            return (_FOLDER / name).read_text("utf-8")
+
+        with replacing(path) as file:
+            file.write(inlined(content_of("report.html"), content_of))
+
+
+def _map_of(site: Site) -> tuple[Json, set[str]]:
+    """The map's page, packed, or else why there is none; and the URLs that are on it."""
+    try:
+        data = map_data.map_data(site, map_data.MapRequest(_most_that_fit(site), None, 1, None))
+        page = as_single_page(data | {"ranked": True})
+    except ModuleNotFoundError:
+        reason = "D3, the library that draws it, was not installed when the report was written"
+        site.progress.note("The report has no map, since XStatic-D3 is not installed.")
+        return {"leftOut": reason}, set()
+    except LinkgraphError as error:
+        site.progress.note(f"The report has no map. {error}")
+        return {"leftOut": "the pages and their ranks could not be drawn"}, set()
+    # Its links are most of the file, and pack to a tenth.
+    packed = base64.b64encode(gzip.compress(page.encode(), 6, mtime=0)).decode()
+    urls = {node["url"] for node in data["nodes"]}
+    return {"packed": packed, "shown": len(urls), "total": len(site.graph)}, urls
+
+
+def _most_that_fit(site: Site) -> int:
+    """How many of the top pages a map can hold, with all the links among them."""
+    graph = site.graph
+    if len(graph.sources) <= map_data.MOST_LINKS:
+        return map_data.MOST_NODES
+    places = np.argsort(best_first(site.stored_ranks))
+    drawn_from = np.maximum(places[graph.sources], places[graph.targets])
+    first_too_many = np.partition(drawn_from, map_data.MOST_LINKS)[map_data.MOST_LINKS]
+    return min(map_data.MOST_NODES, int(first_too_many))

@@ -1,0 +1,205 @@
+// Findings by kind: all of them, and those that are new or mended since a baseline.
+
+"use strict";
+/* global KINDS, badge, counted, element, findingsIn, formatCount, linkTo, mapLink, pageLink,
+   pagedList, report, searchable, sentenceCase, shareText, shortUrl, tag, viewHeading */
+/* exported findingsView, changesView, findingRow, findingFacts, fileAndLines, quotedWords */
+
+const FIRST_FAULTS = 8;
+const FIRST_NOTES = 4;
+const FIRST_PLACES = 3;
+
+function findingsView() {
+  const heading = viewHeading(
+    "Findings",
+    report.work.length
+      ? "Faults are broken for readers, and come first. Notes work, but could be better. Each list " +
+          "starts with the most rank at stake. An address counts once, however many pages link to it."
+      : "There are none.",
+  );
+  if (!report.work.length) return [heading];
+  const list = searchable({
+    name: "findings",
+    label: "Search the findings",
+    rows: report.work.flatMap((kind) => kind.rows),
+    records: (row) => [recordOf(row)],
+    draw(matching) {
+      const found = report.work.filter((kind) => matching(kind.rows).length);
+      const jumps = found.map((kind) =>
+        element(
+          "a",
+          { href: `#findings=${kind.kind}`, className: kind.isFault ? "fault" : "" },
+          sentenceCase(KINDS[kind.kind].names[1]),
+          element("b", {}, formatCount(kind.findings)),
+        ),
+      );
+      const cards = found.map((kind) => kindCard(kind, matching, { id: `findings=${kind.kind}` }));
+      return [jumps.length > 1 && tag("p", "jumps", ...jumps), ...cards];
+    },
+  });
+  return [heading, list];
+}
+
+function changesView() {
+  const { changes } = report;
+  const parts = { New: changes.new, Mended: changes.mended };
+  const changeOf = new Map(
+    Object.entries(parts).flatMap(([name, kinds]) => kinds.map((kind) => [kind, name])),
+  );
+  const heading = viewHeading(
+    "Changes since the earlier check",
+    `${counted(findingsIn(changes.new), "new finding")}, ${formatCount(findingsIn(changes.mended))} ` +
+      `mended, and ${formatCount(changes.known)} unchanged.`,
+    changes.isPartial &&
+      " The earlier check saw less of the site, so what it missed counts as new.",
+  );
+  if (!changeOf.size) return [heading];
+  const list = searchable({
+    name: "changes",
+    label: "Search the changes",
+    rows: [...changeOf.keys()].flatMap((kind) => kind.rows),
+    records: (row) => [{ change: changeOf.get(row.of).toLowerCase(), ...recordOf(row) }],
+    draw: (matching) =>
+      [...changeOf]
+        .filter(([kind]) => matching(kind.rows).length)
+        .map(([kind, change]) => kindCard(kind, matching, { change })),
+  });
+  return [heading, list];
+}
+
+function kindCard(kind, matching, { id, change }) {
+  const { names, why, how } = KINDS[kind.kind];
+  const isMended = change === "Mended";
+  const advice = (title, text) =>
+    element("div", {}, element("h4", {}, title), element("p", {}, text));
+  const totals = [
+    counted(kind.findings, kind.isFault ? "fault" : "note"),
+    kind.jobs < kind.findings && `in ${counted(kind.jobs, "job")}`,
+    kind.pages > 0 && `on ${counted(kind.pages, "page")}`,
+  ];
+  const cut = kind.jobs - kind.rows.length;
+  return element(
+    "article",
+    { className: "sheet", ...(id && { id }) },
+    tag(
+      "div",
+      "sheet-top",
+      element("h3", {}, sentenceCase(names[1])),
+      badge(change ?? (kind.isFault ? "Fault" : "Note")),
+      element("small", {}, totals.filter(Boolean).join(" ")),
+    ),
+    !isMended && tag("div", "advice", advice("Why it matters", why), advice("How to mend it", how)),
+    pagedList(
+      matching(kind.rows),
+      (row) => findingRow(row, { isMended }),
+      kind.isFault ? FIRST_FAULTS : FIRST_NOTES,
+    ),
+    cut > 0 &&
+      tag(
+        "p",
+        "left-out",
+        `This report lists the ${formatCount(kind.rows.length)} with the most at stake, and leaves out ` +
+          `${formatCount(cut)}. For all of them, ask its author for the audit as a CSV file.`,
+      ),
+  );
+}
+
+function findingRow(row, { isMended = false, withKind = false } = {}) {
+  const { isAboutPages, kind } = row.of;
+  const title = isAboutPages && row.page ? pageLink(row.page) : linkTo(row.url);
+  const isOnlyItself = isAboutPages && row.edits === 1;
+  return element(
+    "li",
+    {},
+    element(
+      "div",
+      {},
+      tag(
+        "p",
+        "subject",
+        withKind && `${sentenceCase(KINDS[kind].names[0])}: `,
+        title,
+        row.isTemplate && badge("Template"),
+        row.isNew && badge("New"),
+      ),
+      element("p", {}, ...findingFacts(row)),
+      isOnlyItself
+        ? tag("p", "places", fileAndLines(row.where[0]) || shortUrl(row.url))
+        : row.edits > 0 && placesOf(row, isMended),
+    ),
+    !isMended &&
+      tag(
+        "div",
+        "stake",
+        element("b", {}, shareText(row.share), element("small", {}, " of rank")),
+        mapLink(row.page, ...row.where.map((place) => place.page)),
+      ),
+  );
+}
+
+function quotedWords(row) {
+  return row.of.isAboutPages
+    ? ""
+    : row.words
+        .slice(0, 2)
+        .map((words) => `“${words}”`)
+        .join(", ");
+}
+
+/** What is wrong, the words of the link, and what it may have meant. */
+function findingFacts(row) {
+  const others = row.of.isAboutPages ? 0 : row.addresses - 1;
+  return [
+    `${row.detail}.`,
+    quotedWords(row) && ` The link reads ${quotedWords(row)}.`,
+    others > 0 && ` The same link leads to ${formatCount(row.addresses)} addresses in all.`,
+    ...(row.suggestion ? [" It probably means ", linkTo(row.suggestion), "."] : []),
+  ];
+}
+
+function fileAndLines({ page, lines }) {
+  const numbers = lines.length ? `, line${lines.length > 1 ? "s" : ""} ${lines.join(", ")}` : "";
+  return page.file ? page.file + numbers : "";
+}
+
+function placesOf(row, isMended) {
+  const line = tag("p", "places");
+  const pages = counted(row.reach, "page");
+  let opening = row.of.isAboutPages ? "Pages: " : isMended ? "Was on: " : "On: ";
+  if (row.isTemplate) opening = `In the template of ${pages}, such as `;
+  if (row.reach > row.edits) opening = `It reaches ${pages} by way of `;
+  const show = (most) => {
+    const places = row.where.slice(0, most).map((place, at) => {
+      const file = fileAndLines(place);
+      return element("span", {}, at > 0 && " · ", pageLink(place.page), file && ` (${file})`);
+    });
+    const rest = `${formatCount(row.edits - places.length)} more`;
+    const more =
+      places.length < row.where.length
+        ? element("button", { className: "more", onclick: () => show(Infinity) }, rest)
+        : `${rest}, not listed`;
+    const hasMore = places.length < row.edits && !row.isTemplate;
+    line.replaceChildren(opening, ...places, ...(hasMore ? [" and ", more] : []));
+  };
+  show(row.isTemplate ? 2 : FIRST_PLACES);
+  return line;
+}
+
+function recordOf(row) {
+  const joined = (textOf) => row.where.map(textOf).filter(Boolean).join(" | ");
+  return {
+    finding: KINDS[row.of.kind].names[0],
+    kind: row.of.kind,
+    severity: row.of.isFault ? "fault" : "note",
+    url: row.url,
+    detail: row.detail,
+    link_text: row.words.join(" | "),
+    suggestion: row.suggestion,
+    rank_share: row.share,
+    template: row.isTemplate ? "template" : "",
+    pages_in_all: row.edits,
+    pages: joined((place) => place.page.url),
+    titles: joined((place) => place.page.title),
+    files: joined(fileAndLines),
+  };
+}

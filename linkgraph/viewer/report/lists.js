@@ -1,0 +1,89 @@
+// Lists that are drawn a few rows at a time, and can be searched and saved as CSV.
+
+"use strict";
+/* global counted, element, formatCount, tag */
+/* exported searchable, pagedList */
+
+const MORE_ROWS = 50;
+
+/**
+ * A search box and a button to save, over what `draw(matching)` returns.
+ *
+ * `matching(rows)` keeps the rows that the search finds. `records(row)` gives a row's lines in
+ * the CSV file, as objects with a key for each column, and those are what is searched.
+ */
+function searchable({ name, label, rows, records, draw }) {
+  const search = element("input", { type: "search", placeholder: label, spellcheck: false });
+  const [results, status] = [tag("div", "results"), tag("p", "status")];
+  const texts = new Map();
+  const textOf = (row) => {
+    if (!texts.has(row)) texts.set(row, searchText(records(row)));
+    return texts.get(row);
+  };
+  const matching = (some) => {
+    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    return some.filter((row) => words.every((word) => textOf(row).includes(word)));
+  };
+  const save = element("button", {}, "Save CSV");
+  save.onclick = () => saveCsv(`${name}.csv`, matching(rows).flatMap(records));
+  search.setAttribute("aria-label", label);
+  status.setAttribute("role", "status");
+  search.oninput = () => {
+    const [sought, found] = [search.value.trim(), matching(rows).length];
+    const outcome = found ? `${formatCount(found)} of ${counted(rows.length, "row")}` : "Nothing";
+    status.textContent = sought ? `${outcome} found for “${sought}”.` : "";
+    save.disabled = !found;
+    results.replaceChildren(...draw(matching).filter(Boolean));
+  };
+  search.oninput();
+  return tag("div", "searchable", tag("div", "tools", search, save), status, results);
+}
+
+/** With escapes decoded too, since addresses are shown that way. */
+function searchText(records) {
+  const text = records.flatMap(Object.values).join("\n");
+  const decoded = text.replace(/(%[\da-f]{2})+/gi, (escapes) => {
+    try {
+      return decodeURI(escapes);
+    } catch {
+      return escapes;
+    }
+  });
+  return (decoded === text ? text : `${text}\n${decoded}`).toLowerCase();
+}
+
+/** The first rows, and a button for more. On paper the count beside it says what is left out. */
+function pagedList(rows, drawRow, first) {
+  const [list, count] = [tag("ol", "rows"), element("span")];
+  const more = element("button", {}, "Show more");
+  const footer = tag("p", "paging", count, more);
+  const showUpTo = (end) => {
+    list.append(...rows.slice(list.children.length, end).map(drawRow));
+    const shown = list.children.length;
+    count.textContent = `The first ${formatCount(shown)} of ${formatCount(rows.length)}.`;
+    footer.hidden = shown === rows.length;
+  };
+  more.onclick = () => {
+    const shown = list.children.length;
+    showUpTo(shown + MORE_ROWS);
+    Object.assign(list.children[shown], { tabIndex: -1 }).focus({ preventScroll: true });
+  };
+  showUpTo(rows.length <= first + 2 ? rows.length : first);
+  return element("div", {}, list, footer);
+}
+
+function saveCsv(name, records) {
+  const lines = [Object.keys(records[0]), ...records.map(Object.values)];
+  const text = lines.map((cells) => `${cells.map(csvCell).join(",")}\r\n`).join("");
+  // Excel needs the byte order mark to read UTF-8.
+  const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** A spreadsheet would run text that starts like a formula, so that gets a leading quote. */
+function csvCell(value) {
+  if (typeof value === "number") return String(value);
+  const text = String(value ?? "").replace(/^(?=\s*[-=+@])/, "'");
+  return `"${text.replaceAll('"', '""')}"`;
+}

@@ -1,0 +1,45 @@
+// The map, which is a page of its own in a frame. It is unpacked only when it is first wanted.
+
+"use strict";
+/* global counted, element, formatCount, report, state, tag, viewHeading, watch */
+/* exported mapView, showOnMap */
+
+const mapFrame = element("iframe", { title: "Map of the site" });
+const mapStatus = tag("p", "status", "Drawing the map…");
+let mapLoaded = null;
+
+function mapView() {
+  const { leftOut, shown, total } = report.map;
+  if (leftOut) return [viewHeading("Map", `This report has no map, since ${leftOut}.`)];
+  watch(["theme"], () => mapLoaded?.then(() => tellMap({ theme: state.theme })));
+  const part = `The map has the top ${formatCount(shown)} of ${counted(total, "page")}.`;
+  return [shown < total && tag("p", "status", part), mapStatus, mapFrame];
+}
+
+/** Load the map if need be, and select the page with this URL, if one is given. */
+async function showOnMap(url) {
+  if (report.map.leftOut) return;
+  try {
+    await (mapLoaded ??= loadMap());
+    mapStatus.hidden = true;
+    if (url) tellMap({ page: url });
+  } catch {
+    mapStatus.textContent = "This browser is too old to unpack the map.";
+  }
+}
+
+async function loadMap() {
+  const bytes = Uint8Array.from(atob(report.map.packed), (letter) => letter.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const page = new Blob([await new Response(stream).arrayBuffer()], { type: "text/html" });
+  await new Promise((resolve) => {
+    mapFrame.onload = resolve;
+    // Setting `src` would add a step to the history, which Back would spend on an empty frame.
+    mapFrame.contentWindow.location.replace(URL.createObjectURL(page));
+  });
+  tellMap({ theme: state.theme });
+}
+
+function tellMap(message) {
+  mapFrame.contentWindow.postMessage(message, "*"); // a page from a file has no origin to name
+}

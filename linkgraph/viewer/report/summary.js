@@ -1,0 +1,168 @@
+// The first screen: how the site is doing, what to do first, and what was not checked.
+
+"use strict";
+/* global KINDS, RANK_IN_WORDS, badge, counted, element, formatCount, kindCounted, meter, plainUrl,
+   report, shareText, shortUrl, sum, tag */
+/* exported summaryView, findingsIn */
+
+const FIRST_STEPS = 4;
+// By the share of pages with a fault that is no template's.
+const GRADES = [
+  [0.02, "The site is in good shape"],
+  [0.2, "The site is mostly sound"],
+  [Infinity, "The site needs attention"],
+];
+
+function summaryView() {
+  const steps = report.steps.slice(0, FIRST_STEPS);
+  const later = report.steps.length - steps.length;
+  const firstSteps = steps.length > 0 && [
+    element("h3", {}, "Do these first"),
+    tag("ol", "steps", ...steps.map(stepRow)),
+    later > 0 && tag("p", "later", element("a", { href: "#findings" }, "See all the findings")),
+  ];
+  return [
+    tag("div", "verdict", element("h2", {}, verdict()), element("p", {}, explanation())),
+    figures(),
+    tag(
+      "div",
+      "columns",
+      firstSteps && element("div", {}, ...firstSteps),
+      element(
+        "aside",
+        {},
+        element("h3", {}, "Not checked"),
+        tag("ul", "unchecked", ...notChecked().map((text) => element("li", {}, text))),
+        element("h3", {}, "What rank means"),
+        element("p", {}, RANK_IN_WORDS),
+      ),
+    ),
+  ];
+}
+
+function findingsIn(kinds) {
+  return sum(kinds, (kind) => kind.findings);
+}
+
+function faultKinds(kinds = report.work) {
+  return kinds.filter((kind) => kind.isFault);
+}
+
+function verdict() {
+  const { coverage, faulty } = report;
+  const faults = findingsIn(faultKinds());
+  // A check that has seen only a part cannot vouch for the site.
+  const isPartial =
+    coverage.unfinished || coverage.without_html || coverage.skipped_faults || coverage.ignored;
+  if (coverage.saw_nothing) return "The site could not be checked";
+  if (isPartial) return `${faults ? counted(faults, "fault") : "No faults"} in what was checked`;
+  if (!faults) return "Nothing was found broken";
+  const share = Math.max(faulty.own / coverage.fetched, faulty.all > faulty.own ? GRADES[0][0] : 0);
+  return `${GRADES.find(([most]) => share < most)[1]}, with ${counted(faults, "fault")} to mend`;
+}
+
+function explanation() {
+  const { coverage, faulty, changes } = report;
+  if (coverage.is_blind) return "The start page is empty until its scripts run, and has no links.";
+  if (coverage.saw_nothing) return "No page could be read, so this report says nothing about them.";
+  const inTemplates = sum(faultKinds(report.steps), (step) => (step.isTemplate ? step.jobs : 0));
+  const have = (pages) => `${formatCount(pages)} ${pages === 1 ? "has" : "have"}`;
+  const sentences = [
+    faulty.all
+      ? `Of the ${counted(coverage.fetched, "page")} checked, ${have(faulty.all)} a link, an image or a file that does not work.`
+      : `${counted(coverage.fetched, "page")} ${coverage.fetched === 1 ? "was" : "were"} checked.`,
+    faulty.all > faulty.own &&
+      `${counted(inTemplates, "edit")} in the templates would bring that down to ${formatCount(faulty.own)}.`,
+    changes &&
+      `Since the earlier check: ${counted(findingsIn(faultKinds(changes.new)), "new fault")}, and ${formatCount(findingsIn(faultKinds(changes.mended)))} mended.`,
+  ];
+  return sentences.filter(Boolean).join(" ");
+}
+
+function figures() {
+  const faults = findingsIn(faultKinds());
+  const figure = (href, number, noun, meaning, className = "") =>
+    element(
+      "a",
+      { href, className },
+      element("b", {}, formatCount(number)),
+      element("span", {}, noun + (number === 1 ? "" : "s")),
+      element("small", {}, meaning),
+    );
+  const { links, leftOut } = report.plan;
+  return tag(
+    "div",
+    "figures",
+    figure("#charts", report.coverage.fetched, "page", "read and checked"),
+    figure("#findings", faults, "fault", "broken for readers", faults ? "fault" : ""),
+    figure("#findings", findingsIn(report.work) - faults, "note", "working, but could be better"),
+    !leftOut && figure("#plan", links.length, "new link", "suggested in the link plan"),
+  );
+}
+
+function stepRow(step) {
+  const { verb, why } = KINDS[step.kind];
+  const { rows } = report.work.find((kind) => kind.kind === step.kind);
+  const example = rows.find((row) => row.isTemplate === step.isTemplate);
+  const count = step.isAboutPages && step.isTemplate ? step.pages : step.jobs;
+  const title = `${verb} ${kindCounted(step.kind, count)}`;
+  const reach = step.pages > 0 && !(step.isAboutPages && step.pages === count);
+  const facts = [
+    reach && `On ${counted(step.pages, "page")}`,
+    example && `${step.jobs > 1 ? "such as " : ""}${shortUrl(example.url)}`,
+  ];
+  return element(
+    "li",
+    {},
+    element(
+      "div",
+      {},
+      element("h4", {}, element("a", { href: `#findings=${step.kind}` }, title), " "),
+      step.isTemplate && badge("Template"),
+      element("p", {}, why),
+      element("small", {}, facts.filter(Boolean).join(" · ")),
+    ),
+    tag(
+      "div",
+      "stake",
+      element("b", {}, shareText(step.share)),
+      meter(step.share, step.isFault ? "fault" : ""),
+      element("small", {}, "of rank at stake"),
+    ),
+  );
+}
+
+function notChecked() {
+  const { coverage: c, plan, map } = report;
+  const addresses = (number) => `${formatCount(number)} address${number === 1 ? "" : "es"}`;
+  const offsite = c.offsite - c.offsite_checked;
+  const cut = sum(report.work, (kind) => kind.jobs - kind.rows.length);
+  const skipped = c.skipped.map((kind) => KINDS[kind].names[1]);
+  const sought = Object.keys(KINDS).filter((kind) => !c.skipped.includes(kind));
+  return [
+    c.unfinished &&
+      `The check stopped before the end${c.queued + c.stale ? `, with ${addresses(c.queued + c.stale)} still to visit` : ""}. There may be more faults.`,
+    offsite > 0 && `${addresses(offsite)} on other sites.`,
+    c.without_html &&
+      `Images, files and links to headings on ${counted(c.without_html, "page")} whose text was not stored.`,
+    c.shells && `Links on ${counted(c.shells, "page")} with no content until scripts run.`,
+    c.blocked && `${addresses(c.blocked)} that the site closes to robots.`,
+    c.left_out && `${addresses(c.left_out)} excluded from the check.`,
+    c.unchecked && `${formatCount(c.unchecked)} of the site’s images and files.`,
+    c.passing && `${addresses(c.passing)} failed in a way that may pass, so try again later.`,
+    ...Object.keys(c.traps).map((pattern) => `An endless run of pages at ${plainUrl(pattern)}.`),
+    ...c.catch_alls.map(
+      (origin) => `Missing pages on ${plainUrl(origin)}, which answers every address with a page.`,
+    ),
+    !c.sought_orphans && "Pages that nothing links to, since no sitemap was read to find them.",
+    skipped.length > 0 &&
+      (skipped.length <= sought.length
+        ? `Not looked for: ${skipped.join("; ")}.`
+        : `Anything but: ${sought.map((kind) => KINDS[kind].names[1]).join("; ")}.`),
+    c.ignored && `${counted(c.ignored, "finding")} left out on request.`,
+    cut && `${counted(cut, "finding")} with the least at stake: counted, but not listed.`,
+    plan.leftOut && `There is no link plan, since ${plan.leftOut}.`,
+    map.leftOut && `There is no map, since ${map.leftOut}.`,
+    "Wording, speed, accessibility, and links from other sites to this one.",
+  ].filter(Boolean);
+}
