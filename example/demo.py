@@ -1,4 +1,4 @@
-"""`make demo`: crawl, rank, dump and draw the example site, or 100 pages of the URL given."""
+"""`make demo`: crawl, rank, draw and audit the example site, or 100 pages of the URL given."""
 
 import shlex
 import subprocess
@@ -23,7 +23,10 @@ def main(urls: list[str]) -> None:
     run("sprank.py")
     run("spdump.py", "--limit", "20")
     run("spjson.py", "--nodes", "100")
-    print(f"\nOpen this in a browser: {(FOLDER / 'force.html').as_uri()}")
+    run("spaudit.py", "--html", "report.html", "--fail-on", "none", "--limit", "3")
+    print("\nOpen these in a browser.")
+    print(f"The report: {(FOLDER / 'report.html').as_uri()}")
+    print(f"The map:    {(FOLDER / 'force.html').as_uri()}")
 
 
 def run(script: str, *arguments: str) -> None:

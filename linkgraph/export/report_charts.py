@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from linkgraph.analysis.audit.jobs import whole_rank
 from linkgraph.analysis.audit.survey import soft_not_found
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
@@ -49,7 +50,7 @@ def _sections(site: Site) -> list[dict[str, Any]]:
     nodes = site.graph.nodes_in(State.FETCHED).tolist()
     addresses = {node: without_twin(site.node_urls[node]) for node in nodes}
     parts = _divided(addresses, "", _MOST_OF_THE_SITE * len(nodes))
-    total = float(site.weights[nodes].sum()) or 1.0
+    total = whole_rank(site)
     shares = {prefix: float(site.weights[each].sum()) / total for prefix, each in parts.items()}
     largest = sorted(parts, key=lambda prefix: (-shares[prefix], prefix))[:_MOST_SECTIONS]
     sections: list[dict[str, Any]] = [

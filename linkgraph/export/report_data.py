@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from linkgraph.analysis.advice.suggest import suggest_for_site
 from linkgraph.analysis.audit.findings import FAULTS, Choice, Finding, Kind, Place
-from linkgraph.analysis.audit.jobs import Job, jobs_of, pages_of, share_of
+from linkgraph.analysis.audit.jobs import Job, jobs_of, pages_of, share_of, whole_rank
 from linkgraph.analysis.audit.places import Files
 from linkgraph.analysis.audit.report import Examination, findings_of, in_order, mended
 from linkgraph.analysis.graph import NOWHERE
@@ -55,7 +55,7 @@ class Pages:
             page.url: {
                 "title": page.title,
                 "depth": page.depth,
-                "share": _rounded(site.weights[node_of[page.url]] / len(site.graph)),
+                "share": _rounded(site.weights[node_of[page.url]] / whole_rank(site)),
             }
             for page in site.pages(nodes)
         }

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from linkgraph.analysis.audit.compare import SITE_WIDE
 from linkgraph.analysis.audit.findings import Kind
 from linkgraph.analysis.audit.problems import Problem, union
+from linkgraph.analysis.audit.survey import once_a_site
 from linkgraph.analysis.site import Site
 from linkgraph.store.arrays import Ints
 from linkgraph.store.schema import State
@@ -47,7 +48,13 @@ def share_of(site: Site, problems: list[Problem]) -> float:
     """The part of the site's rank that is at stake. A page counts once, whatever it has."""
     nodes = problems[0].to_edit if len(problems) == 1 else union(p.to_edit for p in problems)
     rank = float(site.weights[nodes].sum()) + sum(problem.rank or 0 for problem in problems)
-    return min(1.0, rank / max(1, len(site.graph)))  # ranks average 1
+    return min(1.0, rank / whole_rank(site))
+
+
+@once_a_site
+def whole_rank(site: Site) -> float:
+    """That of the pages, less what lies on files and errors, so that every page together is all."""
+    return float(site.weights[site.graph.in_state(State.FETCHED)].sum()) or 1.0
 
 
 def _job(site: Site, parts: list[Problem], *, is_template: bool) -> Job:

@@ -3,10 +3,10 @@
 "use strict";
 /* global KINDS, counted, element, findingFacts, findingRow, formatCount, groupBy, linkTo, mapLink,
    pageLink, pagedList, planWording, report, searchable, sentenceCase, shareText, shortUrl, sum,
-   tag, viewHeading */
+   tag, urlBeside, viewHeading */
 /* exported byPageView */
 
-const FIRST_PAGES = 10;
+const PAGE_ROWS = { first: 10, onPaper: 10 };
 const FIRST_EDITS = 5;
 
 function byPageView() {
@@ -39,7 +39,7 @@ function byPageView() {
         element("h3", {}, title),
         element("small", {}, counted(found.length, noun)),
       ),
-      pagedList(found, drawRow, FIRST_PAGES),
+      pagedList(found, drawRow, PAGE_ROWS),
     );
   const withKind = (row) => findingRow(row, { withKind: true });
   const list = searchable({
@@ -92,7 +92,7 @@ function pageRow({ page, tasks }) {
   );
 }
 
-function taskLine({ row, link, lines }) {
+function taskLine({ page, row, link, lines }) {
   if (link) return element("li", {}, element("b", {}, "New link"), " ", planWording(link));
   const { kind, isFault, isAboutPages } = row.of;
   return tag(
@@ -100,7 +100,7 @@ function taskLine({ row, link, lines }) {
     isFault ? "fault" : "",
     element("b", {}, sentenceCase(KINDS[kind].names[0])),
     lines.length > 0 && ` on line${lines.length > 1 ? "s" : ""} ${lines.join(", ")}`,
-    ...(isAboutPages ? [] : [": ", linkTo(row.url)]),
+    ...(isAboutPages ? [] : [": ", linkTo(row.url, urlBeside(row.url, page.url))]),
     ". ",
     ...findingFacts(row),
   );

@@ -55,7 +55,8 @@ function depthChart() {
   const clicks = Math.max(0, Math.min(report.maxDepth, pages.length - 1 - goesDeeper));
   const near = sum(pages.slice(0, clicks + 1), (count) => count) / report.coverage.fetched;
   const finding = `${shareText(near)} of the pages are within ${counted(clicks, "click")} of the start.`;
-  return chart("depth", "Clicks from the start page", finding, countBars(rows));
+  const rest = near < 1 ? " The rest, in amber, are hard to find." : "";
+  return chart("depth", "Clicks from the start page", finding + rest, countBars(rows));
 }
 
 function statusChart() {
@@ -64,7 +65,7 @@ function statusChart() {
     .map(([status, [label, look]]) => ({ label, look, count: counts[status] }))
     .filter((row) => row.count || row.look === "fault");
   const total = formatCount(sum(rows, (row) => row.count));
-  const finding = `Of ${total} addresses within the site, ${formatCount(counts.error)} gave an error.`;
+  const finding = `Of ${total} addresses within the site, ${counts.error ? formatCount(counts.error) : "none"} gave an error.`;
   return chart("status", "How the addresses answered", finding, countBars(rows));
 }
 
@@ -107,8 +108,10 @@ function rankChart() {
 /** A section is a folder, the pages whose names begin alike, or one page. */
 function sectionName({ prefix, best, pages }) {
   if (prefix === undefined) return "All other pages";
-  if (pages === 1) return report.pages[best].name;
+  const { depth, name } = report.pages[best];
+  if (pages === 1)
+    return depth === 0 && report.charts.depth.pages[0] === 1 ? "The start page" : name;
   const [address, root] = [plainUrl(prefix), plainUrl(report.root ?? "")];
   const path = root && address.startsWith(root) ? address.slice(root.length - 1) : address;
-  return path.endsWith("/") ? path : `${path}…`;
+  return path.endsWith("/") ? path : `Pages named ${path.replace(/^\//, "")}…`;
 }

@@ -2,11 +2,11 @@
 
 "use strict";
 /* global KINDS, badge, counted, element, findingsIn, formatCount, linkTo, mapLink, pageLink,
-   pagedList, report, searchable, sentenceCase, shareText, shortUrl, tag, viewHeading */
-/* exported findingsView, changesView, findingRow, findingFacts, fileAndLines, quotedWords */
+   pagedList, report, searchable, sentenceCase, shareText, shortUrl, tag, urlBeside, viewHeading */
+/* exported findingsView, changesView, findingRow, findingFacts, fileAndLines */
 
-const FIRST_FAULTS = 8;
-const FIRST_NOTES = 4;
+const FAULT_ROWS = { first: 8, onPaper: 50 };
+const NOTE_ROWS = { first: 4, onPaper: 5 };
 const FIRST_PLACES = 3;
 
 function findingsView() {
@@ -92,7 +92,7 @@ function kindCard(kind, matching, { id, change }) {
     pagedList(
       matching(kind.rows),
       (row) => findingRow(row, { isMended }),
-      kind.isFault ? FIRST_FAULTS : FIRST_NOTES,
+      kind.isFault ? FAULT_ROWS : NOTE_ROWS,
     ),
     cut > 0 &&
       tag(
@@ -137,23 +137,17 @@ function findingRow(row, { isMended = false, withKind = false } = {}) {
   );
 }
 
-function quotedWords(row) {
-  return row.of.isAboutPages
-    ? ""
-    : row.words
-        .slice(0, 2)
-        .map((words) => `“${words}”`)
-        .join(", ");
-}
-
 /** What is wrong, the words of the link, and what it may have meant. */
 function findingFacts(row) {
-  const others = row.of.isAboutPages ? 0 : row.addresses - 1;
+  const { url, suggestion, addresses } = row;
+  const words = row.words[0];
   return [
     `${row.detail}.`,
-    quotedWords(row) && ` The link reads ${quotedWords(row)}.`,
-    others > 0 && ` The same link leads to ${formatCount(row.addresses)} addresses in all.`,
-    ...(row.suggestion ? [" It probably means ", linkTo(row.suggestion), "."] : []),
+    !row.of.isAboutPages && words && ` The link reads “${words}”.`,
+    !row.of.isAboutPages &&
+      addresses > 1 &&
+      ` The same link leads to ${formatCount(addresses)} addresses in all.`,
+    ...(suggestion ? [" It may mean ", linkTo(suggestion, urlBeside(suggestion, url)), "."] : []),
   ];
 }
 
@@ -170,8 +164,13 @@ function placesOf(row, isMended) {
   if (row.reach > row.edits) opening = `It reaches ${pages} by way of `;
   const show = (most) => {
     const places = row.where.slice(0, most).map((place, at) => {
-      const file = fileAndLines(place);
-      return element("span", {}, at > 0 && " · ", pageLink(place.page), file && ` (${file})`);
+      const { page } = place;
+      // Pages with one title differ only in their addresses.
+      const link = row.of.isAboutPages || !page.title ? linkTo(page.url) : pageLink(page);
+      const address = page.file
+        ? ` (${fileAndLines(place)})`
+        : link.title && tag("span", "on-paper", ` (${link.title})`);
+      return element("span", {}, at > 0 && " · ", link, address);
     });
     const rest = `${formatCount(row.edits - places.length)} more`;
     const more =

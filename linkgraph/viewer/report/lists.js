@@ -2,7 +2,7 @@
 
 "use strict";
 /* global counted, element, formatCount, tag */
-/* exported searchable, pagedList */
+/* exported searchable, pagedList, lengthenLists */
 
 const MORE_ROWS = 50;
 
@@ -53,11 +53,12 @@ function searchText(records) {
 }
 
 /** The first rows, and a button for more. On paper the count beside it says what is left out. */
-function pagedList(rows, drawRow, first) {
+function pagedList(rows, drawRow, { first, onPaper }) {
   const [list, count] = [tag("ol", "rows"), element("span")];
   const more = element("button", {}, "Show more");
   const footer = tag("p", "paging", count, more);
   const showUpTo = (end) => {
+    while (list.children.length > end) list.lastChild.remove();
     list.append(...rows.slice(list.children.length, end).map(drawRow));
     const shown = list.children.length;
     count.textContent = `The first ${formatCount(shown)} of ${formatCount(rows.length)}.`;
@@ -69,7 +70,18 @@ function pagedList(rows, drawRow, first) {
     Object.assign(list.children[shown], { tabIndex: -1 }).focus({ preventScroll: true });
   };
   showUpTo(rows.length <= first + 2 ? rows.length : first);
-  return element("div", {}, list, footer);
+  const lengthen = () => {
+    const shown = list.children.length;
+    showUpTo(Math.max(shown, onPaper));
+    return () => showUpTo(shown);
+  };
+  return element("div", { className: "paged", lengthen }, list, footer);
+}
+
+/** Paper has no button for more, so it gets longer lists. Returns a function that undoes that. */
+function lengthenLists() {
+  const undoers = [...document.querySelectorAll(".paged")].map((list) => list.lengthen());
+  return () => undoers.forEach((undo) => undo());
 }
 
 function saveCsv(name, records) {

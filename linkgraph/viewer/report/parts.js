@@ -2,7 +2,7 @@
 
 "use strict";
 /* global addressOf, element, formatShare, namePages, plainUrl, reportJson, sentenceCase */
-/* exported report, readReport, tag, shortUrl, linkTo, pageLink, mapLink, shareText, meter, badge,
+/* exported report, readReport, tag, shortUrl, urlBeside, linkTo, pageLink, mapLink, shareText, meter, badge,
    viewHeading */
 
 const report = {};
@@ -14,6 +14,10 @@ const PLAINER = [
   [/^it is no http or https URL that works/, "this is not a valid web address"],
   [/^HTTP (\d+) ?([^;]*)/, (_, status, words) => `${words || "error"} (HTTP ${status})`],
   [/ \(a soft 404\)/, ""],
+  [/^nothing on the page has the id .*/s, "the page has no such place"],
+  [/^the meta refresh to (\S+) drops the fragment/, "it redirects to the top of $1"],
+  [/^((?:\d+ )?redirects) \([^)]*\)/, "$1"],
+  [/"(.*)"/s, "“$1”"],
 ];
 
 function readReport() {
@@ -63,6 +67,14 @@ function shortUrl(url) {
   const origin = report.root?.match(/^[^/]*\/\/[^/]*/)[0];
   if (!origin || !url.startsWith(`${origin}/`)) return plainUrl(url);
   return plainUrl(url.slice(url.startsWith(report.root) ? report.root.length - 1 : 0));
+}
+
+/** An address within the page that `beside` names needs only its fragment. */
+function urlBeside(url, beside) {
+  const [page, fragment] = url.split(/(?=#)/);
+  return fragment && page === beside.split("#")[0]
+    ? plainUrl(url.slice(page.length))
+    : shortUrl(url);
 }
 
 function tag(name, className, ...children) {

@@ -5,7 +5,7 @@
    shareText, shortUrl, tag, viewHeading */
 /* exported planView, planWording */
 
-const FIRST_LINKS = 25;
+const LINK_ROWS = { first: 25, onPaper: 25 };
 
 function planView() {
   const { links, leftOut } = report.plan;
@@ -39,7 +39,7 @@ function planView() {
     draw(matching) {
       const found = matching(links);
       const title = element("h3", {}, `${counted(found.length, "link")} to add`);
-      const rows = pagedList(found, linkRow, FIRST_LINKS);
+      const rows = pagedList(found, linkRow, LINK_ROWS);
       return [found.length > 0 && tag("article", "sheet", tag("div", "sheet-top", title), rows)];
     },
   });
@@ -73,11 +73,7 @@ function linkRow(link) {
         : element("p", {}, "A related page. The link needs a new sentence."),
       !gains &&
         element("p", {}, "The menu links there already, so this helps readers but gains no rank."),
-      tag(
-        "p",
-        "places",
-        `Edit ${source.file ?? shortUrl(source.url)}, and link to ${shortUrl(link.href)}`,
-      ),
+      tag("p", "places", `From ${source.file ?? shortUrl(source.url)} to ${shortUrl(link.href)}`),
     ),
     tag(
       "div",

@@ -1,7 +1,7 @@
 // The first screen: how the site is doing, what to do first, and what was not checked.
 
 "use strict";
-/* global KINDS, RANK_IN_WORDS, badge, counted, element, formatCount, kindCounted, meter, plainUrl,
+/* global KINDS, RANK_IN_WORDS, counted, element, formatCount, kindCounted, meter, plainUrl,
    report, shareText, shortUrl, sum, tag */
 /* exported summaryView, findingsIn */
 
@@ -14,12 +14,19 @@ const GRADES = [
 ];
 
 function summaryView() {
-  const steps = report.steps.slice(0, FIRST_STEPS);
-  const later = report.steps.length - steps.length;
+  const steps = report.steps.slice(0, FIRST_STEPS).map(findingStep);
+  if (steps.length < FIRST_STEPS && report.plan.links.length) steps.push(planStep());
+  const isMixed = new Set(report.steps.slice(0, FIRST_STEPS).map((step) => step.isFault)).size > 1;
   const firstSteps = steps.length > 0 && [
     element("h3", {}, "Do these first"),
-    tag("ol", "steps", ...steps.map(stepRow)),
-    later > 0 && tag("p", "later", element("a", { href: "#findings" }, "See all the findings")),
+    tag("ol", "steps", ...steps),
+    tag(
+      "p",
+      "later",
+      isMixed && element("small", {}, "What is broken comes first, whatever its rank. "),
+      report.steps.length > FIRST_STEPS &&
+        element("a", { href: "#findings" }, "See all the findings"),
+    ),
   ];
   return [
     tag("div", "verdict", element("h2", {}, verdict()), element("p", {}, explanation())),
@@ -66,13 +73,16 @@ function explanation() {
   if (coverage.is_blind) return "The start page is empty until its scripts run, and has no links.";
   if (coverage.saw_nothing) return "No page could be read, so this report says nothing about them.";
   const inTemplates = sum(faultKinds(report.steps), (step) => (step.isTemplate ? step.jobs : 0));
-  const have = (pages) => `${formatCount(pages)} ${pages === 1 ? "has" : "have"}`;
+  const pages = counted(coverage.fetched, "page");
+  const fault = "a link, an image or a file that does not work";
+  const extent =
+    faulty.all >= coverage.fetched
+      ? `Every page has ${fault}.`
+      : `Of the ${pages} checked, ${formatCount(faulty.all)} ${faulty.all === 1 ? "has" : "have"} ${fault}.`;
   const sentences = [
-    faulty.all
-      ? `Of the ${counted(coverage.fetched, "page")} checked, ${have(faulty.all)} a link, an image or a file that does not work.`
-      : `${counted(coverage.fetched, "page")} ${coverage.fetched === 1 ? "was" : "were"} checked.`,
+    faulty.all ? extent : `The check covered ${pages}.`,
     faulty.all > faulty.own &&
-      `${counted(inTemplates, "edit")} in the templates would bring that down to ${formatCount(faulty.own)}.`,
+      `${counted(inTemplates, "edit")} in the templates would ${faulty.own ? `leave ${counted(faulty.own, "page")} with a fault` : "mend them all"}.`,
     changes &&
       `Since the earlier check: ${counted(findingsIn(faultKinds(changes.new)), "new fault")}, and ${formatCount(findingsIn(faultKinds(changes.mended)))} mended.`,
   ];
@@ -95,41 +105,55 @@ function figures() {
     "figures",
     figure("#charts", report.coverage.fetched, "page", "read and checked"),
     figure("#findings", faults, "fault", "broken for readers", faults ? "fault" : ""),
-    figure("#findings", findingsIn(report.work) - faults, "note", "working, but could be better"),
+    figure("#findings", findingsIn(report.work) - faults, "note", "not broken, worth a look"),
     !leftOut && figure("#plan", links.length, "new link", "suggested in the link plan"),
   );
 }
 
-function stepRow(step) {
+function findingStep(step, position) {
   const { verb, why } = KINDS[step.kind];
   const { rows } = report.work.find((kind) => kind.kind === step.kind);
   const example = rows.find((row) => row.isTemplate === step.isTemplate);
+  const isRepeat = report.steps.findIndex((other) => other.kind === step.kind) < position;
   const count = step.isAboutPages && step.isTemplate ? step.pages : step.jobs;
-  const title = `${verb} ${kindCounted(step.kind, count)}`;
-  const reach = step.pages > 0 && !(step.isAboutPages && step.pages === count);
+  const things = kindCounted(step.kind, count).replace(" ", isRepeat ? " more " : " ");
+  const named = example && (step.isAboutPages ? example.page?.name : null);
   const facts = [
-    reach && `On ${counted(step.pages, "page")}`,
-    example && `${step.jobs > 1 ? "such as " : ""}${shortUrl(example.url)}`,
+    step.pages > 0 &&
+      !(step.isAboutPages && step.pages === count) &&
+      `On ${counted(step.pages, "page")}`,
+    example && (step.jobs > 1 ? "For example, " : "") + (named ?? shortUrl(example.url)),
   ];
-  return element(
-    "li",
-    {},
+  return stepRow(
     element(
-      "div",
-      {},
-      element("h4", {}, element("a", { href: `#findings=${step.kind}` }, title), " "),
-      step.isTemplate && badge("Template"),
-      element("p", {}, why),
-      element("small", {}, facts.filter(Boolean).join(" · ")),
+      "a",
+      { href: `#findings=${step.kind}` },
+      `${verb} ${things}${step.isTemplate ? " in the template" : ""}`,
     ),
-    tag(
-      "div",
-      "stake",
-      element("b", {}, shareText(step.share)),
-      meter(step.share, step.isFault ? "fault" : ""),
-      element("small", {}, "of rank at stake"),
-    ),
+    !isRepeat && why,
+    facts.filter(Boolean).join(" · "),
+    element("b", {}, shareText(step.share)),
+    meter(step.share, step.isFault ? "fault" : ""),
+    element("small", {}, "of rank at stake"),
   );
+}
+
+function planStep() {
+  const { links } = report.plan;
+  return stepRow(
+    element("a", { href: "#plan" }, `Add ${counted(links.length, "link")}`),
+    "A page touches on another’s subject without linking to it. A link helps readers, and passes on rank.",
+    `${links.length > 1 ? "For example, from" : "From"} ${links[0].source.name} to ${links[0].target.name}`,
+  );
+}
+
+function stepRow(title, why, facts, ...stake) {
+  const text = [
+    element("h4", {}, title),
+    why && element("p", {}, why),
+    element("small", {}, facts),
+  ];
+  return element("li", {}, element("div", {}, ...text), tag("div", "stake", ...stake));
 }
 
 function notChecked() {

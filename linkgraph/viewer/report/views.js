@@ -1,7 +1,7 @@
 // Starting the report, and moving between its views. The URL's fragment says which one is shown.
 
 "use strict";
-/* global byId, byPageView, changesView, chartsView, element, findingsView, mapView, planView,
+/* global byId, byPageView, changesView, chartsView, element, findingsView, lengthenLists, mapView, planView,
    plainUrl, readReport, report, showOnMap, startTheme, state, summaryView, update */
 
 const VIEWS = {
@@ -59,17 +59,19 @@ function showView() {
   else scrollTo(0, 0);
 }
 
-/** Paper is white, whatever the screen is. */
 function startPrinting() {
-  let onScreen = null;
+  let undo = null;
   addEventListener("beforeprint", () => {
-    onScreen ??= state.theme;
-    update({ theme: "light" });
+    if (undo) return;
+    const [{ theme }, shortenLists] = [state, lengthenLists()];
+    update({ theme: "light" }); // paper is white, whatever the screen is
+    undo = () => {
+      shortenLists();
+      update({ theme });
+      undo = null;
+    };
   });
-  addEventListener("afterprint", () => {
-    update({ theme: onScreen ?? state.theme });
-    onScreen = null;
-  });
+  addEventListener("afterprint", () => undo?.());
   byId("print").onclick = () => print();
 }
 
