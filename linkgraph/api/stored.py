@@ -338,18 +338,14 @@ class StoredCrawl:
         choice = choose(_listed(only), _listed(ignore), max_depth, limit, places)
         check = partial(self._check_offsite, Client(user_agent, timeout, ca_file, max_age))
         if html is not None:
-            from linkgraph.export import report_file
-
             check_report_path(html, self._file, baseline)
-            with self._site() as site:
-                has_advice = not report_file.why_no_advice(site)
-            if has_advice:
-                self._update_index()
         with self._site() as site, ExitStack() as stack:
             old = None if baseline is None else stack.enter_context(self._earlier(baseline, site))
             examined = examine(site, choice, old, check if external else None)
             if html is not None:
-                report_file.write_report(site, examined, choice, Path(html))
+                from linkgraph.export.report_file import write_report
+
+                write_report(site, examined, choice, Path(html))
             return listing(site, examined, choice)
 
     def write_report(self, html: Location, **options: Any) -> linkgraph.Audit:

@@ -9,32 +9,34 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from datetime import date
 from functools import cache
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
-from linkgraph.analysis.advice.suggest import suggest_for_site
+from linkgraph.analysis.advice.suggest import Suggestion
 from linkgraph.analysis.audit.findings import FAULTS, Choice, Finding, Kind, Place
 from linkgraph.analysis.audit.jobs import Job, jobs_of, pages_of, share_of, whole_rank
 from linkgraph.analysis.audit.places import Files
 from linkgraph.analysis.audit.report import Examination, findings_of, in_order, mended
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
-from linkgraph.errors import LinkgraphError
+from linkgraph.export.map_advice import Json
 from linkgraph.export.report_charts import charts_of
 from linkgraph.store.checks import Role, read_checks
-from linkgraph.store.reading import count_without_html, stored_folders, web_urls
+from linkgraph.store.reading import stored_folders, web_urls
 from linkgraph.store.schema import State
 from linkgraph.web.urls import hostname_of, page_of
 
-Json = dict[str, Any]
 K = TypeVar("K")
 
 MOST_JOBS = 2_000  # of each kind
 MOST_PAGES = 200  # of a job
 MOST_EXAMPLES = 10  # of the pages that a template's job is on
-PLANNED_LINKS = 25
-MOST_PAGES_FOR_ADVICE = 20_000
 # With these the reader's page can tell what every title repeats.
 _TITLES_TO_COMPARE = 50
+
+
+class LinkAdvice(NamedTuple):
+    suggestions: list[Suggestion]
+    left_out: str | None = None  # why there can be none, in words that follow "since"
 
 
 class Pages:
@@ -66,7 +68,9 @@ class Pages:
         ]
 
 
-def report_data(site: Site, examined: Examination, choice: Choice, on_map: set[str]) -> Json:
+def report_data(
+    site: Site, examined: Examination, choice: Choice, advice: LinkAdvice, on_map: set[str]
+) -> Json:
     pages, totals = Pages(site), examined.totals
     for node in site.by_weight(site.graph.nodes_in(State.FETCHED))[:_TITLES_TO_COMPARE].tolist():
         pages.add(site.node_urls[node])
@@ -87,12 +91,11 @@ def report_data(site: Site, examined: Examination, choice: Choice, on_map: set[s
             if hostname_of(folder.base_url).endswith(".localhost")
         ],
         "maxDepth": choice.max_depth,
-        "settings": site.settings._asdict(),
         "work": _work(site, jobs, pages, new),
         "steps": _steps(site, jobs),
         "faulty": _faulty_pages(jobs),
         "changes": _changes(site, examined, choice, pages),
-        "plan": _link_plan(site, pages),
+        "plan": _link_plan(advice, pages),
         "charts": charts,
         "coverage": asdict(totals.coverage)
         | {
@@ -219,23 +222,7 @@ def _changes(site: Site, examined: Examination, choice: Choice, pages: Pages) ->
     }
 
 
-def why_no_advice(site: Site) -> str | None:
-    fetched = len(site.graph.nodes_in(State.FETCHED))
-    if count_without_html(site.db) >= fetched:
-        return "the text of the pages was not stored"
-    if fetched > MOST_PAGES_FOR_ADVICE:
-        return f"it is made only for sites of up to {MOST_PAGES_FOR_ADVICE:,} pages"
-    return None
-
-
-def _link_plan(site: Site, pages: Pages) -> Json:
-    if reason := why_no_advice(site):
-        return {"links": [], "leftOut": reason}
-    try:
-        suggestions = suggest_for_site(site, PLANNED_LINKS)
-    except LinkgraphError as error:
-        site.progress.note(f"The report has no link plan. {error}")
-        return {"links": [], "leftOut": "the ranks that it needs could not be worked out"}
+def _link_plan(advice: LinkAdvice, pages: Pages) -> Json:
     links = [
         {
             "source": pages.add(each.source),
@@ -246,9 +233,9 @@ def _link_plan(site: Site, pages: Pages) -> Json:
             "before": each.before,
             "after": each.after,
         }
-        for each in suggestions
+        for each in advice.suggestions
     ]
-    return {"links": links}
+    return {"links": links, "leftOut": advice.left_out}
 
 
 def _rounded(number: float) -> float:

@@ -6,16 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from linkgraph.analysis.audit.findings import Choice
-from linkgraph.analysis.audit.report import Examination
+from linkgraph.analysis.advice.suggest import suggest_for_site
+from linkgraph.analysis.audit.findings import Choice, Finding
+from linkgraph.analysis.audit.report import Examination, in_order
 from linkgraph.analysis.rank import best_first
 from linkgraph.analysis.site import Site
 from linkgraph.errors import LinkgraphError
 from linkgraph.export import map_data, replacing
+from linkgraph.export.map_advice import Json
 from linkgraph.export.map_files import VIEWER, as_json, as_single_page, inlined
-from linkgraph.export.report_data import Json, report_data
-from linkgraph.export.report_data import why_no_advice as why_no_advice
+from linkgraph.export.report_data import LinkAdvice, report_data
+from linkgraph.store.reading import count_without_html
+from linkgraph.store.schema import State
+from linkgraph.store.search_index import update_index
 
+PLANNED_LINKS = 25
+MOST_ADVISED = 20_000  # fetched pages
 _FOLDER = VIEWER / "report"
 
 
@@ -23,8 +29,9 @@ def write_report(site: Site, examined: Examination, choice: Choice, path: Path) 
     # The stored ranks may be missing or stale, and the map and the plan must agree with the lists.
     site.stored_ranks = site.weights
     with site.progress.task("Writing the report"):
-        packed_map, on_map = _map_of(site)
-        data = report_data(site, examined, choice, on_map) | {"map": packed_map}
+        advice = _link_advice(site)
+        packed_map, on_map = _map_of(site, _faults(site, examined), advice)
+        data = report_data(site, examined, choice, advice, on_map) | {"map": packed_map}
 
         def content_of(name: str) -> str:
             if name == "data.js":
@@ -35,11 +42,38 @@ def write_report(site: Site, examined: Examination, choice: Choice, path: Path) 
             file.write(inlined(content_of("report.html"), content_of))
 
 
-def _map_of(site: Site) -> tuple[Json, set[str]]:
+def _link_advice(site: Site) -> LinkAdvice:
+    fetched = len(site.graph.nodes_in(State.FETCHED))
+    if not fetched:
+        return LinkAdvice([], "no page was read")
+    if count_without_html(site.db) >= fetched:
+        return LinkAdvice([], "the text of the pages was not stored")
+    if fetched > MOST_ADVISED:
+        return LinkAdvice([], f"one is made only for sites of up to {MOST_ADVISED:,} pages")
+    try:
+        update_index(site.db, site.progress)
+        return LinkAdvice(suggest_for_site(site, PLANNED_LINKS))
+    except LinkgraphError as error:
+        site.progress.note(f"The report has no link plan. {error}")
+        return LinkAdvice([], "the ranks that it needs could not be worked out")
+
+
+def _faults(site: Site, examined: Examination) -> list[Finding]:
+    """For the map, which needs no anchor texts or places."""
+    faults = in_order(site, [each for each in examined.present if each.kind.is_fault])
+    return [
+        Finding(each.kind, each.url, each.detail, 0, (), sources, each.also)
+        for each in faults
+        for sources in [tuple(site.node_urls[node] for node in each.sources.tolist())]
+    ]
+
+
+def _map_of(site: Site, faults: list[Finding], advice: LinkAdvice) -> tuple[Json, set[str]]:
     """The map's page, packed, or else why there is none; and the URLs that are on it."""
     try:
-        data = map_data.map_data(site, map_data.MapRequest(_most_that_fit(site), None, 1, None))
-        page = as_single_page(data | {"ranked": True})
+        request = map_data.MapRequest(_most_that_fit(site), None, 1, None)
+        data = map_data.map_data(site, request, faults, advice.suggestions)
+        page = as_single_page(data | {"ranked": True, "settled": True})
     except ModuleNotFoundError:
         reason = "D3, the library that draws it, was not installed when the report was written"
         site.progress.note("The report has no map, since XStatic-D3 is not installed.")

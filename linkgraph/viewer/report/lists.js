@@ -1,7 +1,7 @@
 // Lists that are drawn a few rows at a time, and can be searched and saved as CSV.
 
 "use strict";
-/* global counted, element, formatCount, tag */
+/* global counted, element, formatCount, readableUrl, tag */
 /* exported searchable, pagedList, lengthenLists */
 
 const MORE_ROWS = 50;
@@ -39,17 +39,11 @@ function searchable({ name, label, rows, records, draw }) {
   return tag("div", "searchable", tag("div", "tools", search, save), status, results);
 }
 
-/** With escapes decoded too, since addresses are shown that way. */
+/** An address can be sought as it is shown, or with its escapes. */
 function searchText(records) {
-  const text = records.flatMap(Object.values).join("\n");
-  const decoded = text.replace(/(%[\da-f]{2})+/gi, (escapes) => {
-    try {
-      return decodeURI(escapes);
-    } catch {
-      return escapes;
-    }
-  });
-  return (decoded === text ? text : `${text}\n${decoded}`).toLowerCase();
+  const cells = records.flatMap(Object.values).filter((cell) => typeof cell === "string");
+  const shown = cells.filter((cell) => cell.includes("%")).map(readableUrl);
+  return [...cells, ...shown].join("\n").toLowerCase();
 }
 
 /** The first rows, and a button for more. On paper the count beside it says what is left out. */

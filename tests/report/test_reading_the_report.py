@@ -1,0 +1,334 @@
+"""The report as its reader meets it, in Chromium."""
+
+import csv
+import re
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from shop import FORMULA, HOSTILE, build_shop, write_site
+
+from harness import page
+from linkgraph import Kind, Suggestion, open_crawl, spider
+from linkgraph.export import map_data, report_data, report_file
+
+PHONE = {"viewport": {"width": 390, "height": 720}, "has_touch": True, "is_mobile": True}
+
+
+# For a module only: a thread can run one Playwright at a time, and the map's tests have theirs.
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium) as browser,
+    ):
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def desktop(browser):
+    return browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
+
+
+@pytest.fixture
+def show(browser, desktop):
+    """Open a report at a view. A script error, an alert or a request fails the test."""
+    tabs, troubles = [], []
+
+    def open_file(path, view="", **options):
+        tabs.append(tab := (browser.new_context(**options) if options else desktop).new_page())
+        tab.on("pageerror", troubles.append)
+        tab.on("dialog", troubles.append)
+        tab.on("request", lambda each: each.url.startswith("http") and troubles.append(each))
+        tab.goto(f"{path.as_uri()}#{view}")
+        return tab
+
+    yield open_file
+    for tab in tabs:
+        tab.close()
+    assert troubles == []
+
+
+def texts(tab, selector):
+    return [" ".join(text.split()) for text in tab.locator(f".shown {selector}").all_inner_texts()]
+
+
+def saved_csv(tab):
+    with tab.expect_download() as download:
+        tab.click(".shown >> text=Save CSV")
+    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def report_on(scripts, *arguments):
+    scripts.run("spaudit", *arguments, "--html", "report.html", status=None)
+    return scripts.folder / "report.html"
+
+
+def test_the_first_screen(show, shop):
+    tab = show(shop)
+    assert tab.title() == "Site report: Shop"
+    assert texts(tab, ".verdict > *") == [
+        "The site needs attention, with 11 faults to mend",
+        "Every page has a link, an image or a file that does not work. 2 edits in the templates "
+        "would leave 6 pages with a fault. Since the earlier check: 1 new fault, and 1 mended.",
+    ]
+    assert texts(tab, ".steps h4") == [
+        "Mend 2 broken links in the template",
+        "Mend 2 more broken links",
+        "Restore 1 missing image or file",
+        "Mend 1 link to a missing heading",
+    ]
+    shares = [float(text.rstrip("%")) for text in texts(tab, ".steps .stake b")]
+    assert shares[0] == 100 and shares == sorted(set(shares), reverse=True)
+    for part in (".steps", ".unchecked"):
+        expect(tab.locator(part)).to_be_in_viewport(ratio=1)
+    tab.click("text=Mend 1 link to a missing heading")
+    expect(tab.locator("[id='findings=broken-anchor'] h3")).to_be_in_viewport()
+
+
+def test_the_rank_at_stake_is_that_of_the_pages_to_edit(show, example, scripts):
+    with open_crawl(example.db) as crawl:
+        whole = sum(each.rank for each in crawl.pages(state="fetched"))
+        share = crawl.page("lunar-eclipse").rank / whole
+    tab = show(report_on(scripts, "--db", example.db))
+    assert texts(tab, ".verdict h2") == ["The site is mostly sound, with 1 fault to mend"]
+    assert texts(tab, ".steps .stake b")[0] == f"{share:.1%}"
+
+
+def test_each_kind_says_why_it_matters_and_how_to_mend_it(show, shop):
+    tab = show(shop, "findings")
+    wording = tab.evaluate("KINDS")
+    assert list(wording) == list(Kind)
+    assert all(each["why"] and each["how"] for each in wording.values())
+    assert texts(tab, "[id='findings=orphan'] .advice p") == [
+        wording["orphan"]["why"],
+        wording["orphan"]["how"],
+    ]
+    assert texts(tab, "[id='findings=broken-anchor'] .rows p") == [
+        "/guide.html#stonse",
+        "The page has no such place. The link reads “stones”. It may mean #stones.",
+        "On: File (tools/file/index.html, line 3)",
+    ]
+
+
+def test_work_by_page_has_a_templates_fault_once(show, shop):
+    tab = show(shop, "pages")
+    assert texts(tab, "article:nth-of-type(1) .rows p:not(.places)") == [
+        "Broken link: /terms.htmlTemplate",
+        "Not Found (HTTP 404). The link reads “Terms”.",
+        "Broken link: /tools/anvil/order.htmlTemplate",
+        "Not Found (HTTP 404). The link reads “Order”. The same link leads to 6 addresses in all.",
+    ]
+    work = {(row["file"], row["lines"], row["finding"]) for row in saved_csv(tab)}
+    assert work == {
+        ("", "", "broken link"),
+        ("guide.html", "3", "missing image or file"),
+        *(
+            (f"tools/{tool}/index.html", "3", "broken link")
+            for tool in ("anvil", "brace", "chisel")
+        ),
+        ("tools/drill/index.html", "3", "broken link"),
+        ("tools/file/index.html", "3", "link to a missing heading"),
+        ("tools/easel/index.html", "", "new link"),
+        ("lonely.html", "", "page that nothing links to"),
+    }
+    # The page with the most rank among those that have a fault.
+    assert texts(tab, "article:nth-of-type(2) .subject")[0] == "Sharpening Guide"
+
+
+def test_a_style_sheets_fault_and_a_skip_link_are_each_one_job(show, scripts):
+    head = '<link rel="stylesheet" href="/s.css"><a href="#main">Skip</a>'
+    files = {
+        f"{name}.html": page("/", "/a.html", "/b.html", title=name, body=head) for name in "ab"
+    }
+    files |= {"index.html": page("/a.html", body=head), "s.css": "p { background: url(no.png) }"}
+    tab = show(report_on(scripts, write_site(scripts.folder / "site", files)), "pages")
+    assert texts(tab, ".sheet-top") == ["In the templates 2 jobs"]
+    assert "It reaches 3 pages by way of /s.css (s.css, line 1)" in texts(tab, ".places")
+    # The folder's address is made up, so nothing links there or shows it.
+    assert tab.locator("a[href^=http]").count() == 0
+    assert "localhost" not in tab.inner_text("#app")
+
+
+def test_the_link_plan_marks_the_words_and_gives_the_gain(show, shop, scripts):
+    site, ranks = build_shop(scripts.folder / "site"), []
+    for words in ("Sharpening Guide", '<a href="/guide.html">Sharpening Guide</a>'):
+        easel = site / "tools/easel/index.html"
+        easel.write_text(easel.read_text().replace("Sharpening Guide", words))
+        spider(site, database := scripts.folder / f"{len(ranks)}.sqlite")
+        with open_crawl(database) as crawl:
+            crawl.rank()
+            ranks.append(crawl.page("guide.html").rank)
+    before, after = ranks
+    tab = show(shop, "plan")
+    tab.fill(".shown input", "at hand")
+    assert texts(tab, "blockquote") == ["Keep the Sharpening Guide at hand when you use this one."]
+    assert texts(tab, "mark") == ["Sharpening Guide"]
+    assert texts(tab, ".stake small") == [f"{before:.3f} → {after:.3f}"]
+    assert texts(tab, ".gain") == [f"+{after / before - 1:.0%}"]
+
+
+def test_a_link_with_no_sentence_or_no_gain(show, example, scripts, monkeypatch):
+    ends = example.url + "about.html", example.url + "seasons.html"
+    suggestions = [
+        Suggestion(*ends, 1.0, 1.5, "", ends[1], ""),
+        Suggestion(*ends, 1.0, 1.0, "a (c)", ends[1], "Not a (c)at, but a (c)."),
+    ]
+    monkeypatch.setattr(report_file, "suggest_for_site", lambda site, limit: suggestions)
+    tab = show(report_on(scripts, "--db", example.db), "plan")
+    first, second = texts(tab, ".rows > li")
+    assert "needs a new sentence" in first and "+50%" in first
+    assert "gains no rank" in second and "No gain" in second
+    assert tab.inner_html("blockquote") == "Not a (c)at, but <mark>a (c)</mark>."
+
+
+def test_the_charts(show, shop):
+    tab = show(shop, "charts")
+    assert texts(tab, "#depth li") == ["The start 1", "1 click 2", "2 clicks 6", "No way there 1"]
+    assert texts(tab, "#status li") == ["Working pages 10", "Errors 9"]
+    widths = [bar.bounding_box()["width"] for bar in tab.locator("#depth .meter i").all()]
+    assert [round(width / widths[0]) for width in widths] == [1, 2, 6, 1]
+    sections = [
+        re.fullmatch(r"(.*) (\S+)% (\d+) pages?", row) for row in texts(tab, "#sections li")
+    ]
+    assert [(each[1], each[3]) for each in sections] == [
+        ("/tools/", "7"),
+        ("The start page", "1"),
+        ("Sharpening Guide", "1"),
+        (HOSTILE, "1"),
+    ]
+    assert sum(float(each[2]) for each in sections) == pytest.approx(100, abs=1.5)
+
+
+def test_a_site_with_no_folders_has_sections_by_name(show, scripts):
+    names = [f"{kind}-{number}.html" for kind in ("sql", "app") for number in range(3)]
+    files = {name: page("/", title=name) for name in names} | {"index.html": page(*names[:4])}
+    tab = show(report_on(scripts, write_site(scripts.folder / "site", files)), "charts")
+    assert texts(tab, "#sections li > span")[1:] == ["Pages named sql-…", "Pages named app-…"]
+
+
+def test_what_is_new_and_what_is_mended(show, shop):
+    tab = show(shop, "changes")
+    assert texts(tab, ".opening p") == ["1 new finding, 1 mended, and 11 unchanged."]
+    assert texts(tab, ".sheet-top .badge") == ["New", "Mended"]
+    assert texts(tab, ".subject") == ["/café.html", "/gone.html"]
+    tab.click("#findings-tab")
+    expect(tab.locator(".shown .subject:has(.new)")).to_have_text(["/café.htmlNew"])
+
+
+def test_searching_and_saving_keep_a_sites_text_as_text(show, shop):
+    tab = show(shop, "findings")
+    assert texts(tab, "[id='findings=orphan'] .subject") == [HOSTILE]
+    assert tab.locator("img, a:not([href^='#'], [href^='https://shop.test/'])").count() == 0
+    assert len(saved_csv(tab)) == 7
+    tab.fill(".shown input", "DRILL café")
+    assert texts(tab, ".status") == ["1 of 7 rows found for “DRILL café”."]
+    (row,) = saved_csv(tab)
+    assert (row["url"], row["link_text"]) == ("https://shop.test/caf%C3%A9.html", f"'{FORMULA}")
+    tab.fill(".shown input", "no such thing")
+    assert texts(tab, ".searchable") == ["Save CSV Nothing found for “no such thing”."]
+    assert tab.is_disabled(".shown >> text=Save CSV")
+
+
+def test_a_finding_leads_to_its_page_on_the_map(show, shop):
+    tab = show(shop, "findings")
+    assert tab.frames[1].url == "about:blank"
+    tab.click("#theme")
+    link = tab.locator("li", has_text="/old-prices.html").locator(".to-map").first
+    link.scroll_into_view_if_needed()
+    place = tab.evaluate("scrollY")
+    link.click()
+    frame = tab.frame_locator("iframe")
+    expect(frame.locator("#panel")).to_contain_text("shop.test/old-prices.html")
+    expect(frame.locator("html")).to_have_attribute("data-theme", "dark")
+    assert "not ranked" not in frame.locator("#summary").inner_text()
+    tab.go_back()
+    expect(link).to_be_in_viewport()
+    assert tab.evaluate("scrollY") == place
+    tab.click("[id='findings=broken-asset'] .to-map")
+    expect(frame.locator("#panel")).to_contain_text("stone.png")
+    tab.reload()
+    expect(frame.locator("#panel h2")).to_have_text("Sharpening Guide")
+    tab.click("#summary-tab")
+    tab.click("#theme")  # the choice is kept for the next test's tab
+
+
+def test_on_a_phone(show, shop):
+    tab = show(shop, **PHONE)
+    expect(tab.locator(".unchecked li").first).to_be_in_viewport()
+    for view in ("changes", "findings", "pages", "plan", "charts", "map"):
+        tab.tap(f"#{view}-tab")
+        expect(tab.locator(f"#{view}-view")).to_be_visible()
+        assert tab.evaluate("document.documentElement.scrollWidth") == 390, view
+    assert tab.locator("iframe").bounding_box()["height"] > 600
+
+
+@pytest.fixture
+def many(scripts):
+    """A folder with 70 broken links."""
+    links = [f"/gone-{number:02}.html" for number in range(70)]
+    return write_site(scripts.folder / "site", {"index.html": page(*links)})
+
+
+def test_it_prints_every_view_on_white_and_says_what_paper_lacks(show, scripts, many, program):
+    tab = show(report_on(scripts, many), "map", color_scheme="dark")
+    tab.evaluate("addEventListener('beforeprint', () => (window.printedIn = state.theme))")
+    command = [program("pdftotext"), "-layout", "-", "-"]
+    printed = subprocess.run(command, input=tab.pdf(), capture_output=True).stdout.decode()
+    for text in ("70 faults to mend", "Why it matters", "Work by page", "Where the rank goes"):
+        assert text in printed
+    assert "/gone-49.html" in printed and "/gone-50.html" not in printed
+    assert "The first 50 of 70. The rest are in the report’s HTML file." in printed
+    assert not re.search("Save CSV|Show more|Show on the map|Watch PageRank", printed)
+    assert tab.evaluate("[printedIn, state.theme]") == ["light", "dark"]
+    assert tab.locator("#findings-view [id='findings=broken-link'] .rows > li").count() == 8
+
+
+def test_a_large_audit_is_cut_and_says_so(show, scripts, many, monkeypatch):
+    monkeypatch.setattr(report_data, "MOST_JOBS", 60)
+    monkeypatch.setattr(map_data, "MOST_LINKS", 20)
+    monkeypatch.setattr(report_file, "MOST_ADVISED", 0)
+    tab = show(report_on(scripts, many))
+    assert texts(tab, ".steps h4") == ["Mend 70 broken links"]
+    assert texts(tab, ".unchecked li")[:2] == [
+        "10 findings with the least at stake: counted, but not listed.",
+        "There is no link plan, since one is made only for sites of up to 0 pages.",
+    ]
+    tab.click("text=Mend 70 broken links")
+    expect(tab.locator(".shown .left-out")).to_contain_text("lists the 60 with the most at stake")
+    for shown in (8, 58):
+        assert texts(tab, ".paging span") == [f"The first {shown} of 60."]
+        tab.click(".shown >> text=Show more")
+    assert len(texts(tab, ".rows > li")) == len(saved_csv(tab)) == 60
+    tab.click("#map-tab")
+    expect(tab.locator("#map-view")).to_contain_text(re.compile(r"the top \d+ of 71 pages"))
+    expect(tab.frame_locator("iframe").locator("#summary")).to_contain_text("of 71 pages")
+
+
+def test_a_partial_check_says_what_it_left_out(show, scripts, serve, monkeypatch):
+    site = serve({"/": page("/a", "/b", "http://elsewhere.test/"), "*": page("/")})
+    scripts.crawl(site.url(), "--pages", 2, "--no-html")
+    monkeypatch.setitem(sys.modules, "xstatic.pkg", None)
+    done = scripts.run("spaudit", "--html", "report.html", "--ignore", "orphan")
+    assert "The report has no map, since XStatic-D3 is not installed." in done.stderr
+    tab = show(scripts.folder / "report.html")
+    assert texts(tab, ".verdict h2") == ["No faults in what was checked"]
+    assert texts(tab, ".unchecked li")[:-1] == [
+        "The check stopped before the end, with 1 address still to visit. There may be more faults.",
+        "1 address on other sites.",
+        "Images, files and links to headings on 2 pages whose text was not stored.",
+        "Pages that nothing links to, since no sitemap was read to find them.",
+        "Not looked for: pages that nothing links to.",
+        "There is no link plan, since the text of the pages was not stored.",
+        "There is no map, since D3, the library that draws it, was not installed when the report "
+        "was written.",
+    ]
+    assert tab.locator("iframe, .to-map, #changes-tab").count() == 0
+
+
+def test_a_site_that_could_not_be_seen_gets_no_praise(show, scripts, serve):
+    scripts.crawl(serve({}).url(), status=None)
+    tab = show(report_on(scripts))
+    assert texts(tab, ".verdict h2") == ["The site could not be checked"]
