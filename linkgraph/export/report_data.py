@@ -16,6 +16,7 @@ from linkgraph.analysis.audit.findings import FAULTS, Choice, Finding, Kind, Pla
 from linkgraph.analysis.audit.jobs import Job, jobs_of, pages_of, share_of, whole_rank
 from linkgraph.analysis.audit.places import Files
 from linkgraph.analysis.audit.report import Examination, findings_of, in_order, mended
+from linkgraph.analysis.audit.survey import answers
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
 from linkgraph.export.map_advice import Json
@@ -45,6 +46,9 @@ class Pages:
     def __init__(self, site: Site) -> None:
         self._site, self._files = site, Files(site)
         self._positions: dict[str, int] = {}
+        fetched = site.by_weight(site.graph.nodes_in(State.FETCHED))
+        for node in fetched[:_TITLES_TO_COMPARE].tolist():
+            self.add(site.node_urls[node])
 
     def add(self, url: str) -> int:
         return self._positions.setdefault(url, len(self._positions))
@@ -72,8 +76,6 @@ def report_data(
     site: Site, examined: Examination, choice: Choice, advice: LinkAdvice, on_map: set[str]
 ) -> Json:
     pages, totals = Pages(site), examined.totals
-    for node in site.by_weight(site.graph.nodes_in(State.FETCHED))[:_TITLES_TO_COMPARE].tolist():
-        pages.add(site.node_urls[node])
     # Some problems, such as a lost URL, are only found by comparing.
     present = {(problem.kind, problem.url) for problem in examined.present}
     compared = [each for each in examined.listed if (each.kind, each.url) not in present]
@@ -84,6 +86,7 @@ def report_data(
         section["best"] = pages.add(section["best"]) if "best" in section else None
     data = {
         "date": date.today().isoformat(),
+        "crawled": _day_of_crawl(site),
         "webs": web_urls(site.db),
         "madeUp": [
             folder.base_url
@@ -109,6 +112,12 @@ def report_data(
         },
     }
     return data | {"pages": pages.rows(on_map)}
+
+
+def _day_of_crawl(site: Site) -> str | None:
+    """Pages have no times, but what a crawl asks for once they are done has."""
+    times = [check.checked_at for checks in answers(site).values() for check in checks.values()]
+    return date.fromtimestamp(max(times)).isoformat() if times else None
 
 
 def _has_read_sitemaps(site: Site) -> bool:
@@ -151,7 +160,8 @@ def _steps(site: Site, jobs: list[Job]) -> list[Json]:
 def _faulty_pages(jobs: list[Job]) -> Json:
     faults = [job for job in jobs if job.problem.kind.is_fault]
     own = [job for job in faults if not job.is_template]
-    return {"all": len(pages_of(faults)), "own": len(pages_of(own))}
+    grave = [job for job in own if job.problem.kind is not Kind.BROKEN_ANCHOR]
+    return {"all": len(pages_of(faults)), "own": len(pages_of(own)), "grave": len(pages_of(grave))}
 
 
 def _work(site: Site, jobs: list[Job], pages: Pages, new: set[tuple[Kind, str]]) -> list[Json]:
@@ -182,6 +192,8 @@ def _row(
     files: Callable[[str], list[Place]],
 ) -> Json:
     to_edit = job.problem.urls if finding.kind.is_about_pages else finding.sources
+    if not len(job.problem.to_edit):  # as for a lost URL, which a redirect mends
+        to_edit = job.problem.referrers
     lines = defaultdict[str, list[int]](list)
     for file, line in finding.places:
         lines[file] += [line] if line else []

@@ -25,8 +25,8 @@ def program():
     """Finds a program. Without it a test is skipped, but fails in CI."""
 
     def find(*names):
-        if found := next(filter(None, map(shutil.which, names)), None):
-            return found
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed.")
+        if not (found := next(filter(None, map(shutil.which, names)), None)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed.")
+        return found
 
     return find

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shutil
 import subprocess
 import sys
 
@@ -218,6 +219,22 @@ def test_what_is_new_and_what_is_mended(show, shop):
     expect(tab.locator(".shown .subject:has(.new)")).to_have_text(["/café.htmlNew"])
 
 
+def test_a_lost_page_is_a_job_on_the_server_and_an_old_crawl_is_dated(show, scripts):
+    menu = '<nav><a href="/a.html">A</a></nav>'
+    files = {f"{name}.html": page("/", title=name, body=menu) for name in "abc"}
+    site = write_site(
+        scripts.folder / "new", files | {"index.html": page("/b.html", "/c.html", body=menu)}
+    )
+    old = shutil.copytree(site, scripts.folder / "old")
+    (site / "a.html").unlink()
+    scripts.crawl(site)
+    scripts.sql("UPDATE Checks SET checked_at = 1700049600")
+    tab = show(report_on(scripts, "--baseline", old), "pages")
+    assert texts(tab, ".sheet-top") == ["In the templates 1 job", "On the server 1 job"]
+    assert texts(tab, ".subject")[1] == "Lost address: /a.htmlNew"
+    assert re.search(r", from a check on 1\d November 2023$", tab.inner_text("#byline"))
+
+
 def test_searching_and_saving_keep_a_sites_text_as_text(show, shop):
     tab = show(shop, "findings")
     assert texts(tab, "[id='findings=orphan'] .subject") == [HOSTILE]
@@ -251,8 +268,8 @@ def test_a_finding_leads_to_its_page_on_the_map(show, shop):
     expect(frame.locator("#panel")).to_contain_text("stone.png")
     tab.reload()
     expect(frame.locator("#panel h2")).to_have_text("Sharpening Guide")
-    tab.click("#summary-tab")
-    tab.click("#theme")  # the choice is kept for the next test's tab
+    frame.locator("#theme").click()
+    expect(tab.locator("html")).to_have_attribute("data-theme", "light")
 
 
 def test_on_a_phone(show, shop):
@@ -316,7 +333,8 @@ def test_a_partial_check_says_what_it_left_out(show, scripts, serve, monkeypatch
     tab = show(scripts.folder / "report.html")
     assert texts(tab, ".verdict h2") == ["No faults in what was checked"]
     assert texts(tab, ".unchecked li")[:-1] == [
-        "The check stopped before the end, with 1 address still to visit. There may be more faults.",
+        "The check stopped before the end, with 1 address still to visit. "
+        "There may be more faults.",
         "1 address on other sites.",
         "Images, files and links to headings on 2 pages whose text was not stored.",
         "Pages that nothing links to, since no sitemap was read to find them.",

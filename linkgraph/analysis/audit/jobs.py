@@ -94,7 +94,8 @@ def _from_a_template(site: Site, problems: list[Problem]) -> list[bool]:
     repeated = [
         problem
         for problem in problems
-        if len(problem.sources) >= SITE_WIDE and not problem.kind.is_about_pages
+        if min(len(problem.sources), len(problem.to_edit)) >= SITE_WIDE
+        and not problem.kind.is_about_pages
     ]
     in_text = _are_in_running_text(site, repeated)
 

@@ -106,7 +106,8 @@ function kindCard(kind, matching, { id, change }) {
 
 function findingRow(row, { isMended = false, withKind = false } = {}) {
   const { isAboutPages, kind } = row.of;
-  const title = isAboutPages && row.page ? pageLink(row.page) : linkTo(row.url);
+  let title = isAboutPages && row.page ? pageLink(row.page) : linkTo(row.url);
+  if (isAboutPages && row.isTemplate) title = counted(row.edits, "page");
   const isOnlyItself = isAboutPages && row.edits === 1;
   return element(
     "li",
@@ -166,7 +167,8 @@ function placesOf(row, isMended) {
     const places = row.where.slice(0, most).map((place, at) => {
       const { page } = place;
       // Pages with one title differ only in their addresses.
-      const link = row.of.isAboutPages || !page.title ? linkTo(page.url) : pageLink(page);
+      const link =
+        (row.of.isAboutPages && !row.isTemplate) || !page.title ? linkTo(page.url) : pageLink(page);
       const address = page.file
         ? ` (${fileAndLines(place)})`
         : link.title && tag("span", "on-paper", ` (${link.title})`);

@@ -1,8 +1,13 @@
 // The map, which is a page of its own in a frame. It is unpacked only when it is first wanted.
 
 "use strict";
-/* global counted, element, formatCount, report, state, tag, viewHeading, watch */
+/* global byId, counted, element, formatCount, report, state, tag, viewHeading, watch */
 /* exported mapView, showOnMap */
+
+// Added to the map, so that its button for the theme changes the whole report's.
+const THEME_TELLER = `<script>
+  byId("theme").addEventListener("click", () => parent.postMessage(state.theme, "*"));
+<\u002fscript>`;
 
 const mapFrame = element("iframe", { title: "Map of the site" });
 const mapStatus = tag("p", "status", "Drawing the map…");
@@ -12,6 +17,9 @@ function mapView() {
   const { leftOut, shown, total } = report.map;
   if (leftOut) return [viewHeading("Map", `This report has no map, since ${leftOut}.`)];
   watch(["theme"], () => mapLoaded?.then(() => tellMap({ theme: state.theme })));
+  addEventListener("message", ({ source, data }) => {
+    if (source === mapFrame.contentWindow && data !== state.theme) byId("theme").click();
+  });
   const part = `The map has the top ${formatCount(shown)} of ${counted(total, "page")}.`;
   return [shown < total && tag("p", "status", part), mapStatus, mapFrame];
 }
@@ -31,7 +39,9 @@ async function showOnMap(url) {
 async function loadMap() {
   const bytes = Uint8Array.from(atob(report.map.packed), (letter) => letter.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const page = new Blob([await new Response(stream).arrayBuffer()], { type: "text/html" });
+  const page = new Blob([await new Response(stream).arrayBuffer(), THEME_TELLER], {
+    type: "text/html",
+  });
   await new Promise((resolve) => {
     mapFrame.onload = resolve;
     // Setting `src` would add a step to the history, which Back would spend on an empty frame.

@@ -6,12 +6,9 @@
 /* exported summaryView, findingsIn */
 
 const FIRST_STEPS = 4;
-// By the share of pages with a fault that is no template's.
-const GRADES = [
-  [0.02, "The site is in good shape"],
-  [0.2, "The site is mostly sound"],
-  [Infinity, "The site needs attention"],
-];
+// Shares of the pages.
+const MOST_IN_GOOD_SHAPE = 0.02; // with any fault
+const MOST_WHEN_SOUND = 0.2; // with a fault that is no template's, and worse than a missing heading
 
 function summaryView() {
   const steps = report.steps.slice(0, FIRST_STEPS).map(findingStep);
@@ -64,8 +61,10 @@ function verdict() {
   if (coverage.saw_nothing) return "The site could not be checked";
   if (isPartial) return `${faults ? counted(faults, "fault") : "No faults"} in what was checked`;
   if (!faults) return "Nothing was found broken";
-  const share = Math.max(faulty.own / coverage.fetched, faulty.all > faulty.own ? GRADES[0][0] : 0);
-  return `${GRADES.find(([most]) => share < most)[1]}, with ${counted(faults, "fault")} to mend`;
+  let health = "needs attention";
+  if (faulty.grave < MOST_WHEN_SOUND * coverage.fetched) health = "is mostly sound";
+  if (faulty.all < MOST_IN_GOOD_SHAPE * coverage.fetched) health = "is in good shape";
+  return `The site ${health}, with ${counted(faults, "fault")} to mend`;
 }
 
 function explanation() {
@@ -99,14 +98,14 @@ function figures() {
       element("span", {}, noun + (number === 1 ? "" : "s")),
       element("small", {}, meaning),
     );
-  const { links, leftOut } = report.plan;
+  const { links } = report.plan;
   return tag(
     "div",
     "figures",
     figure("#charts", report.coverage.fetched, "page", "read and checked"),
     figure("#findings", faults, "fault", "broken for readers", faults ? "fault" : ""),
     figure("#findings", findingsIn(report.work) - faults, "note", "not broken, worth a look"),
-    !leftOut && figure("#plan", links.length, "new link", "suggested in the link plan"),
+    links.length > 0 && figure("#plan", links.length, "new link", "suggested in the link plan"),
   );
 }
 
@@ -115,21 +114,19 @@ function findingStep(step, position) {
   const { rows } = report.work.find((kind) => kind.kind === step.kind);
   const example = rows.find((row) => row.isTemplate === step.isTemplate);
   const isRepeat = report.steps.findIndex((other) => other.kind === step.kind) < position;
-  const count = step.isAboutPages && step.isTemplate ? step.pages : step.jobs;
+  const isOnEachPage = step.isAboutPages && step.isTemplate;
+  const count = isOnEachPage ? step.pages : step.jobs;
   const things = kindCounted(step.kind, count).replace(" ", isRepeat ? " more " : " ");
-  const named = example && (step.isAboutPages ? example.page?.name : null);
+  const title = `${verb} ${things}${step.isTemplate && !isOnEachPage ? " in the template" : ""}`;
+  const named = example && ((step.isAboutPages && example.page?.name) || shortUrl(example.url));
   const facts = [
-    step.pages > 0 &&
-      !(step.isAboutPages && step.pages === count) &&
-      `On ${counted(step.pages, "page")}`,
-    example && (step.jobs > 1 ? "For example, " : "") + (named ?? shortUrl(example.url)),
+    step.pages > (step.isAboutPages ? count : 0) && `On ${counted(step.pages, "page")}`,
+    isOnEachPage
+      ? `${counted(step.jobs, "edit")} in the template`
+      : named && (step.jobs > 1 ? `For example, ${named}` : named),
   ];
   return stepRow(
-    element(
-      "a",
-      { href: `#findings=${step.kind}` },
-      `${verb} ${things}${step.isTemplate ? " in the template" : ""}`,
-    ),
+    element("a", { href: `#findings=${step.kind}` }, title),
     !isRepeat && why,
     facts.filter(Boolean).join(" · "),
     element("b", {}, shareText(step.share)),

@@ -31,8 +31,10 @@ function startReport() {
 
 function showByline() {
   const addresses = report.webs.filter((web) => !report.madeUp.includes(web)).map(plainUrl);
-  const [year, month, day] = report.date.split("-").map(Number);
-  const date = new Date(year, month - 1, day).toLocaleDateString("en-GB", { dateStyle: "long" });
+  const dayOf = (day) =>
+    new Date(`${day}T12:00`).toLocaleDateString("en-GB", { dateStyle: "long" });
+  const isOlder = report.crawled && report.crawled !== report.date;
+  const date = dayOf(report.date) + (isOlder ? `, from a check on ${dayOf(report.crawled)}` : "");
   const named = addresses.slice(0, 3).map((address) => address.replace(/\/$/, ""));
   const more = addresses.length > 3 ? [`${addresses.length - 3} more`] : [];
   byId("site-name").textContent = report.title;
