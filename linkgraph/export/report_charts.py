@@ -19,7 +19,8 @@ _LEAST_SECTION = 3
 # A section with more of the site's pages than this gives way to its parts.
 _MOST_OF_THE_SITE = 0.7
 # A site with no folders still tends to name its pages `sql-select`, `sql-update` and so on.
-_STEPS = re.compile(r"[^/?#]*/"), re.compile(r"[^/?#_-]+[_-]")
+# Each kind of step comes with the share of the pages that it must bring into sections.
+_STEPS = (re.compile(r"[^/?#]*/"), 0.0), (re.compile(r"[^/?#_-]+[_-]"), 0.5)
 
 
 def charts_of(site: Site) -> dict[str, Any]:
@@ -69,12 +70,13 @@ def _sections(site: Site) -> list[dict[str, Any]]:
 
 def _divided(addresses: dict[int, str], parent: str, most: float) -> dict[str, list[int]]:
     """Nodes by the step that follows `parent` in their addresses. One with none stands alone."""
-    for step in _STEPS:
+    for step, share in _STEPS:
         groups = defaultdict(list)
         for node, address in addresses.items():
             found = step.match(address, len(parent))
             groups[address[: found.end()] if found else address].append(node)
-        if any(len(each) >= min(_LEAST_SECTION, len(addresses)) for each in groups.values()):
+        sizes = (len(each) for each in groups.values() if len(each) >= _LEAST_SECTION)
+        if sum(sizes) > share * len(addresses):
             break
     else:
         return {address: [node] for node, address in addresses.items()}

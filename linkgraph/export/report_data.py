@@ -11,6 +11,8 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from linkgraph.analysis.advice.suggest import Suggestion
 from linkgraph.analysis.audit.findings import FAULTS, Choice, Finding, Kind, Place
 from linkgraph.analysis.audit.jobs import Job, jobs_of, pages_of, share_of, whole_rank
@@ -30,7 +32,8 @@ K = TypeVar("K")
 
 MOST_JOBS = 2_000  # of each kind
 MOST_PAGES = 200  # of a job
-MOST_EXAMPLES = 10  # of the pages that a template's job is on
+MOST_PLACES = 25_000  # the pages of all jobs together, beyond the examples of each
+EXAMPLES = 5  # the pages that any job keeps, and all that a template's has
 # With these the reader's page can tell what every title repeats.
 _TITLES_TO_COMPARE = 50
 
@@ -93,6 +96,8 @@ def report_data(
             for folder in stored_folders(site.db)
             if hostname_of(folder.base_url).endswith(".localhost")
         ],
+        "isContentRank": site.settings.content,
+        "isPersonalRank": bool(site.settings.from_ids),
         "maxDepth": choice.max_depth,
         "work": _work(site, jobs, pages, new),
         "steps": _steps(site, jobs),
@@ -169,7 +174,7 @@ def _work(site: Site, jobs: list[Job], pages: Pages, new: set[tuple[Kind, str]])
     groups = _grouped(jobs, lambda job: job.problem.kind)
     listed = [job for group in groups.values() for job in group[:MOST_JOBS]]
     rows, files = defaultdict(list), cache(Files(site).place_of)
-    for most, are_templates in ((MOST_EXAMPLES, True), (MOST_PAGES, False)):
+    for most, are_templates in ((EXAMPLES, True), (_pages_for_each(listed), False)):
         some = [job for job in listed if job.is_template == are_templates]
         findings = findings_of(site, [job.problem for job in some], most)
         for job, finding in zip(some, findings, strict=True):
@@ -181,6 +186,17 @@ def _work(site: Site, jobs: list[Job], pages: Pages, new: set[tuple[Kind, str]])
         _totals(site, group) | {"rows": sorted(rows[kind], key=lambda row: -row["share"])}
         for kind, group in groups.items()
     )
+
+
+def _pages_for_each(jobs: list[Job]) -> int:
+    """The most pages that a job may list, if all jobs together are to keep to their limit."""
+    sizes = np.array([len(job.problem.to_edit) for job in jobs if not job.is_template])
+    fitting = (
+        most
+        for most in range(MOST_PAGES, EXAMPLES, -1)
+        if (sizes.clip(EXAMPLES, most) - EXAMPLES).sum() <= MOST_PLACES
+    )
+    return next(fitting, EXAMPLES)
 
 
 def _row(

@@ -3,6 +3,7 @@
 import base64
 import gzip
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from linkgraph.analysis.rank import best_first
 from linkgraph.analysis.site import Site
 from linkgraph.errors import LinkgraphError
 from linkgraph.export import map_data, replacing
-from linkgraph.export.map_advice import Json
 from linkgraph.export.map_files import VIEWER, as_json, as_single_page, inlined
 from linkgraph.export.report_data import LinkAdvice, report_data
 from linkgraph.store.reading import count_without_html
@@ -22,7 +22,12 @@ from linkgraph.store.search_index import update_index
 
 PLANNED_LINKS = 25
 MOST_ADVISED = 20_000  # fetched pages
-_FOLDER = VIEWER / "report"
+
+
+class _Map(NamedTuple):
+    packed: str  # its page, in gzip and Base64
+    urls: set[str]
+    left_out: str | None = None  # why there is none, in words that follow "since"
 
 
 def write_report(site: Site, examined: Examination, choice: Choice, path: Path) -> None:
@@ -30,16 +35,22 @@ def write_report(site: Site, examined: Examination, choice: Choice, path: Path) 
     site.stored_ranks = site.weights
     with site.progress.task("Writing the report"):
         advice = _link_advice(site)
-        packed_map, on_map = _map_of(site, _faults(site, examined), advice)
-        data = report_data(site, examined, choice, advice, on_map) | {"map": packed_map}
-
-        def content_of(name: str) -> str:
-            if name == "data.js":
-                return f"reportJson = {as_json(data)};\n"
-            return (_FOLDER / name).read_text("utf-8")
-
+        drawn = _map_of(site, _faults(site, examined), advice)
+        data = report_data(site, examined, choice, advice, drawn.urls)
+        data["map"] = {
+            "shown": len(drawn.urls),
+            "total": len(site.graph),
+            "leftOut": drawn.left_out,
+        }
+        page = inlined(_read("report.html"), _read)
+        for block, text in (("report-data", as_json(data)), ("packed-map", drawn.packed)):
+            page = page.replace(f' id="{block}"></script>', f' id="{block}">{text}</script>')
         with replacing(path) as file:
-            file.write(inlined(content_of("report.html"), content_of))
+            file.write(page)
+
+
+def _read(name: str) -> str:
+    return (VIEWER / "report" / name).read_text("utf-8")
 
 
 def _link_advice(site: Site) -> LinkAdvice:
@@ -68,8 +79,7 @@ def _faults(site: Site, examined: Examination) -> list[Finding]:
     ]
 
 
-def _map_of(site: Site, faults: list[Finding], advice: LinkAdvice) -> tuple[Json, set[str]]:
-    """The map's page, packed, or else why there is none; and the URLs that are on it."""
+def _map_of(site: Site, faults: list[Finding], advice: LinkAdvice) -> _Map:
     try:
         request = map_data.MapRequest(_most_that_fit(site), None, 1, None)
         data = map_data.map_data(site, request, faults, advice.suggestions)
@@ -77,14 +87,13 @@ def _map_of(site: Site, faults: list[Finding], advice: LinkAdvice) -> tuple[Json
     except ModuleNotFoundError:
         reason = "D3, the library that draws it, was not installed when the report was written"
         site.progress.note("The report has no map, since XStatic-D3 is not installed.")
-        return {"leftOut": reason}, set()
+        return _Map("", set(), reason)
     except LinkgraphError as error:
         site.progress.note(f"The report has no map. {error}")
-        return {"leftOut": "the pages and their ranks could not be drawn"}, set()
+        return _Map("", set(), "the pages and their ranks could not be drawn")
     # Its links are most of the file, and pack to a tenth.
     packed = base64.b64encode(gzip.compress(page.encode(), 6, mtime=0)).decode()
-    urls = {node["url"] for node in data["nodes"]}
-    return {"packed": packed, "shown": len(urls), "total": len(site.graph)}, urls
+    return _Map(packed, {node["url"] for node in data["nodes"]})
 
 
 def _most_that_fit(site: Site) -> int:

@@ -72,8 +72,9 @@ def test_the_first_screen(show, shop):
     assert tab.title() == "Site report: Shop"
     assert texts(tab, ".verdict > *") == [
         "The site needs attention, with 11 faults to mend",
-        "Every page has a link, an image or a file that does not work. 2 edits in the templates "
-        "would leave 6 pages with a fault. Since the earlier check: 1 new fault, and 1 mended.",
+        "Faults reach every page, but those that the templates repeat take only 2 edits. Apart "
+        "from those, 6 of the 10 pages have a link, an image or a file that does not work. "
+        "Since the earlier check: 1 new fault, and 1 mended.",
     ]
     assert texts(tab, ".steps h4") == [
         "Mend 2 broken links in the template",
@@ -83,7 +84,7 @@ def test_the_first_screen(show, shop):
     ]
     shares = [float(text.rstrip("%")) for text in texts(tab, ".steps .stake b")]
     assert shares[0] == 100 and shares == sorted(set(shares), reverse=True)
-    for part in (".steps", ".unchecked"):
+    for part in (".steps", ".caveats"):
         expect(tab.locator(part)).to_be_in_viewport(ratio=1)
     tab.click("text=Mend 1 link to a missing heading")
     expect(tab.locator("[id='findings=broken-anchor'] h3")).to_be_in_viewport()
@@ -151,6 +152,18 @@ def test_a_style_sheets_fault_and_a_skip_link_are_each_one_job(show, scripts):
     # The folder's address is made up, so nothing links there or shows it.
     assert tab.locator("a[href^=http]").count() == 0
     assert "localhost" not in tab.inner_text("#app")
+
+
+def test_a_menus_link_and_a_canonical_tag_on_most_pages_are_each_one_job(show, scripts):
+    menu = '<nav><a href="/gone">Gone</a></nav><p>Do read <a href="/gone">this</a> first.</p>'
+    tag = '<link rel="canonical" href="https://live.test/v2/{}">'
+    files = {
+        f"{n}.html": page("/", title=n, body=tag.format(n) + menu * (n < 3)) for n in range(10)
+    }
+    site = write_site(scripts.folder / "site", files | {"index.html": page(*files)})
+    tab = show(report_on(scripts, site), "pages")
+    assert texts(tab, ".sheet-top") == ["In the templates 2 jobs"]
+    assert texts(tab, ".subject")[1] == "Page that defers to another: 10 pagesTemplate"
 
 
 def test_the_link_plan_marks_the_words_and_gives_the_gain(show, shop, scripts):
@@ -274,7 +287,7 @@ def test_a_finding_leads_to_its_page_on_the_map(show, shop):
 
 def test_on_a_phone(show, shop):
     tab = show(shop, **PHONE)
-    expect(tab.locator(".unchecked li").first).to_be_in_viewport()
+    expect(tab.locator(".caveats li").first).to_be_in_viewport()
     for view in ("changes", "findings", "pages", "plan", "charts", "map"):
         tab.tap(f"#{view}-tab")
         expect(tab.locator(f"#{view}-view")).to_be_visible()
@@ -309,9 +322,9 @@ def test_a_large_audit_is_cut_and_says_so(show, scripts, many, monkeypatch):
     monkeypatch.setattr(report_file, "MOST_ADVISED", 0)
     tab = show(report_on(scripts, many))
     assert texts(tab, ".steps h4") == ["Mend 70 broken links"]
-    assert texts(tab, ".unchecked li")[:2] == [
+    assert texts(tab, ".caveats li")[1:] == [
         "10 findings with the least at stake: counted, but not listed.",
-        "There is no link plan, since one is made only for sites of up to 0 pages.",
+        "The link plan, since one is made only for sites of up to 0 pages.",
     ]
     tab.click("text=Mend 70 broken links")
     expect(tab.locator(".shown .left-out")).to_contain_text("lists the 60 with the most at stake")
@@ -324,6 +337,19 @@ def test_a_large_audit_is_cut_and_says_so(show, scripts, many, monkeypatch):
     expect(tab.frame_locator("iframe").locator("#summary")).to_contain_text("of 71 pages")
 
 
+def test_a_findings_pages_unfold_and_say_how_many_are_left_out(show, scripts, monkeypatch):
+    monkeypatch.setattr(report_data, "MOST_PLACES", 2)
+    text = '<main><p>Do read <a href="/gone">this</a> first.</p></main>'
+    files = {f"{number}.html": page(title=number, body=text) for number in range(9)}
+    site = write_site(scripts.folder / "site", files | {"index.html": page(*files)})
+    tab = show(report_on(scripts, site, "--only", "faults"), "findings")
+    tab.click(".shown >> text=6 more")
+    (places,) = texts(tab, ".places")
+    assert places.endswith("6 (6.html, line 1) and 2 more, not listed")
+    tab.click("#pages-tab")
+    expect(tab.locator(".shown .opening")).to_contain_text("cut short")
+
+
 def test_a_partial_check_says_what_it_left_out(show, scripts, serve, monkeypatch):
     site = serve({"/": page("/a", "/b", "http://elsewhere.test/"), "*": page("/")})
     scripts.crawl(site.url(), "--pages", 2, "--no-html")
@@ -332,16 +358,17 @@ def test_a_partial_check_says_what_it_left_out(show, scripts, serve, monkeypatch
     assert "The report has no map, since XStatic-D3 is not installed." in done.stderr
     tab = show(scripts.folder / "report.html")
     assert texts(tab, ".verdict h2") == ["No faults in what was checked"]
-    assert texts(tab, ".unchecked li")[:-1] == [
+    assert texts(tab, ".caveats li") == [
         "The check stopped before the end, with 1 address still to visit. "
         "There may be more faults.",
         "1 address on other sites.",
         "Images, files and links to headings on 2 pages whose text was not stored.",
         "Pages that nothing links to, since no sitemap was read to find them.",
         "Not looked for: pages that nothing links to.",
-        "There is no link plan, since the text of the pages was not stored.",
-        "There is no map, since D3, the library that draws it, was not installed when the report "
-        "was written.",
+        "Wording, speed, accessibility, and links from other sites to this one.",
+        "The link plan, since the text of the pages was not stored.",
+        "The map, since D3, the library that draws it, was not installed when the report was "
+        "written.",
     ]
     assert tab.locator("iframe, .to-map, #changes-tab").count() == 0
 

@@ -15,8 +15,8 @@ from harness import page
 def contents(path):
     """The report's data, and all its text with the map unpacked."""
     text = path.read_text("utf-8")
-    data = json.loads(re.search(r"reportJson = (.*);\n", text)[1])
-    return data, text + gzip.decompress(base64.b64decode(data["map"]["packed"])).decode()
+    data, packed = re.findall(r'id="(?:report-data|packed-map)">([^<]*)', text)
+    return json.loads(data), text + gzip.decompress(base64.b64decode(packed)).decode()
 
 
 def test_it_holds_no_path_of_this_machine(shop):

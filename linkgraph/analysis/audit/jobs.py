@@ -18,6 +18,8 @@ from linkgraph.web.urls import fragment_as_in_url, page_of
 _PAGES_READ = 3
 # Authors repeat themselves too, so it takes this many pages where no menu gives a template away.
 _MANY_PAGES = 10
+# Pages get these from a template's head, or from its lack of a menu.
+_OF_THE_FRAME = {Kind.CANONICAL_ELSEWHERE, Kind.DEAD_END}
 
 
 class Job(NamedTuple):
@@ -62,10 +64,14 @@ def _job(site: Site, parts: list[Problem], *, is_template: bool) -> Job:
 
 
 def _alike(problems: list[Problem]) -> Iterator[list[Problem]]:
-    """A template's relative link leads to another URL from each folder, with the same ending."""
-    groups = defaultdict(list)
+    """Those that may have one cause. A relative link leads to another URL from each folder."""
+    groups = defaultdict[tuple[object, ...], list[Problem]](list)
     for problem in problems:
-        if len(problem.to_edit) and not (problem.kind.is_about_pages or problem.also):
+        if problem.also or not len(problem.to_edit):
+            continue
+        if problem.kind in _OF_THE_FRAME:
+            groups[problem.kind,].append(problem)
+        elif not problem.kind.is_about_pages:
             ending = problem.url.rstrip("/").rpartition("/")[2]
             groups[problem.kind, ending, problem.kind.is_fault and problem.detail].append(problem)
     for group in groups.values():
@@ -81,6 +87,9 @@ def _as_one(parts: list[Problem]) -> Problem:
         return first
     return replace(
         first,
+        detail=f"{first.url}, for one: {first.detail}"
+        if first.kind.is_about_pages
+        else first.detail,
         sources=union(part.sources for part in parts),
         to_edit=union(part.to_edit for part in parts),
         also=tuple(part.url for part in others),
@@ -97,24 +106,25 @@ def _from_a_template(site: Site, problems: list[Problem]) -> list[bool]:
         if min(len(problem.sources), len(problem.to_edit)) >= SITE_WIDE
         and not problem.kind.is_about_pages
     ]
-    in_text = _are_in_running_text(site, repeated)
+    in_menus = _are_in_menus(site, repeated)
 
     def is_template(problem: Problem) -> bool:
         is_in_a_style_sheet = len(problem.to_edit) - len(problem.sources) >= SITE_WIDE
         if (problem.repeat and problem.also) or (is_in_a_style_sheet and problem.referrers):
             return True
-        if problem not in in_text:
-            return False
-        pages = len(problem.sources)
-        if in_text[problem] is None:
-            return pages >= min(_MANY_PAGES, half)
-        return not in_text[problem] or pages >= max(_MANY_PAGES, half)
+        if problem in in_menus and in_menus[problem] is None:
+            return len(problem.sources) >= min(_MANY_PAGES, half)
+        may_be = problem in in_menus or problem.kind in _OF_THE_FRAME
+        return in_menus.get(problem) or (may_be and len(problem.to_edit) >= max(_MANY_PAGES, half))
 
     return list(map(is_template, problems))
 
 
-def _are_in_running_text(site: Site, problems: list[Problem]) -> dict[Problem, bool | None]:
-    """Whether any of each problem's links is. None if it has none to see, as an asset has not."""
+def _are_in_menus(site: Site, problems: list[Problem]) -> dict[Problem, bool | None]:
+    """Whether each page that is read has the link outside its running text.
+
+    It is None if there is no link to see, as for an asset.
+    """
     found: dict[Problem, bool | None] = dict.fromkeys(problems)
     asked = defaultdict(list)
     for problem in problems:
@@ -135,5 +145,5 @@ def _are_in_running_text(site: Site, problems: list[Problem]) -> dict[Problem, b
                     in_content[name].append(anchor.in_content)
         for problem in asked[node]:
             if seen := [each for url in problem.urls for each in in_content.get(url, ())]:
-                found[problem] = found[problem] or any(seen)
+                found[problem] = found[problem] is not False and not all(seen)
     return found

@@ -1,9 +1,9 @@
 // The same work by the page to edit, so that each page has to be opened only once.
 
 "use strict";
-/* global KINDS, counted, element, findingFacts, findingRow, formatCount, groupBy, linkTo, mapLink,
-   pageLink, pagedList, planWording, report, searchable, sentenceCase, shareText, shortUrl, sum,
-   tag, urlBeside, viewHeading */
+/* global KINDS, counted, element, findingFacts, findingRow, formatCount, groupBy, linkTo, listRow,
+   mapLink, pageLink, pagedList, planWording, report, searchable, sentenceCase, shareOfRank,
+   shortUrl, sum, tag, urlBeside, viewHeading */
 /* exported byPageView */
 
 const PAGE_ROWS = { first: 10, onPaper: 10 };
@@ -78,17 +78,9 @@ function pageRow({ page, tasks }) {
     list.append(tag("li", "rest", element("button", { className: "more", onclick }, rest)));
   }
   const address = page.file ?? shortUrl(page.url);
-  return element(
-    "li",
-    {},
-    element("div", {}, tag("p", "subject", pageLink(page)), tag("p", "places", address), list),
-    tag(
-      "div",
-      "stake",
-      page.share !== undefined &&
-        element("b", {}, shareText(page.share), element("small", {}, " of rank")),
-      mapLink(page),
-    ),
+  return listRow(
+    [tag("p", "subject", pageLink(page)), tag("p", "places", address), list],
+    [page.share !== undefined && shareOfRank(page.share), mapLink(page)],
   );
 }
 

@@ -1,8 +1,9 @@
 // Findings by kind: all of them, and those that are new or mended since a baseline.
 
 "use strict";
-/* global KINDS, badge, counted, element, findingsIn, formatCount, linkTo, mapLink, pageLink,
-   pagedList, report, searchable, sentenceCase, shareText, shortUrl, tag, urlBeside, viewHeading */
+/* global KINDS, badge, counted, element, findingsIn, formatCount, linkTo, listRow, mapLink,
+   pageLink, pagedList, report, searchable, sentenceCase, shareOfRank, shortUrl, tag, urlBeside,
+   viewHeading */
 /* exported findingsView, changesView, findingRow, findingFacts, fileAndLines */
 
 const FAULT_ROWS = { first: 8, onPaper: 50 };
@@ -16,6 +17,8 @@ function findingsView() {
       ? "Faults are broken for readers, and come first. Notes work, but could be better. Each list " +
           "starts with the most rank at stake. An address counts once, however many pages link to it."
       : "There are none.",
+    report.work.some((kind) => kind.rows.length < kind.jobs) &&
+      " The longest lists are cut short, also for searching and saving.",
   );
   if (!report.work.length) return [heading];
   const list = searchable({
@@ -109,33 +112,23 @@ function findingRow(row, { isMended = false, withKind = false } = {}) {
   let title = isAboutPages && row.page ? pageLink(row.page) : linkTo(row.url);
   if (isAboutPages && row.isTemplate) title = counted(row.edits, "page");
   const isOnlyItself = isAboutPages && row.edits === 1;
-  return element(
-    "li",
-    {},
-    element(
-      "div",
-      {},
-      tag(
-        "p",
-        "subject",
-        withKind && `${sentenceCase(KINDS[kind].names[0])}: `,
-        title,
-        row.isTemplate && badge("Template"),
-        row.isNew && badge("New"),
-      ),
-      element("p", {}, ...findingFacts(row)),
-      isOnlyItself
-        ? tag("p", "places", fileAndLines(row.where[0]) || shortUrl(row.url))
-        : row.edits > 0 && placesOf(row, isMended),
+  const label = withKind && `${sentenceCase(KINDS[kind].names[0])}: `;
+  const text = [
+    tag(
+      "p",
+      "subject",
+      label,
+      title,
+      row.isTemplate && badge("Template"),
+      row.isNew && badge("New"),
     ),
-    !isMended &&
-      tag(
-        "div",
-        "stake",
-        element("b", {}, shareText(row.share), element("small", {}, " of rank")),
-        mapLink(row.page, ...row.where.map((place) => place.page)),
-      ),
-  );
+    element("p", {}, ...findingFacts(row)),
+    isOnlyItself
+      ? tag("p", "places", fileAndLines(row.where[0]) || shortUrl(row.url))
+      : row.edits > 0 && placesOf(row, isMended),
+  ];
+  const toMap = mapLink(row.page, ...row.where.map((place) => place.page));
+  return listRow(text, isMended ? [] : [shareOfRank(row.share), toMap]);
 }
 
 /** What is wrong, the words of the link, and what it may have meant. */

@@ -37,7 +37,10 @@ async function showOnMap(url) {
 }
 
 async function loadMap() {
-  const bytes = Uint8Array.from(atob(report.map.packed), (letter) => letter.charCodeAt(0));
+  if (document.readyState === "loading") {
+    await new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
+  }
+  const bytes = Uint8Array.from(atob(byId("packed-map").text), (letter) => letter.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   const page = new Blob([await new Response(stream).arrayBuffer(), THEME_TELLER], {
     type: "text/html",

@@ -1,9 +1,9 @@
 // The report's data as linked objects, and the small parts that every view is made of.
 
 "use strict";
-/* global addressOf, element, formatShare, namePages, plainUrl, reportJson, sentenceCase */
+/* global addressOf, byId, element, formatShare, namePages, plainUrl, sentenceCase */
 /* exported report, readReport, tag, shortUrl, urlBeside, linkTo, pageLink, mapLink, shareText, meter, badge,
-   viewHeading */
+   listRow, shareOfRank, viewHeading */
 
 const report = {};
 
@@ -22,7 +22,7 @@ const PLAINER = [
 ];
 
 function readReport() {
-  Object.assign(report, reportJson);
+  Object.assign(report, JSON.parse(byId("report-data").text));
   report.root = report.webs.length === 1 ? report.webs[0] : null;
   report.title = readPages(report.pages);
   readWork(report.work, report.pages);
@@ -110,6 +110,15 @@ function meter(share, className = "") {
   const filled = element("i");
   filled.style.width = share > 0 ? `max(2px, ${100 * share}%)` : "0";
   return tag("span", `meter ${className}`, filled);
+}
+
+/** A row of any list: its text, and beside that what is at stake. */
+function listRow(text, stake) {
+  return element("li", {}, element("div", {}, ...text), tag("div", "stake", ...stake));
+}
+
+function shareOfRank(share) {
+  return element("b", {}, shareText(share), element("small", {}, " of rank"));
 }
 
 function badge(text) {

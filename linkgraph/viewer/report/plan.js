@@ -1,10 +1,11 @@
 // The link plan: each sentence that could carry a new link, and what the link would gain.
 
 "use strict";
-/* global counted, element, formatRank, linkTo, mapLink, pageLink, pagedList, report, searchable,
-   shareText, shortUrl, tag, viewHeading */
+/* global counted, element, formatRank, linkTo, listRow, mapLink, pageLink, pagedList, report,
+   searchable, shareText, shortUrl, tag, viewHeading */
 /* exported planView, planWording */
 
+const LEAST_RANK = 0.01; // a gain as a share of less would be huge, and say nothing
 const LINK_ROWS = { first: 25, onPaper: 25 };
 
 function planView() {
@@ -55,38 +56,25 @@ function planWording({ words, target }) {
 function linkRow(link) {
   const { source, target, before, after } = link;
   const gains = after > before;
-  return element(
-    "li",
-    {},
-    element(
-      "div",
-      {},
-      tag(
-        "p",
-        "subject",
-        pageLink(source),
-        element("span", {}, " → "),
-        linkTo(link.href, target.name),
-      ),
-      link.sentence
-        ? element("blockquote", { dir: "auto" }, ...marked(link.sentence, link.words))
-        : element("p", {}, "A related page. The link needs a new sentence."),
-      !gains &&
-        element("p", {}, "The menu links there already, so this helps readers but gains no rank."),
-      tag("p", "places", `From ${source.file ?? shortUrl(source.url)} to ${shortUrl(link.href)}`),
-    ),
-    tag(
-      "div",
-      "stake",
-      gains ? tag("b", "gain", gainText(before, after)) : element("b", {}, "No gain"),
-      gains && element("small", {}, `${formatRank(before)} → ${formatRank(after)}`),
-      mapLink(target, source),
-    ),
-  );
+  const text = [
+    tag("p", "subject", pageLink(source), " → ", linkTo(link.href, target.name)),
+    link.sentence
+      ? element("blockquote", { dir: "auto" }, ...marked(link.sentence, link.words))
+      : element("p", {}, "A related page. The link needs a new sentence."),
+    !gains &&
+      !report.isPersonalRank &&
+      element("p", {}, "The menu links there already, so this helps readers but gains no rank."),
+    tag("p", "places", `From ${source.file ?? shortUrl(source.url)} to ${shortUrl(link.href)}`),
+  ];
+  return listRow(text, [
+    gains ? tag("b", "gain", gainText(before, after)) : element("b", {}, "No gain"),
+    gains && element("small", {}, `${formatRank(before)} → ${formatRank(after)}`),
+    mapLink(target, source),
+  ]);
 }
 
 function gainText(before, after) {
-  if (!before) return `+${formatRank(after)}`;
+  if (before < LEAST_RANK) return `+${formatRank(after - before)}`;
   const share = after / before - 1;
   return share < 0.001 ? shareText(share) : `+${shareText(share)}`;
 }

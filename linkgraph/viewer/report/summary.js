@@ -1,8 +1,8 @@
 // The first screen: how the site is doing, what to do first, and what was not checked.
 
 "use strict";
-/* global KINDS, RANK_IN_WORDS, counted, element, formatCount, kindCounted, meter, plainUrl,
-   report, shareText, shortUrl, sum, tag */
+/* global KINDS, RANK_IN_WORDS, counted, element, formatCount, kindCounted, listRow, meter,
+   plainUrl, report, shareText, shortUrl, sum, tag */
 /* exported summaryView, findingsIn */
 
 const FIRST_STEPS = 4;
@@ -35,10 +35,16 @@ function summaryView() {
       element(
         "aside",
         {},
-        element("h3", {}, "Not checked"),
-        tag("ul", "unchecked", ...notChecked().map((text) => element("li", {}, text))),
+        ...caveats("Not checked", notChecked()),
+        ...caveats("Left out of this report", leftOut()),
         element("h3", {}, "What rank means"),
-        element("p", {}, RANK_IN_WORDS),
+        element(
+          "p",
+          {},
+          RANK_IN_WORDS,
+          report.isContentRank && " Here, menus and footers do not count.",
+          report.isPersonalRank && " Here, readers are taken to set out from a few chosen pages.",
+        ),
       ),
     ),
   ];
@@ -73,15 +79,15 @@ function explanation() {
   if (coverage.saw_nothing) return "No page could be read, so this report says nothing about them.";
   const inTemplates = sum(faultKinds(report.steps), (step) => (step.isTemplate ? step.jobs : 0));
   const pages = counted(coverage.fetched, "page");
-  const fault = "a link, an image or a file that does not work";
-  const extent =
-    faulty.all >= coverage.fetched
-      ? `Every page has ${fault}.`
-      : `Of the ${pages} checked, ${formatCount(faulty.all)} ${faulty.all === 1 ? "has" : "have"} ${fault}.`;
+  const own = `${formatCount(faulty.own)} of the ${pages} ${faulty.own === 1 ? "has" : "have"}`;
+  const reach = faulty.all >= coverage.fetched ? "every page" : counted(faulty.all, "page");
+  const hasRepeats = faulty.all > faulty.own;
   const sentences = [
-    faulty.all ? extent : `The check covered ${pages}.`,
-    faulty.all > faulty.own &&
-      `${counted(inTemplates, "edit")} in the templates would ${faulty.own ? `leave ${counted(faulty.own, "page")} with a fault` : "mend them all"}.`,
+    !faulty.all && `The check covered ${pages}.`,
+    hasRepeats &&
+      `Faults reach ${reach}, but those that the templates repeat take only ${counted(inTemplates, "edit")}.`,
+    faulty.own &&
+      `${hasRepeats ? "Apart from those, " : ""}${own} a link, an image or a file that does not work.`,
     changes &&
       `Since the earlier check: ${counted(findingsIn(faultKinds(changes.new)), "new fault")}, and ${formatCount(findingsIn(faultKinds(changes.mended)))} mended.`,
   ];
@@ -150,14 +156,18 @@ function stepRow(title, why, facts, ...stake) {
     why && element("p", {}, why),
     element("small", {}, facts),
   ];
-  return element("li", {}, element("div", {}, ...text), tag("div", "stake", ...stake));
+  return listRow(text, stake);
+}
+
+function caveats(title, lines) {
+  const items = lines.filter(Boolean).map((text) => element("li", {}, text));
+  return items.length ? [element("h3", {}, title), tag("ul", "caveats", ...items)] : [];
 }
 
 function notChecked() {
-  const { coverage: c, plan, map } = report;
+  const c = report.coverage;
   const addresses = (number) => `${formatCount(number)} address${number === 1 ? "" : "es"}`;
   const offsite = c.offsite - c.offsite_checked;
-  const cut = sum(report.work, (kind) => kind.jobs - kind.rows.length);
   const skipped = c.skipped.map((kind) => KINDS[kind].names[1]);
   const sought = Object.keys(KINDS).filter((kind) => !c.skipped.includes(kind));
   return [
@@ -180,10 +190,17 @@ function notChecked() {
       (skipped.length <= sought.length
         ? `Not looked for: ${skipped.join("; ")}.`
         : `Anything but: ${sought.map((kind) => KINDS[kind].names[1]).join("; ")}.`),
-    c.ignored && `${counted(c.ignored, "finding")} left out on request.`,
-    cut && `${counted(cut, "finding")} with the least at stake: counted, but not listed.`,
-    plan.leftOut && `There is no link plan, since ${plan.leftOut}.`,
-    map.leftOut && `There is no map, since ${map.leftOut}.`,
     "Wording, speed, accessibility, and links from other sites to this one.",
-  ].filter(Boolean);
+  ];
+}
+
+function leftOut() {
+  const { coverage, plan, map } = report;
+  const cut = sum(report.work, (kind) => kind.jobs - kind.rows.length);
+  return [
+    coverage.ignored && `${counted(coverage.ignored, "finding")} that its author chose to ignore.`,
+    cut && `${counted(cut, "finding")} with the least at stake: counted, but not listed.`,
+    plan.leftOut && `The link plan, since ${plan.leftOut}.`,
+    map.leftOut && `The map, since ${map.leftOut}.`,
+  ];
 }

@@ -1,8 +1,8 @@
 // Starting the report, and moving between its views. The URL's fragment says which one is shown.
 
 "use strict";
-/* global byId, byPageView, changesView, chartsView, element, findingsView, lengthenLists, mapView, planView,
-   plainUrl, readReport, report, showOnMap, startTheme, state, summaryView, update */
+/* global byId, byPageView, changesView, chartsView, element, findingsView, lengthenLists, mapView,
+   plainUrl, planView, readReport, report, showOnMap, startTheme, state, summaryView, update */
 
 const VIEWS = {
   summary: ["Summary", summaryView],
