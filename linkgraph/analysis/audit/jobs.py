@@ -87,7 +87,7 @@ def _as_one(parts: list[Problem]) -> Problem:
         return first
     return replace(
         first,
-        detail=f"{first.url}, for one: {first.detail}"
+        detail=f"one of them is {first.url} ({first.detail})"
         if first.kind.is_about_pages
         else first.detail,
         sources=union(part.sources for part in parts),
