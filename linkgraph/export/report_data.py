@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from linkgraph.analysis.advice.plan import Plan
 from linkgraph.analysis.advice.suggest import Suggestion
 from linkgraph.analysis.audit.findings import FAULTS, Choice, Finding, Kind, Place
 from linkgraph.analysis.audit.jobs import Job, jobs_of, pages_of, share_of, whole_rank
@@ -41,6 +42,7 @@ _TITLES_TO_COMPARE = 50
 class LinkAdvice(NamedTuple):
     suggestions: list[Suggestion]
     left_out: str | None = None  # why there can be none, in words that follow "since"
+    planned: Plan | None = None  # those of them that gain rank, and what they do together
 
 
 class Pages:
@@ -103,7 +105,7 @@ def report_data(
         "steps": _steps(site, jobs),
         "faulty": _faulty_pages(jobs),
         "changes": _changes(site, examined, choice, pages),
-        "plan": _link_plan(advice, pages),
+        "plan": _link_plan(site, advice, pages),
         "charts": charts,
         "coverage": asdict(totals.coverage)
         | {
@@ -250,7 +252,7 @@ def _changes(site: Site, examined: Examination, choice: Choice, pages: Pages) ->
     }
 
 
-def _link_plan(advice: LinkAdvice, pages: Pages) -> Json:
+def _link_plan(site: Site, advice: LinkAdvice, pages: Pages) -> Json:
     links = [
         {
             "source": pages.add(each.source),
@@ -260,10 +262,22 @@ def _link_plan(advice: LinkAdvice, pages: Pages) -> Json:
             "sentence": each.sentence,
             "before": each.before,
             "after": each.after,
+            "confidence": each.confidence,
         }
         for each in advice.suggestions
     ]
-    return {"links": links, "leftOut": advice.left_out}
+    together = None
+    if (planned := advice.planned) and planned.links:
+        is_page = site.graph.in_state(State.FETCHED)  # what a broken link loses is no loss
+        losers = [each for each in planned.losers if is_page[site.node_at(each.url)]]
+        together = {
+            "links": len(planned.links),
+            "pages": len(planned.targets),
+            "before": planned.before,
+            "after": planned.after,
+            "losers": [[pages.add(url), before, after] for url, before, after in losers],
+        }
+    return {"links": links, "together": together, "leftOut": advice.left_out}
 
 
 def _rounded(number: float) -> float:

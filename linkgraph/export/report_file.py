@@ -2,12 +2,15 @@
 
 import base64
 import gzip
+from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from linkgraph.analysis.advice.suggest import suggest_for_site
+from linkgraph.analysis.advice.plan import plan
+from linkgraph.analysis.advice.suggest import suggest
+from linkgraph.analysis.advice.targets import Targets
 from linkgraph.analysis.audit.findings import Choice, Finding
 from linkgraph.analysis.audit.report import Examination, in_order
 from linkgraph.analysis.rank import best_first
@@ -16,11 +19,12 @@ from linkgraph.errors import LinkgraphError
 from linkgraph.export import map_data, replacing
 from linkgraph.export.map_files import VIEWER, as_json, as_single_page, inlined
 from linkgraph.export.report_data import LinkAdvice, report_data
+from linkgraph.progress import SILENT
 from linkgraph.store.reading import count_without_html
 from linkgraph.store.schema import State
-from linkgraph.store.search_index import update_index
 
 PLANNED_LINKS = 25
+_LINKS_FROM_A_PAGE = 2
 MOST_ADVISED = 20_000  # fetched pages
 
 
@@ -61,9 +65,15 @@ def _link_advice(site: Site) -> LinkAdvice:
         return LinkAdvice([], "the text of the pages was not stored")
     if fetched > MOST_ADVISED:
         return LinkAdvice([], f"one is made only for sites of up to {MOST_ADVISED:,} pages")
+    quiet = copy(site)
+    quiet.progress = SILENT  # the notes of the advice are about the options of spquery.py
     try:
-        update_index(site.db, site.progress)
-        return LinkAdvice(suggest_for_site(site, PLANNED_LINKS))
+        planned = plan(quiet, Targets({}, {}), PLANNED_LINKS, _LINKS_FROM_A_PAGE)
+        # Where the menu links to every page nothing gains rank, yet a link still helps readers.
+        room = PLANNED_LINKS - len(planned.links)
+        likely = suggest(quiet, limit=PLANNED_LINKS) if room else []
+        for_readers = [link for link in likely if link.after == link.before]
+        return LinkAdvice(planned.links + for_readers[:room], planned=planned)
     except LinkgraphError as error:
         site.progress.note(f"The report has no link plan. {error}")
         return LinkAdvice([], "the ranks that it needs could not be worked out")

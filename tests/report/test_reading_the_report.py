@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from shop import FORMULA, HOSTILE, build_shop, write_site
 
 from harness import page
-from linkgraph import Kind, Suggestion, open_crawl, spider
+from linkgraph import Kind, Plan, Suggestion, open_crawl, spider
 from linkgraph.export import map_data, report_data, report_file
 
 PHONE = {"viewport": {"width": 390, "height": 720}, "has_touch": True, "is_mobile": True}
@@ -124,7 +124,8 @@ def test_work_by_page_has_a_templates_fault_once(show, shop):
         "Not Found (HTTP 404). The link reads “Order”. The same link leads to 6 addresses in all.",
     ]
     work = {(row["file"], row["lines"], row["finding"]) for row in saved_csv(tab)}
-    assert work == {
+    assert ("tools/easel/index.html", "", "new link") in work
+    assert {task for task in work if task[2] != "new link"} == {
         ("", "", "broken link"),
         ("guide.html", "3", "missing image or file"),
         *(
@@ -133,7 +134,6 @@ def test_work_by_page_has_a_templates_fault_once(show, shop):
         ),
         ("tools/drill/index.html", "3", "broken link"),
         ("tools/file/index.html", "3", "link to a missing heading"),
-        ("tools/easel/index.html", "", "new link"),
         ("lonely.html", "", "page that nothing links to"),
     }
     # The page with the most rank among those that have a fault.
@@ -184,17 +184,30 @@ def test_the_link_plan_marks_the_words_and_gives_the_gain(show, shop, scripts):
     assert texts(tab, ".gain") == [f"+{after / before - 1:.0%}"]
 
 
+def test_the_plans_joint_gain_and_its_losers(show, example, scripts):
+    with open_crawl(example.db) as crawl:
+        plan = crawl.plan(links=report_file.PLANNED_LINKS)
+        loser = crawl.page(plan.losers[0].url).title.partition(" |")[0]
+    tab = show(report_on(scripts, "--db", example.db), "plan")
+    joint, losers = texts(tab, ".together p")
+    assert joint.startswith(
+        f"Together, {len(plan.links)} links raise the rank of {len(plan.targets)}"
+    )
+    shown = [float(number) for number in re.findall(r"\d+\.\d+", joint)[:2]]
+    assert shown == pytest.approx([plan.before, plan.after], abs=0.006)
+    assert re.search(r"lose most: (.*?) \(−", losers)[1] in loser
+
+
 def test_a_link_with_no_sentence_or_no_gain(show, example, scripts, monkeypatch):
     ends = example.url + "about.html", example.url + "seasons.html"
-    suggestions = [
-        Suggestion(*ends, 1.0, 1.5, "", ends[1], ""),
-        Suggestion(*ends, 1.0, 1.0, "a (c)", ends[1], "Not a (c)at, but a (c)."),
-    ]
-    monkeypatch.setattr(report_file, "suggest_for_site", lambda site, limit: suggestions)
+    related = Suggestion(*ends, 1.0, 1.5, "", ends[1], "", 0, 1, 0.6, "")
+    in_menu = related._replace(after=1.0, words="a (c)", sentence="Not a (c)at, but a (c).")
+    monkeypatch.setattr(report_file, "plan", lambda *_: Plan([related], 1.0, 1.5, [], []))
+    monkeypatch.setattr(report_file, "suggest", lambda *_, limit: [related, in_menu])
     tab = show(report_on(scripts, "--db", example.db), "plan")
-    first, second = texts(tab, ".rows > li")
-    assert "needs a new sentence" in first and "+50%" in first
-    assert "gains no rank" in second and "No gain" in second
+    first, second = texts(tab, "article")
+    assert first.startswith("1 link to add") and "needs a new sentence" in first and "+50%" in first
+    assert "so these gain no rank" in second and "%" not in second
     assert tab.inner_html("blockquote") == "Not a (c)at, but <mark>a (c)</mark>."
 
 

@@ -85,7 +85,7 @@ function pageRow({ page, tasks }) {
 }
 
 function taskLine({ page, row, link, lines }) {
-  if (link) return element("li", {}, element("b", {}, "New link"), " ", planWording(link));
+  if (link) return element("li", {}, element("b", {}, "New link"), ". ", planWording(link));
   const { kind, isFault, isAboutPages } = row.of;
   return tag(
     "li",

@@ -1,15 +1,16 @@
 // The link plan: each sentence that could carry a new link, and what the link would gain.
 
 "use strict";
-/* global counted, element, formatRank, linkTo, listRow, mapLink, pageLink, pagedList, report,
-   searchable, shareText, shortUrl, tag, viewHeading */
-/* exported planView, planWording */
+/* global counted, element, formatRank, groupBy, linkTo, listRow, mapLink, pageLink, pagedList,
+   report, searchable, shareText, shortUrl, tag, viewHeading */
+/* exported planView, planWording, gainText */
 
 const LEAST_RANK = 0.01; // a gain as a share of less would be huge, and say nothing
+const MOST_LOSERS = 3;
 const LINK_ROWS = { first: 25, onPaper: 25 };
 
 function planView() {
-  const { links, leftOut } = report.plan;
+  const { links, together, leftOut } = report.plan;
   if (leftOut) return [viewHeading("Link plan", `This report has no link plan, since ${leftOut}.`)];
   if (!links.length) {
     return [viewHeading("Link plan", "No new link was found that is clearly worth adding.")];
@@ -35,16 +36,55 @@ function planView() {
         sentence: link.sentence,
         rank_before: link.before,
         rank_after: link.after,
+        confidence: link.confidence,
       },
     ],
     draw(matching) {
-      const found = matching(links);
-      const title = element("h3", {}, `${counted(found.length, "link")} to add`);
-      const rows = pagedList(found, linkRow, LINK_ROWS);
-      return [found.length > 0 && tag("article", "sheet", tag("div", "sheet-top", title), rows)];
+      const found = groupBy(matching(links), (link) => link.after > link.before);
+      const why = report.isPersonalRank
+        ? "These gain"
+        : "The menu links there already, so these gain";
+      return [
+        linkCard(found.get(true), "to add"),
+        linkCard(
+          found.get(false),
+          "for readers",
+          `${why} no rank. They still help at that spot in the text.`,
+        ),
+      ];
     },
   });
-  return [heading, list];
+  return [heading, together && jointEffect(together), list].filter(Boolean);
+}
+
+function linkCard(links, purpose, remark) {
+  if (!links) return null;
+  const title = element("h3", {}, `${counted(links.length, "link")} ${purpose}`);
+  const top = tag("div", "sheet-top", title, remark && element("small", {}, remark));
+  return tag("article", "sheet", top, pagedList(links, linkRow, LINK_ROWS));
+}
+
+/** Rank is only ever moved, so the plan says who pays for it too. */
+function jointEffect({ links, pages, before, after, losers }) {
+  const [ranks, gain] = [`${formatRank(before)} to ${formatRank(after)}`, gainText(before, after)];
+  const subject = links > 1 ? `Together, ${counted(links, "link")} raise` : "One link raises";
+  const losses = losers
+    .slice(0, MOST_LOSERS)
+    .flatMap(([page, had, has], at) => [
+      at ? ", " : "The rank comes from other pages. Those that lose most: ",
+      pageLink(report.pages[page]),
+      ` (−${shareText(1 - has / had)})`,
+    ]);
+  return tag(
+    "div",
+    "sheet together",
+    tag(
+      "p",
+      "subject",
+      `${subject} the rank of ${counted(pages, "page")} from ${ranks} (${gain}).`,
+    ),
+    losses.length > 0 && tag("p", "places", ...losses, "."),
+  );
 }
 
 function planWording({ words, target }) {
@@ -61,13 +101,10 @@ function linkRow(link) {
     link.sentence
       ? element("blockquote", { dir: "auto" }, ...marked(link.sentence, link.words))
       : element("p", {}, "A related page. The link needs a new sentence."),
-    !gains &&
-      !report.isPersonalRank &&
-      element("p", {}, "The menu links there already, so this helps readers but gains no rank."),
     tag("p", "places", `From ${source.file ?? shortUrl(source.url)} to ${shortUrl(link.href)}`),
   ];
   return listRow(text, [
-    gains ? tag("b", "gain", gainText(before, after)) : element("b", {}, "No gain"),
+    gains && tag("b", "gain", gainText(before, after)),
     gains && element("small", {}, `${formatRank(before)} → ${formatRank(after)}`),
     mapLink(target, source),
   ]);

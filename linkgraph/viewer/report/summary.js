@@ -1,8 +1,8 @@
 // The first screen: how the site is doing, what to do first, and what was not checked.
 
 "use strict";
-/* global KINDS, RANK_IN_WORDS, counted, element, formatCount, kindCounted, listRow, meter,
-   plainUrl, report, shareText, shortUrl, sum, tag */
+/* global KINDS, RANK_IN_WORDS, counted, element, formatCount, gainText, kindCounted, listRow,
+   meter, plainUrl, report, shareText, shortUrl, sum, tag */
 /* exported summaryView, findingsIn */
 
 const FIRST_STEPS = 4;
@@ -142,11 +142,13 @@ function findingStep(step, position) {
 }
 
 function planStep() {
-  const { links } = report.plan;
+  const { links, together } = report.plan;
   return stepRow(
     element("a", { href: "#plan" }, `Add ${counted(links.length, "link")}`),
-    "A page touches on another’s subject without linking to it. A link helps readers, and passes on rank.",
+    "Some pages touch on another page’s subject without linking to it.",
     `${links.length > 1 ? "For example, from" : "From"} ${links[0].source.name} to ${links[0].target.name}`,
+    together && tag("b", "gain", gainText(together.before, together.after)),
+    together && element("small", {}, `rank for ${counted(together.pages, "page")}`),
   );
 }
 
