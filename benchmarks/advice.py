@@ -1,4 +1,4 @@
-"""How many of a site's own links `suggest` finds again, once they have been taken out."""
+"""How many of a site's own links `suggest` finds again once they are taken out, and how fast."""
 
 import json
 import math
@@ -7,7 +7,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from urllib.parse import unquote, urldefrag, urljoin
 
 from bs4 import BeautifulSoup
@@ -22,9 +22,60 @@ Pair = tuple[str, str]  # the URLs of a link's source and target
 
 _ENOUGH_HIDDEN = 100
 _TARGETS_ASKED = 150
+_TIED_SITES = (5_000, 20_000)
+_COMMANDS = (
+    "suggest PAGE",
+    "suggest PAGE",
+    "suggest PAGE --words otters,permit",
+    "suggest",
+    "suggest --sort gain",
+    "plan",
+    "plan PAGE --links 50",
+)
 
 
 def main() -> None:
+    recall()
+    speed()
+
+
+def speed() -> None:
+    """On the JDK manual, and on sites where thousands of sources are equally good."""
+    pages = {"JDK": "java/util/concurrent/Semaphore.html"}
+    crawls = {"JDK": fresh("advice-jdk")}
+    run(script("spider", crawls["JDK"], ADVICE_SITES["JDK"][0], "--no-assets"))
+    for size in _TIED_SITES:
+        crawls[name := f"{size:,} tied pages"] = fresh(f"advice-{size}")
+        run(script("spider", crawls[name], _tied_site(size), "--no-assets"))
+        pages[name] = "otters.html"
+    for db in crawls.values():
+        run(script("sprank", db))
+        run(script("sprank", db, "--hits", "--content"))  # stores the pages' facts
+    heading("The speed of link advice", "Command", *crawls)
+    for number, command in enumerate(_COMMANDS):
+        cells = []
+        for name, db in crawls.items():
+            question = script("spquery", db, *command.replace("PAGE", pages[name]).split())
+            runs = [run(question) for _ in range(3 if number else 1)]
+            seconds = median(each.seconds for each in runs)
+            cells.append(f"{seconds:.2f} s, {runs[0].megabytes:,.0f} MB")
+        row(f"`{command}`{'' if number else ', which learns from the site'}", *cells)
+
+
+def _tied_site(size: int) -> Path:
+    """A ring of pages, each of which mentions one more page in words of its own."""
+    shutil.rmtree(folder := WORK / "advice-site", ignore_errors=True)
+    folder.mkdir()
+    (folder / "otters.html").write_text("<h1>River otters</h1><p>All about river otters.")
+    for number in range(size):
+        text = f"<h1>Day {number}</h1><p>On day {number} we saw river otters at the weir."
+        link = f'<nav><a href="{(number + 1) % size}.html">Next</a></nav>'
+        (folder / f"{number}.html").write_text(text + link)
+    (folder / "index.html").write_text('<a href="0.html">Diary</a><a href="otters.html">Otters</a>')
+    return folder
+
+
+def recall() -> None:
     columns = ("Site", "Tuned on", "Pages", "Hidden links", "Found site-wide", "In the top ten")
     heading("Link advice", *columns)
     shares = []

@@ -27,15 +27,20 @@ ADVICE_SITES = {
     "Django": (_DOCS / "python-django-doc/html", True),
     "Debian Handbook, German": (_DOCS / "debian-handbook/html/de-DE", True),
     "Git": (_DOCS / "git-doc", False),
-    "SQLite": (_DOCS / "sqlite3", False),
+    "SQLite": (_DOCS / "sqlite3", True),
     "JDK": (MANUALS["JDK"], True),
     "Apache, French": (_DOCS / "apache2-doc/manual/fr", False),
-    "LibreOffice, German": (Path("/usr/share/libreoffice/help/de"), False),
+    "LibreOffice, German": (Path("/usr/share/libreoffice/help/de"), True),
     "Debian Handbook, Japanese": (_DOCS / "debian-handbook/html/ja-JP", False),
+    "Linux": (MANUALS["Linux"], False),
+    "Postfix": (_DOCS / "postfix/html", False),
+    "GIMP, German": (Path("/usr/share/gimp/2.0/help/de"), False),
+    "Debian Reference, French": (Path("/usr/share/debian-reference"), False),
 }
 _PACKAGES = (
     "nginx-light iproute2 npm postgresql-doc-15 python3.11-doc openjdk-17-doc linux-doc-6.1 "
-    "python-django-doc debian-handbook git-doc sqlite3-doc apache2-doc libreoffice-help-de"
+    "python-django-doc debian-handbook git-doc sqlite3-doc apache2-doc libreoffice-help-de "
+    "postfix-doc gimp-help-de debian-reference-fr"
 )
 _FROM_PYPI = [
     "scrapy==2.20.*",

@@ -128,7 +128,7 @@ def _sample(path: str, text: str, delimiter: str) -> _Table | None:
         row
         for row in rows[: rows.index(sure)]
         if not (row.addresses or re.search("[:/]/", "".join(row.cells)))  # nor a mistyped URL
-        and (row.line < first.line or (len(first.cells) > 1 and _has_known_name(row)))
+        and (row.line < first.line or (len(first.cells) > 1 and has_known_name(row)))
     ]
 
     def likelihood(row: Row) -> tuple[int, ...]:
@@ -136,7 +136,7 @@ def _sample(path: str, text: str, delimiter: str) -> _Table | None:
         return (
             is_as_wide,
             sum(map(bool, row.cells)) > 1,
-            _has_known_name(row),
+            has_known_name(row),
             -abs(row.line - first.line),
         )
 
@@ -145,7 +145,7 @@ def _sample(path: str, text: str, delimiter: str) -> _Table | None:
     return _Table(delimiter, heading, below)
 
 
-def _has_known_name(row: Row) -> bool:
+def has_known_name(row: Row) -> bool:
     return any(_tier(cell) < len(_HEADINGS) for cell in row.cells)
 
 

@@ -82,13 +82,13 @@ def test_weights_and_words_steer_the_plan(sky):
 @pytest.mark.parametrize(
     "data",
     [
-        f"{MOON},1200\n{SATURN},34000\n",
-        f'Top pages,Clicks,Impressions,CTR,Position\n{HOST}{MOON},"1,200",9,5%,1.2\n{HOST}{SATURN},"34,000",9,5%,3',
-        f"\ufeffsep=;\r\nDie häufigsten Seiten;Klicks;Position\r\n\r\n {HOST}{MOON} ;1.200;1,5\r\n{HOST}{SATURN};34.000;2\r\nSumme;35.200;\r\n",
+        f"{MOON}\t1200\n{SATURN}\t34000\n",
+        f'Top pages,Clicks,Impressions,CTR,Position\n{HOST}{MOON},"1,200",9,5%,1.2\n{HOST}{SATURN},"34,000",9,5%,3',  # noqa: E501
+        f"\ufeffsep=;\r\nDie häufigsten Seiten;Klicks;Position\r\n\r\n {HOST}{MOON} ;1.200;1,5\r\n{HOST}{SATURN};34.000;2\r\nSumme;35.200;\r\n",  # noqa: E501
         f"# An export\nViews\tPage path\n1.2K\t{MOON}\n34 000\t{SATURN}\n".encode("utf-16"),
         f"URL,WEIGHT\nhttps://www.sky.test{MOON},0.012\nhttps://www.sky.test{SATURN}#rings,0.3\nhttps://www.sky.test{SATURN},0.04\nhttps://www.sky.test/gone,7",
     ],
-)  # fmt: skip
+)
 def test_targets_as_people_export_them(sky, data):
     ranks = {path: ask(sky, "explain", path, "--all") for path in (MOON, SATURN)}
     moon, saturn = (sum(column(ranks[path], "share")) for path in (MOON, SATURN))

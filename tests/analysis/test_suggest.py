@@ -27,7 +27,8 @@ def prose(seed, length=40):
 
 def post(title, body="", language="en", head=""):
     return f"""<!doctype html><html lang="{language}"><meta charset="utf-8">{head}
-        <title>{title} | Field Notes</title><main><h1>{title}</h1>{body}{prose(title + body)}</main>"""
+        <title>{title} | Field Notes</title>
+        <main><h1>{title}</h1>{body}{prose(title + body)}</main>"""
 
 
 @pytest.fixture
@@ -124,6 +125,7 @@ def test_only_the_words_of_a_sentence_count(crawl):
     routes = {
         path: post(f"Page {number}", text) for number, (path, text) in enumerate(texts.items())
     }
+    routes |= {f"/{number}": post(f"Day {number}") for number in range(20)}
     scripts = crawl(routes | {"/starter": post("Sourdough starter")})
     for words in ([], ["--words", "sourdough starter"]):
         (row,) = ask(scripts, "suggest", "/starter", *words)

@@ -21,6 +21,7 @@ from linkgraph.web.page.text import LINK, NOT_PROSE, RunningText, with_gaps
 
 MOST_WORDS = 100_000_000
 _TEMPLATE_SHARE, _TEMPLATE_PAGES = 0.8, (5, 20)
+_FEWEST_WORDS = 2
 _COPIED_SHARE = 0.8
 _LISTING_ROWS, _WORDS_IN_A_ROW = 10, 30
 _TERMS_KEPT = 48
@@ -101,7 +102,8 @@ class Corpus:
             for node, outline in site.outlines(declared):
                 self.is_copy[node] = self._node_at(outline.canonical or "") not in (node, NOWHERE)
             self.is_copy |= self._mostly_copied()
-            is_original = self.has_text & ~self.is_listing & ~self.is_copy
+            has_prose = np.bincount(self.page, words.is_prose, self.size) > _FEWEST_WORDS
+            is_original = has_prose & ~self.is_listing & ~self.is_copy
         self.is_original: Mask = is_original  # an author wrote its text, and could link from it
 
     def _read(self, node: int, text: RunningText, typed: list[str]) -> None:
@@ -156,7 +158,9 @@ class Corpus:
         has_entries = total(is_entry & is_early & (is_bare | ~is_prose)) > 0
         has_entries &= np.bincount(entries[0], minlength=self.size) >= subheadings
         has_summary = self.unlinked_words[words.line[spans.start] + 1] > 1
-        rows = total(is_bare & has_summary & (target != page) & (target != NOWHERE) & ~self._in_menus)
+        rows = total(
+            is_bare & has_summary & (target != page) & (target != NOWHERE) & ~self._in_menus
+        )
         linked = total((spans.end - spans.start) * (is_prose & (target != page) & ~self._in_menus))
         prose = np.bincount(self.page, words.is_prose, self.size)
         has_rows = rows >= np.maximum(_LISTING_ROWS, size / _WORDS_IN_A_ROW)
@@ -227,11 +231,15 @@ class Corpus:
         return np.asarray(self._counts[self.page, self.words.stem] >= times)
 
     @cached_property
+    def pages_with(self) -> Longs:
+        """How many pages have each stem."""
+        return np.bincount(self._counts.indices, minlength=self._counts.shape[1])
+
+    @cached_property
     def rarity(self) -> Floats:
         """Of each stem: near 0 if every page has it, and 1 if only one has."""
-        counts, pages = self._counts, self.has_text.sum() + 1
-        having = np.bincount(counts.indices, minlength=counts.shape[1])
-        return np.asarray(np.log((pages + 1) / np.maximum(having, 1)) / np.log(pages + 1))
+        most = self.has_text.sum() + 2
+        return np.asarray(np.log(most / np.maximum(self.pages_with, 1)) / np.log(most))
 
     @cached_property
     def _terms(self) -> csr_array:

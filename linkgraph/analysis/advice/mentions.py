@@ -22,7 +22,7 @@ from linkgraph.store.arrays import Floats, Ints, Longs, Mask
 _LONGEST_NAME = 40  # in words, or in characters of a script that has no spaces
 _LONGEST_PIECE = 4
 _MOST_PARTS = 8
-_OWN_PHRASE_TIMES = 3
+_OWN_PHRASE_TIMES = 4
 _MOST_RIVALS = 8  # pages that one phrase can name
 _MOST_USERS = 60  # pages with a phrase that is no title, and as many again for each link with it
 _MENTIONS_ON_A_PAGE = 6
@@ -31,7 +31,7 @@ _REPEATED_PAGES = 3
 
 
 class Origin(IntFlag):
-    """Why a phrase names a page. A piece of a label is cut where it has no punctuation."""
+    """Why a phrase names a page. A piece is any few words of a label, or a subtitle."""
 
     TITLE = auto()
     TITLE_PIECE = auto()
@@ -41,6 +41,15 @@ class Origin(IntFlag):
     OWN_PHRASE = auto()
     TYPED = auto()
     LINK = auto()
+
+
+# By `Label`: the origin of a whole one, and of a piece.
+_ORIGINS = [
+    (Origin.TITLE, Origin.TITLE_PIECE),
+    (Origin.SUBHEADING, Origin.SUBHEADING_PIECE),
+    (Origin.TERM, Origin.TERM),
+    (Origin.TYPED, Origin.TYPED),
+]
 
 
 class Names(NamedTuple):
@@ -136,55 +145,53 @@ def _fillers(corpus: Corpus) -> Mask:
     counts = np.bincount(words.stem[words.is_prose], minlength=len(corpus.rarity))
     marked = words.is_prose & (words.has_capital | words.is_code | words.is_number)
     is_plain = 2 * np.bincount(words.stem[marked], minlength=len(counts)) < counts
-    is_frequent = (counts > counts.sum() / 2000) & (corpus.rarity < 0.25)
+    is_frequent = (counts > counts.sum() / 2000) & (
+        (corpus.rarity < 0.25) | (2 * corpus.pages_with > corpus.has_text.sum())
+    )
     return np.asarray(is_plain & is_frequent)[words.stem]
 
 
 def _from_labels(corpus: Corpus, is_filler: Mask) -> _Found:
-    words, labels, kind = corpus.words, corpus.labels, corpus.label_kind
+    """A label is cut into parts at its punctuation. Parts in a row name the page, as do pieces."""
+    words, labels, kinds = corpus.words, corpus.labels, corpus.label_kind
     label, at = labels.words()
-    is_break = np.append(words.joint >= Joint.BREAK, True)
-    part = np.cumsum(is_break[at]) - 1
-    part_starts = at[is_break[at]]
-    part_ends = at[is_break[at + 1]] + 1
-    part_label = label[is_break[at]]
-    part_place = np.arange(len(part_label)) - np.searchsorted(part_label, part_label)
+    is_first, is_last = words.joint[at] >= Joint.BREAK, words.joint[at + 1] >= Joint.BREAK
+    parts, part, part_label = (
+        Spans(at[is_first], at[is_last] + 1),
+        np.cumsum(is_first) - 1,
+        label[is_first],
+    )
+    # The lead is what follows any `Chapter 5.` After it come subtitles, signatures and types.
+    has_words = ~words.is_number[parts.end - 1]
+    earlier: Longs = np.cumsum(has_words) - has_words
+    is_lead: Mask = earlier == earlier[np.searchsorted(part_label, part_label)]
 
-    def runs(length: int) -> tuple[Longs, Longs, Longs]:
-        """Parts in a row. Only the start of a term names it: the rest is its signature or type."""
+    found = [(*labels, np.arange(len(kinds)), np.full(len(kinds), True))]
+    for length in range(_MOST_PARTS):
         first = np.flatnonzero(
-            part_label[length - 1 :] == part_label[: len(part_label) - length + 1]
+            part_label[length:] == part_label[: max(len(part_label) - length, 0)]
         )
-        first = first[(kind[part_label[first]] != Label.TERM) | (part_place[first] == 0)]
-        return part_starts[first], part_ends[first + length - 1], part_label[first]
-
-    def pieces(length: int) -> tuple[Longs, Longs, Longs]:
-        fits = at + length <= part_ends[part]
-        fits &= (kind[label] != Label.TERM) | (part_place[part] == 0) & (
-            at + length == part_ends[part]
+        kind = kinds[part_label[first]]
+        first = first[is_lead[first] | (kind != Label.TERM)]
+        is_whole = is_lead[first] | (kinds[part_label[first]] == Label.SUBHEADING)
+        found.append((parts.start[first], parts.end[first + length], part_label[first], is_whole))
+    can_end = ~is_filler & ~words.is_character
+    for length in range(1, _LONGEST_PIECE + 1):
+        # A term is known by the end of its name, as `os.path.join` is by `join`.
+        is_tail = is_lead[part] & (at + length == parts.end[part])
+        fits = np.flatnonzero(
+            np.where(kinds[label] == Label.TERM, is_tail, at + length <= parts.end[part])
         )
-        first, last = at[fits], at[fits] + length - 1
-        is_odd = is_filler | words.is_character
-        kept = ~is_odd[first] & ~is_odd[last]
-        return first[kept], last[kept] + 1, label[fits][kept]
+        fits = fits[can_end[at[fits]] & can_end[at[fits] + length - 1]]
+        found.append((at[fits], at[fits] + length, label[fits], np.full(len(fits), False)))
 
-    several = [runs(length) for length in range(1, min(_MOST_PARTS, len(part_label)) + 1)]
-    several.append((labels.start, labels.end, np.arange(len(kind))))
-    whole = sum(len(each[0]) for each in several)
-    several += [pieces(length) for length in range(1, _LONGEST_PIECE + 1)]
-    start, end, of = map(np.concatenate, zip(*several, strict=True))
-    is_piece = np.arange(len(start)) >= whole
-    origin = np.array(
-        [
-            [Origin.TITLE, Origin.SUBHEADING, Origin.TERM, Origin.TYPED],
-            [Origin.TITLE_PIECE, Origin.SUBHEADING_PIECE, Origin.TERM, Origin.TYPED],
-        ]
-    )[is_piece.astype(int), kind[of]]
+    start, end, of, is_whole = (np.concatenate(column) for column in zip(*found, strict=True))
+    origin = np.array(_ORIGINS)[kinds[of], np.where(is_whole, 0, 1)]
     kept = (origin != Origin.TYPED) | (end - start == (labels.end - labels.start)[of])
     rarity = corpus.rarity[words.stem]
     share = Spans(start, end).sum_of(rarity) / labels.sum_of(rarity)[of]
     columns = (start, end, corpus.page[start], origin, share, corpus.label_fragment[of])
-    return _Found(*(column[kept] for column in columns))
+    return _Found._make(column[kept] for column in columns)
 
 
 def _from_links(corpus: Corpus, is_filler: Mask) -> _Found:
@@ -208,12 +215,12 @@ def _from_links(corpus: Corpus, is_filler: Mask) -> _Found:
 def _own_phrases(corpus: Corpus, is_filler: Mask) -> _Found:
     """The short phrases that a page keeps using, and uses more than any other page does."""
     words = corpus.words
-    is_edge = words.is_prose & ~is_filler & ~words.is_character & corpus.is_original[corpus.page]
-    is_edge &= corpus.is_frequent_on_page(_OWN_PHRASE_TIMES)
-    at, found = np.flatnonzero(is_edge), []
+    is_telling = words.is_prose & ~is_filler & ~words.is_character & corpus.is_original[corpus.page]
+    is_telling &= corpus.is_frequent_on_page(_OWN_PHRASE_TIMES) & ~words.is_number
+    at, found = np.flatnonzero(is_telling), []
     for length in (2, 3):
         at = at[words.joint[at + length - 1] < Joint.BREAK]
-        starts = at[is_edge[at + length - 1]]
+        starts = at = at[is_telling[at + length - 1]]
         spans = Spans(starts, starts + length)
         phrase = words.phrases(spans, corpus.seeds(spans))
         _, first, times = np.unique(

@@ -42,12 +42,12 @@ _WEIGHTS = {
     "same folders": (0.3, 0.0),
     "same target": (0.3, 0.0),
     "same source": (0.8, 0.0),
-    "title": (0.6, 2.8),
-    "piece of the title": (0.3, 1.2),
-    "subheading": (-0.4, 1.2),
+    "title": (0.6, 3.6),
+    "piece of the title": (0.3, 1.3),
+    "subheading": (-0.4, 1.3),
     "piece of a subheading": (-1.0, 0.0),
     "term": (-0.2, 0.0),
-    "own phrase": (-0.5, 0.0),
+    "own phrase": (-0.5, 2.3),
     "share of its label": (0.7, 0.6),
     "share of the title": (0.1, 1.2),
     "pages of that name": (-0.3, -0.7),
@@ -57,20 +57,21 @@ _WEIGHTS = {
     "length of a whole label": (0.4, 0.6),
     "rare words": (0.2, 1.0),
     "rare at both ends": (-0.8, 0.0),
+    "number out of place": (-1.5, 0.0),
     "number": (0.5, -4.0),
     "times on the target": (0.2, 0.4),
     "target uses it most": (0.1, 0.4),
     "target's share of its use": (-0.7, 1.5),
-    "everyday word": (-0.7, -3.0),
+    "everyday word": (-0.7, -3.5),
     "inner capital": (0.1, 1.2),
     "source has that name": (-0.6, -1.0),
-    "whole code": (-0.4, 0.0),
+    "whole code": (-0.4, 1.0),
     "part of code": (-0.8, -3.0),
     "capital": (-0.1, 0.0),
     "after a dot": (-0.5, -3.0),
     "before a dot": (-1.3, -2.0),
     "beside a hyphen": (-0.8, -1.5),
-    "punctuation in the line": (-0.2, -2.5),
+    "punctuation in the line": (-0.2, -5.0),
     "among capitals": (-0.3, -0.7),
     "inside a longer name": (-1.4, -3.0),
     "first on the page": (0.4, 0.3),
@@ -78,11 +79,12 @@ _WEIGHTS = {
     "similar pages": (2.5, 2.0),
     "target links back": (0.5, 0.0),
     "target is a listing": (-0.7, -2.0),
-    "constant": (-0.9, -4.6),
+    "constant": (-0.9, -4.9),
 }
 _PRIOR_STRENGTH = 10.0  # about how many links it takes to move a weight
 _LINKED_SHARE = 0.3  # of the mentions that deserve a link, about how many get one
 _MOST_BY_SUBJECT = 0.7
+_EVERYDAY_TIMES = 15
 _MOST_EXAMPLES = 60_000  # of each kind
 _NEWTON_STEPS = 30
 
@@ -201,6 +203,9 @@ class Candidates:
         }
         for what, columns in likenesses.items():
             yield f"same {what}", lift(Tally(mix(*columns), source))
+        # A number means a version or a section only after words that say so.
+        is_usual = Tally(mix(before, look), source).other_pages(self.is_linked) > 0
+        yield "number out of place", words.is_number[start] & words.is_number[end - 1] & ~is_usual
         yield "same source", lift(Tally(source, self.target))
 
     def _of_the_name(self) -> Signs:
@@ -210,11 +215,14 @@ class Candidates:
             return np.asarray(names.origins[name] & origin > 0)
 
         is_title, in_title = comes_from(Origin.TITLE | Origin.TYPED), comes_from(Origin.TITLE_PIECE)
-        is_subheading = comes_from(Origin.SUBHEADING)
+        is_subheading = comes_from(Origin.SUBHEADING) & ~is_title & ~in_title
         yield "title", is_title
         yield "piece of the title", in_title & ~is_title
         yield "subheading", is_subheading
-        yield "piece of a subheading", comes_from(Origin.SUBHEADING_PIECE) & ~is_subheading
+        yield (
+            "piece of a subheading",
+            comes_from(Origin.SUBHEADING_PIECE) & ~comes_from(Origin.SUBHEADING),
+        )
         yield "term", comes_from(Origin.TERM)
         yield "own phrase", comes_from(Origin.OWN_PHRASE)
         yield "share of its label", names.share_of_label[name]
@@ -235,15 +243,17 @@ class Candidates:
         is_plain = (
             words.is_prose & (words.joint == Joint.SPACE) & ~(words.has_capital | words.is_code)
         )
-        plain_share = np.bincount(words.stem, is_plain) / np.maximum(np.bincount(words.stem), 1)
+        plain = np.bincount(words.stem, is_plain)
+        plain_share = plain / np.maximum(np.bincount(words.stem), 1)
         is_bare = (length == 1) & ~words.is_code[spans.start] & ~has_inner_capital
-        yield "everyday word", is_bare * np.sqrt(plain_share[words.stem[spans.start]])
+        sureness = np.minimum(np.log1p(plain) / np.log1p(_EVERYDAY_TIMES), 1)
+        yield "everyday word", is_bare * (np.sqrt(plain_share) * sureness)[words.stem[spans.start]]
 
-        mentions, times = self._mentions, self._times_on_target[name]
+        mentions, times = self._mentions, np.maximum(self._times_on_target[name], is_title)
         phrase = mentions.phrase[self._mention]
         yield "times on the target", np.log1p(times)
         yield "target uses it most", np.log((times + 1) / (mentions.most_times[phrase] + 1))
-        yield "target's share of its use", np.sqrt(times / mentions.all_times[phrase])
+        yield "target's share of its use", np.sqrt(times / (mentions.all_times[phrase] + 1))
 
     def _of_the_place(self) -> Signs:
         words, (start, end) = self._corpus.words, self.spans
@@ -262,7 +272,7 @@ class Candidates:
         yield "beside a hyphen", (before == Joint.HYPHEN) | (after == Joint.HYPHEN)
         yield "inside a longer name", self._is_inside
         marks = np.bincount(words.line, (words.joint > Joint.SPACE) & ~words.is_code) - 1
-        yield "punctuation in the line", (marks / np.bincount(words.line))[words.line[start]]
+        yield "punctuation in the line", (marks / np.bincount(words.line))[words.line[start]] ** 2
         yield "first on the page", self._mentions.is_first[self._mention]
         yield "times on the source", np.log(self._mentions.times[self._mention])
 

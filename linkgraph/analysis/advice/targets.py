@@ -10,7 +10,7 @@ from linkgraph.analysis.naming import PageNotFoundError
 from linkgraph.analysis.site import Page, Site
 from linkgraph.errors import UsageError
 from linkgraph.typed import entries_in, read_text, unquoted
-from linkgraph.url_tables import Column, is_address, path_and_column, url_column
+from linkgraph.url_tables import Column, has_known_name, is_address, path_and_column, url_column
 from linkgraph.web.urls import normalise, target_of, without_twin
 
 _EXAMPLE = "Give a URL on each line, or columns such as url,words,weight."
@@ -73,8 +73,9 @@ def targets_of(
 def _read(site: Site, path: str, wanted: str | None) -> list[_Entry]:
     text = read_text(path)
     table = url_column(path, text, wanted, "--targets")
-    if table is None:
-        return [_Entry(line, name) for line, name in entries_in(text)]
+    if table is None or len(table.heading.cells) == 1:  # a first line may be part of a URL
+        top = table.heading.line if table and has_known_name(table.heading) else 0
+        return [_Entry(line, name) for line, name in entries_in(text) if line > top]
     named = [(line, cell) for line, cell in table.cells if is_address(cell)]  # and no totals
     lines = [line for line, _ in named]
     words_at, weights_at = _words_and_weights(table, lines)
@@ -82,7 +83,7 @@ def _read(site: Site, path: str, wanted: str | None) -> list[_Entry]:
     def cells(at: int | None) -> list[str]:
         return ["" if at is None else table.rows[line].cell(at) for line in lines]
 
-    if len(table.heading.cells) > 1:
+    if table.heading.cells:
         heading = table.heading.cell
         use = "all weigh the same, as no column is headed weight or clicks"
         if weights_at is not None:
