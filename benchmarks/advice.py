@@ -110,7 +110,7 @@ def without_some_links(folder: Path) -> Iterator[tuple[Path, list[Pair]]]:
     Where a tenth is too few to judge by, other tenths follow, each in a copy of its own.
     """
     base, copy = f"http://site.localhost/{folder.name}/", WORK / "advice-site"
-    options = ("--base-url", base, "--no-assets")
+    options = ("--base-url", base, "--no-assets", "--exact-files")
     run(script("spider", db := fresh("advice"), folder, *options))
     with linkgraph.open_crawl(db) as crawl:
         pairs = _pairs_in_sentences(Site(crawl.db, crawl.graph, linkgraph.Progress()))

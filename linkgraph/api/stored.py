@@ -236,9 +236,11 @@ class StoredCrawl:
     def search(self, words: str, *, limit: int | None = 10) -> linkgraph.SearchResult:
         """The pages that hold every word, by relevance and stored rank."""
         from linkgraph.analysis.search import search
+        from linkgraph.store.search_index import update_index
 
         _check_counts(0, limit=limit)
-        self._update_index()
+        with self._saving_facts():
+            update_index(self.db, self._progress)
         with self._snapshot():
             return search(self.db, words, limit)
 
@@ -461,12 +463,6 @@ class StoredCrawl:
             explained(Path(f"{self._file} or {path}")),  # SQLite does not say which one failed
         ):
             yield earlier
-
-    def _update_index(self) -> None:
-        from linkgraph.store.search_index import update_index
-
-        with self._saving_facts():
-            update_index(self.db, self._progress)
 
     def _check_offsite(
         self, client: Client, urls: dict[str, Callable[[Check], bool] | None]

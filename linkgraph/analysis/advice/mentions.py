@@ -116,9 +116,12 @@ def find_names(corpus: Corpus, *, only_typed: bool) -> Names:
 
     group = groups_of(phrase[first])
     is_title, is_typed = origins & Origin.TITLE > 0, origins & Origin.TYPED > 0
-    rivals = np.bincount(group, origins != Origin.LINK).astype(np.int64)[group]
-    titles = np.bincount(group, is_title)[group]
-    is_clear = (links > 0) | (rivals <= _MOST_RIVALS) | is_title & (titles <= _MOST_RIVALS)
+    # A title is in doubt only among other titles.
+    titles, labels = (
+        np.bincount(group, each)[group] for each in (is_title, origins != Origin.LINK)
+    )
+    rivals = np.where(is_title, titles, labels).astype(np.int64)
+    is_clear = (links > 0) | (rivals <= _MOST_RIVALS)
     place = places_within(group, -(links + 2 * is_title + share))
     rows = np.flatnonzero(is_typed | is_clear & (place < _MOST_RIVALS))
     rows = rows[np.argsort(group[rows], kind="stable")]
