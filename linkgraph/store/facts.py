@@ -103,7 +103,7 @@ class StoredFacts:
     def running_text(self, page_ids: Iterable[int]) -> Iterator[tuple[int, text.RunningText]]:
         return self._unpacked(_TEXTS, "running_text", page_ids, lambda f: text.unpack_text(f.data))
 
-    def advice(self, version: int, make: Callable[[], bytes]) -> bytes:
+    def advice(self, version: str, make: Callable[[], bytes]) -> bytes:
         """What `make` gave for this revision of the crawl. It is called if that is not stored."""
         made_from = f"{version} {text.TEXT_VERSION} {revision(self._db)}"
         for table in filter(partial(has_table, self._db), ("UnsavedAdvice", "Advice")):

@@ -225,6 +225,14 @@ def test_each_edition_of_a_site_links_to_its_own_pages(crawl):
     }
 
 
+def test_a_folder_of_two_letters_need_not_be_a_language(crawl):
+    routes = {
+        f"/{name}/setup": post("Setup", f"<p>In {name} an API key is due.") for name in ("js", "go")
+    }
+    rows = ask(crawl(routes | {"/keys": post("API keys"), "/x": post("X")}), "suggest", "/keys")
+    assert set(column(rows, "source")) == {"/js/setup", "/go/setup"}
+
+
 @pytest.mark.parametrize("box", ["nav", "div"])
 def test_a_link_in_the_navigation_does_not_rule_out_one_in_the_text(crawl, box):
     menu = f'<{box}><a href="/starter">Starter</a></{box}>'
@@ -252,7 +260,8 @@ def test_words_are_offered_to_one_page_only(crawl):
 
 
 def test_advice_is_kept_until_the_crawl_changes(scripts, serve, monkeypatch):
-    routes = {"/a": post("Sourdough starter"), "/b": post("B", "<p>My sourdough starter died.")}
+    routes = {"/c": post("C"), "/a": post("Sourdough starter")}
+    routes["/b"] = post("B", "<p>My sourdough starter died.")
     site = serve(routes | {"/": page(*routes)})
     scripts.crawl(site.url())
     first = ask(scripts, "suggest")
@@ -262,6 +271,8 @@ def test_advice_is_kept_until_the_crawl_changes(scripts, serve, monkeypatch):
         stored.db.execute("DELETE FROM Advice")
         with pytest.raises(linkgraph.LinkgraphError, match="at most 10 words"):
             stored.suggest()
+        patch.setattr(corpus, "MOST_WORDS", 270)  # two pages of the three
+        assert [link.words for link in stored.suggest("/a", words="died")] == ["died"]
     assert ask(scripts, "suggest") == first
     with closing(sqlite3.connect(scripts.db)) as db, db:
         db.execute("UPDATE Advice SET data = substr(data, 1, 99)")
@@ -269,6 +280,12 @@ def test_advice_is_kept_until_the_crawl_changes(scripts, serve, monkeypatch):
     site.routes["/b"] = post("B", "<p>Yes. Our new Sourdough Starter lives.")
     scripts.crawl("--refresh")
     assert column(ask(scripts, "suggest"), "sentence") == ["Our new Sourdough Starter lives."]
+    with closing(sqlite3.connect(scripts.db)) as db, db:
+        gone = "(SELECT id FROM Pages WHERE url LIKE '%/c')"
+        db.executescript(
+            f"DELETE FROM Links WHERE to_id = {gone}; DELETE FROM Pages WHERE id = {gone}"
+        )
+    assert [(row["source"], row["target"]) for row in ask(scripts, "suggest")] == [("/b", "/a")]
 
 
 @pytest.mark.parametrize(

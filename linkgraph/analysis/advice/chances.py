@@ -6,18 +6,19 @@ weighs those. What is left here is to choose one mention for each pair of pages.
 
 import io
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linkgraph.analysis.advice.corpus import Corpus
+from linkgraph.analysis.advice.corpus import MOST_WORDS, Corpus, TooMuchTextError
 from linkgraph.analysis.advice.counting import places_within
 from linkgraph.analysis.advice.mentions import find_names
 from linkgraph.analysis.advice.model import Candidates
-from linkgraph.analysis.advice.words import Joint, beginnings, folded
-from linkgraph.analysis.graph import link_keys
+from linkgraph.analysis.advice.words import Joint, beginnings, chunks_of, folded
+from linkgraph.analysis.graph import link_keys, nodes_where
 from linkgraph.analysis.site import Site
 from linkgraph.errors import LinkgraphError
 from linkgraph.store.arrays import Floats, Mask
@@ -29,9 +30,10 @@ from linkgraph.web.page.text import RunningText
 _VERSION = 1
 
 LIKELY = 0.5
+_PAGES_SAMPLED = 500
 _KEPT_FOR_A_PAGE = 50  # besides all that are likely
 _MOST_IF_RELATED = 0.65
-_BESIDE_A_SENTENCE = 0.5
+_BESIDE_A_SENTENCE = 0.5  # what is left of a related page's confidence if a sentence fits
 _CLOSELY_RELATED = 0.4  # the similarity at which a related page is likely to be accepted
 
 # `start` and `end` count words in the source's running text. Both are 0 for a related page.
@@ -47,31 +49,58 @@ Rows = NDArray[np.void]
 class Chances(NamedTuple):
     rows: Rows  # the most confident first, and one for each source and target
     fragments: list[str]
-    is_original: Mask
 
 
 def find_chances(site: Site, typed: Mapping[int, list[str]]) -> Chances:
     """The pages in `typed` are known by those words alone."""
     require_html(site.db, site.progress)
-    chances = _unpack(site.facts.advice(_VERSION, lambda: _pack(_of_the_site(site))))
-    rows, fragments, is_original = chances
+    try:
+        rows, fragments, is_original = _stored(site)
+    except TooMuchTextError:
+        if not typed:
+            raise
+        rows, fragments, is_original = np.zeros(0, _CHANCE), [""], None
     if typed:
-        rows = np.append(
-            rows[~np.isin(rows["target"], list(typed))], _of_words(site, typed, is_original)
-        )
+        others = rows[~np.isin(rows["target"], list(typed))]
+        rows = np.append(others, _of_words(site, typed, is_original))
         rows = rows[np.argsort(-rows["confidence"], kind="stable")]
     if site.settings.content:  # such ranks ignore every link of a page that is marked nofollow
         outlines = site.outlines(np.unique(rows["source"]).tolist())
         rows = rows[~np.isin(rows["source"], [node for node, each in outlines if each.nofollow])]
-    return Chances(rows, fragments, is_original)
+    return Chances(rows, fragments)
 
 
-def _of_the_site(site: Site) -> Chances:
+def _stored(site: Site) -> tuple[Rows, list[str], Mask | None]:
+    """The rows, the fragments, and which pages are original."""
+    # Rows hold nodes, whose numbers also change if someone deletes a page by SQL.
+    version = f"{_VERSION} {zlib.crc32(site.graph.ids.tobytes())}"
+    data = site.facts.advice(version, lambda: _pack(*_of_the_site(site)))
+    try:
+        rows, fragments, is_original = np.load(io.BytesIO(data)).values()
+    except (zipfile.BadZipFile, ValueError, EOFError) as error:
+        raise LinkgraphError(
+            "The stored link advice is damaged. To have it found again, run `DELETE FROM Advice` "
+            "in sqlite3."
+        ) from error
+    return rows, fragments.tobytes().decode().split("\0"), is_original
+
+
+def _pack(rows: Rows, fragments: list[str], is_original: Mask) -> bytes:
+    text = np.frombuffer("\0".join(fragments).encode(), np.uint8)
+    np.savez(file := io.BytesIO(), rows, text, is_original)
+    return file.getvalue()
+
+
+def _of_the_site(site: Site) -> tuple[Rows, list[str], Mask]:
     fetched = site.graph.nodes_in(State.FETCHED).tolist()
+    if (step := len(fetched) // _PAGES_SAMPLED) > 1:  # refuse a huge crawl without reading it all
+        sample = site.running_texts(fetched[::step])
+        if step * sum(len(chunks_of(text.body)) for _, text in sample) > 1.2 * MOST_WORDS:
+            raise TooMuchTextError
     with site.progress.task("Learning from the site's links"):
         corpus = Corpus(site, site.running_texts(fetched), {})
         if not corpus.is_original.any():
-            return Chances(np.zeros(0, _CHANCE), [""], corpus.is_original)
+            return np.zeros(0, _CHANCE), [""], corpus.is_original
         rows = _in_sentences(corpus, is_typed=False)
         rows = rows[(corpus.has_text | site.graph.in_state(State.FILE))[rows["target"]]]
         rows = _best_of_each_pair(np.append(rows, _related(corpus, rows)))
@@ -79,25 +108,23 @@ def _of_the_site(site: Site) -> Chances:
     rows = rows[is_kept | (rows["confidence"] >= LIKELY / 2)]
     used = np.unique(np.append(0, rows["fragment"]))
     rows["fragment"] = np.searchsorted(used, rows["fragment"])
-    return Chances(rows, [corpus.fragments[each] for each in used], corpus.is_original)
+    return rows, [corpus.fragments[each] for each in used], corpus.is_original
 
 
-def _of_words(site: Site, typed: Mapping[int, list[str]], is_original: Mask) -> Rows:
-    """Only the pages that may hold the words are read, which is many times quicker."""
+def _of_words(site: Site, typed: Mapping[int, list[str]], is_original: Mask | None) -> Rows:
+    """Only the pages that may hold the words are taken apart, which is many times quicker."""
     needs = {tuple(beginnings(phrase)) for phrases in typed.values() for phrase in phrases}
+    can_link = site.graph.in_state(State.FETCHED) if is_original is None else is_original
 
     def texts() -> Iterator[tuple[int, RunningText]]:
-        for node, text in site.running_texts(
-            sorted({*np.flatnonzero(is_original).tolist(), *typed})
-        ):
+        for node, text in site.running_texts(sorted({*nodes_where(can_link).tolist(), *typed})):
             body = folded(text.body)
             if node in typed or any(all(map(body.__contains__, need)) for need in needs):
                 yield node, text
 
     with site.progress.task("Looking for the words"):
-        return _best_of_each_pair(
-            _in_sentences(Corpus(site, texts(), typed, is_original), is_typed=True)
-        )
+        corpus = Corpus(site, texts(), typed, is_original)
+        return _best_of_each_pair(_in_sentences(corpus, is_typed=True))
 
 
 def _in_sentences(corpus: Corpus, *, is_typed: bool) -> Rows:
@@ -160,20 +187,3 @@ def _related(corpus: Corpus, in_sentences: Rows) -> Rows:
 def _best_of_each_pair(rows: Rows) -> Rows:
     rows = rows[np.lexsort((rows["start"], rows["source"], rows["target"], -rows["confidence"]))]
     return rows[np.sort(np.unique(link_keys(rows["source"], rows["target"]), return_index=True)[1])]
-
-
-def _pack(chances: Chances) -> bytes:
-    fragments = np.frombuffer("\0".join(chances.fragments).encode(), np.uint8)
-    np.savez(file := io.BytesIO(), chances.rows, fragments, chances.is_original)
-    return file.getvalue()
-
-
-def _unpack(data: bytes) -> Chances:
-    try:
-        rows, fragments, is_original = np.load(io.BytesIO(data)).values()
-    except (zipfile.BadZipFile, ValueError, EOFError) as error:
-        raise LinkgraphError(
-            "The stored link advice is damaged. To have it found again, run `DELETE FROM Advice` "
-            "in sqlite3."
-        ) from error
-    return Chances(rows, fragments.tobytes().decode().split("\0"), is_original)

@@ -20,16 +20,25 @@ from linkgraph.store.arrays import Floats, Ints, Longs, Mask
 from linkgraph.web.page.text import LINK, NOT_PROSE, RunningText, with_gaps
 
 MOST_WORDS = 100_000_000
+# What stands on this share of the pages, kept within these bounds, is part of a template.
 _TEMPLATE_SHARE, _TEMPLATE_PAGES = 0.8, (5, 20)
 _FEWEST_WORDS = 2
 _COPIED_SHARE = 0.8
-_LISTING_ROWS, _WORDS_IN_A_ROW = 10, 30
+_LISTING_ROWS, _WORDS_IN_A_ROW = 10, 30  # the fewest rows, and the most words for each
 _TERMS_KEPT = 48
 _TERM_PAGES = 60  # a term of more pages than this does not single out related ones
 _RELATED_KEPT = 12
 _PAIRS_AT_ONCE = 100_000
 _has_word = re.compile(r"[^\W_]").search
 _language_folder = re.compile(r"(?i)(?<=[^/]/)[a-z]{2}(?:[-_][a-z]{2,4})?(?=/)").search
+
+
+class TooMuchTextError(LinkgraphError):
+    def __init__(self) -> None:
+        super().__init__(
+            f"Link advice reads at most {MOST_WORDS:,} words, and this takes more. Name a page "
+            "and some rare --words, or crawl one part of the site."
+        )
 
 
 class Label(IntEnum):
@@ -54,13 +63,12 @@ class Corpus:
         typed: Mapping[int, list[str]],
         is_original: Mask | None = None,
     ) -> None:
-        self.graph = graph = site.graph
-        self.size = len(graph)
+        self.graph, self.size = site.graph, len(site.graph)
         self._reader = WordReader()
         self._fragments: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
         self._labels, self._links, self._pages = array("i"), array("i"), array("i")
         self._node_at = cache(site.node_at)
-        site.urls  # noqa: B018  (one query, rather than one for each link)
+        urls = site.node_urls  # read first, so that no link needs a query of its own
 
         declared, entries, subheadings = {}, array("i"), np.zeros(self.size, int)
         unread = dict(typed)
@@ -82,18 +90,15 @@ class Corpus:
         self.bodies = Spans(starts.astype(np.int64), body_ends.astype(np.int64))
         self.has_text = np.isin(np.arange(self.size), list(declared))
         self.fragments = list(self._fragments)
-        self.language = _languages(declared, site.node_urls)
+        self.language = _languages(declared, urls)
         folders: dict[str, int] = defaultdict(count().__next__)
-        self.folder = np.array(
-            [folders[url.rstrip("/").rpartition("/")[0]] for url in site.node_urls]
-        )
+        self.folder = np.array([folders[url.rstrip("/").rpartition("/")[0]] for url in urls])
 
         # The spare place at the end is where a word outside any link, which has -1, looks.
         self.link_target, self.link_fragment = _columns(self._links + array("i", [NOWHERE, 0]), 2)
         self.label_kind, self.label_fragment, page, place = _columns(self._labels, 4)
         self.labels = words.lines().take(words.line[body_ends[page] - 1] + 1 + place)
 
-        # What stands on this many pages is part of a template.
         self._template_pages = np.clip(_TEMPLATE_SHARE * len(declared), *_TEMPLATE_PAGES)
         self._line_hashes = words.spellings(words.lines())
         self.is_listing, self.is_copy = np.zeros((2, self.size), bool)
@@ -128,10 +133,7 @@ class Corpus:
         self._pages.extend((node, start, len(self._reader)))
         self._reader.add("\n".join(lines).replace(LINK, ""))
         if len(self._reader) > MOST_WORDS:
-            raise LinkgraphError(
-                f"Link advice reads at most {MOST_WORDS:,} words, and this crawl has more. "
-                "Crawl one part of the site."
-            )
+            raise TooMuchTextError
 
     def seeds(self, spans: Spans) -> Hashes:
         """What to start a phrase's hash from, so that no phrase is shared by two languages."""
@@ -284,7 +286,8 @@ def _columns(rows: "array[int]", width: int) -> Ints:
 def _languages(declared: dict[int, str], urls: list[str]) -> Longs:
     """A number for each page's language: the one it declares, or that of a folder such as `/de/`.
 
-    Such a folder counts only if the same path is also found under another.
+    Such a folder counts only if the same path is also found under another, and if its pages do not
+    all declare something else, as those of `/js/` and `/go/` would.
     """
     folders, editions = {}, defaultdict(set)
     for node, url in enumerate(urls):
@@ -292,6 +295,7 @@ def _languages(declared: dict[int, str], urls: list[str]) -> Longs:
             folders[node] = found[0][:2].lower()
             editions[url[: found.start()], url[found.end() :]].add(folders[node])
     translated = {folder for several in editions.values() if len(several) > 1 for folder in several}
+    translated &= {folder for node, folder in folders.items() if declared.get(node) in (folder, "")}
     named = {node: folder for node, folder in folders.items() if folder in translated}
     # The folder comes first: a page that is not translated yet still belongs to its edition.
     usual = Counter(filter(None, declared.values())).most_common(1) or [("", 0)]

@@ -122,8 +122,10 @@ def choose(
 def _neediest(current: CurrentRanks, chances: Chances, rows: Rows, most: int) -> Ints:
     """Many mentions count, and count for more the fewer links there are beside them."""
     nodes = np.unique(rows["target"])
-    mentions, links = count_mentions(chances)[nodes], current.surfer.graph.incoming[nodes]
-    need = (mentions**2 + 1e-3) / (mentions + links + 1e-3) * np.where(mentions, 1, 1e-6)
+    mentions = count_mentions(chances, len(current.ranks))[nodes]
+    links = current.surfer.graph.incoming[nodes]
+    # Pages that no sentence mentions come last, the least linked first.
+    need = np.where(mentions, mentions**2 / np.maximum(mentions + links, 1), -links)
     return np.asarray(nodes[best_first(need, most)])
 
 

@@ -92,10 +92,10 @@ def is_new(current: CurrentRanks, rows: Rows) -> Mask:
     return ~is_among(link_keys(rows["source"], rows["target"]), counted)
 
 
-def count_mentions(chances: Chances) -> Longs:
+def count_mentions(chances: Chances, nodes: int) -> Longs:
     """For each node, how many pages have a sentence that is likely to mean it."""
     rows = chances.rows[(chances.rows["confidence"] >= LIKELY) & (chances.rows["end"] > 0)]
-    return np.bincount(rows["target"], minlength=len(chances.is_original))
+    return np.bincount(rows["target"], minlength=nodes)
 
 
 def suggestions(
@@ -108,7 +108,7 @@ def suggestions(
         gains = dict(zip(new, exact_gains(current, new), strict=True))
     nodes = list({node for link in links for node in link})
     urls = dict(zip(nodes, site.urls_of(nodes), strict=True))
-    mentions, quotes = count_mentions(chances), _quotes(site, rows)
+    mentions, quotes = count_mentions(chances, len(current.ranks)), _quotes(site, rows)
     found = []
     for confidence, source, target, start, end, fragment in rows.tolist():
         before, name = float(current.ranks[target]), chances.fragments[fragment]
