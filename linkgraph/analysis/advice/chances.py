@@ -1,7 +1,7 @@
 """Every link that advice could propose, with its confidence. A crawl's are found once, and kept.
 
-`corpus` reads the site, `mentions` finds the names of its pages in its sentences, and `model`
-weighs those. What is left here is to choose one mention for each pair of pages.
+`corpus` reads the site, `names` says what its pages are called, `mentions` finds those names in
+its sentences, and `model` weighs them. This module keeps one for each pair of pages.
 """
 
 import io
@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from linkgraph.analysis.advice.corpus import MOST_WORDS, Corpus, TooMuchTextError
 from linkgraph.analysis.advice.counting import places_within
-from linkgraph.analysis.advice.mentions import find_names
 from linkgraph.analysis.advice.model import Candidates
+from linkgraph.analysis.advice.names import find_names
 from linkgraph.analysis.advice.words import Joint, beginnings, chunks_of, folded
 from linkgraph.analysis.graph import link_keys, nodes_where
 from linkgraph.analysis.site import Site

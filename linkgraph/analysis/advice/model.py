@@ -14,7 +14,8 @@ import numpy as np
 
 from linkgraph.analysis.advice.corpus import Corpus
 from linkgraph.analysis.advice.counting import Keys, Tally, is_among, mix
-from linkgraph.analysis.advice.mentions import Names, Origin, find_mentions
+from linkgraph.analysis.advice.mentions import find_mentions
+from linkgraph.analysis.advice.names import Names, Origin
 from linkgraph.analysis.advice.words import Joint, Spans
 from linkgraph.store.arrays import Floats, Longs, Mask
 
