@@ -3,24 +3,11 @@
 import sys
 from importlib import import_module
 
-from benchmarks.setup import prepare
-
-PARTS = (
-    "crawl",
-    "ways",
-    "polite",
-    "render",
-    "rank",
-    "scale",
-    "cluster",
-    "commands",
-    "audit",
-    "advice",
-    "viewer",
-)
+from benchmarks.setup import PARTS, prepare
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {', '.join(PARTS)}")
-prepare()
-for part in sys.argv[1:] or PARTS:
+parts = sys.argv[1:] or list(PARTS)
+prepare(parts)
+for part in parts:
     import_module(f"benchmarks.{part}").main()
