@@ -35,13 +35,13 @@ def links_of(number: int, pages: int) -> list[int]:
     return sorted(links)
 
 
-def html_of(number: int, links: list[int]) -> bytes:
-    anchors = "".join(f'<li><a href="{path_of(each)}">Page {each}</a>' for each in links)
+def html_of(number: int, links: list[int], fragment: str = "") -> bytes:
+    anchors = "".join(f'<li><a href="{path_of(each)}{fragment}">Page {each}</a>' for each in links)
     return f"<!doctype html><title>Page {number}</title>{_PROSE}<ul>{anchors}</ul>".encode()
 
 
-def write_crawl(path: Path, pages: int) -> None:
-    """What a crawl of the site would store, without the wait."""
+def write_crawl(path: Path, pages: int, *, faulty: bool = False) -> None:
+    """What a crawl of the site would store. If `faulty`, each link is to a missing anchor."""
     origin, compress = "http://generated.test", zstandard.ZstdCompressor(level=1).compress
     with closing(connect(path, create=True)) as db:
         with writing(db):
@@ -50,7 +50,7 @@ def write_crawl(path: Path, pages: int) -> None:
             db.execute("INSERT INTO Starts VALUES (1, ?, 'public', NULL)", (f"{origin}/",))
             for number in range(pages):
                 links = links_of(number, pages)
-                html = html_of(number, links)
+                html = html_of(number, links, f"#gone-{number}" if faulty else "")
                 db.execute(
                     """INSERT INTO Pages (id, url, state, status, title, outgoing_links)
                        VALUES (?, ?, 'fetched', 200, ?, ?)""",

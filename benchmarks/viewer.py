@@ -1,7 +1,7 @@
-"""How quickly force.html draws and pans: `python -m benchmarks.viewer [CRAWL.sqlite ...]`.
+"""How quickly the map and the report draw: `python -m benchmarks.viewer [CRAWL.sqlite ...]`.
 
-It maps generated sites of 2,000 and 10,000 pages, and all of each crawl named. Headless Chromium
-draws without a GPU, so a desktop browser does better.
+It maps generated sites of 2,000 and 10,000 pages, and opens a report with 100,000 findings. Each
+crawl named gets both. Headless Chromium draws without a GPU, so a desktop browser does better.
 """
 
 import subprocess
@@ -11,13 +11,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from statistics import median
 
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page, ViewportSize, sync_playwright
 
 from benchmarks.generated import write_crawl
 from linkgraph.web.render.finding import find_browser
 
 ROOT = Path(__file__).resolve().parent.parent
 RUNS = 3
+WINDOW: ViewportSize = {"width": 1440, "height": 900}
 
 # The page's clock when every link has been painted and a frame has shown it.
 _WHEN_DRAWN = """async () => {
@@ -43,6 +44,9 @@ _PAN = """async () => {
   if (!farthest) throw new Error("the map did not move");
   return (1000 * frames) / (performance.now() - started);
 }"""
+# The page's clock after its next frame.
+_WHEN_SHOWN = """new Promise((resolve) =>
+  requestAnimationFrame(() => setTimeout(() => resolve(performance.now()))))"""
 
 
 def write_map(crawl: Path, page: Path) -> None:
@@ -65,10 +69,11 @@ def measure(tab: Page, page: Path) -> list[float]:
     return figures
 
 
-def report(browser: Browser, page: Path) -> None:
+def time_map(browser: Browser, crawl: Path, page: Path) -> None:
+    write_map(crawl, page)
     runs = []
     for _ in range(RUNS):
-        with browser.new_page(viewport={"width": 1440, "height": 900}) as tab:
+        with browser.new_page(viewport=WINDOW) as tab:
             runs.append(measure(tab, page))
             nodes, links = tab.evaluate("[site.pages.length, site.links.length]")
     drawn, rate, *unfolded = map(median, zip(*runs, strict=True))
@@ -78,6 +83,18 @@ def report(browser: Browser, page: Path) -> None:
     print(line, flush=True)
 
 
+def time_report(browser: Browser, crawl: Path, page: Path) -> None:
+    _run("spaudit.py", "--db", crawl, "--html", page, "--fail-on", "none", "--limit", "1")
+    seconds = []
+    for _ in range(RUNS):
+        with browser.new_page(viewport=WINDOW) as tab:
+            tab.goto(page.as_uri())
+            seconds.append(tab.evaluate(_WHEN_SHOWN) / 1000)
+            findings = tab.evaluate("findingsIn(report.work)")
+    size = page.stat().st_size / 1e6
+    print(f"{findings:,} findings, {size:.1f} MB: the report opens in {median(seconds):.2f} s")
+
+
 def main(crawls: Iterable[str] = ()) -> None:
     with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
         chromium = find_browser()
@@ -85,10 +102,13 @@ def main(crawls: Iterable[str] = ()) -> None:
         for pages, crawl in generated.items():
             write_crawl(crawl, pages)
             _run("sprank.py", "--db", crawl)
+        write_crawl(faulty := Path(name, "faulty.sqlite"), 10_000, faulty=True)
+        named = list(map(Path, crawls))
         with playwright.chromium.launch(executable_path=chromium) as browser:
-            for crawl in [*generated.values(), *map(Path, crawls)]:
-                write_map(crawl, Path(name, "map.html"))
-                report(browser, Path(name, "map.html"))
+            for crawl in [*generated.values(), *named]:
+                time_map(browser, crawl, Path(name, "map.html"))
+            for crawl in [faulty, *named]:
+                time_report(browser, crawl, Path(name, "report.html"))
 
 
 if __name__ == "__main__":
