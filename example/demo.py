@@ -25,8 +25,8 @@ def main(urls: list[str]) -> None:
     run("spjson.py", "--nodes", "100")
     run("spaudit.py", "--html", "report.html", "--fail-on", "none", "--limit", "3")
     print("\nOpen these in a browser.")
-    print(f"The report: {(FOLDER / 'report.html').as_uri()}")
     print(f"The map:    {(FOLDER / 'force.html').as_uri()}")
+    print(f"The report: {(FOLDER / 'report.html').as_uri()}")
 
 
 def run(script: str, *arguments: str) -> None:

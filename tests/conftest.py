@@ -5,7 +5,7 @@ import pytest
 import trustme
 from hypothesis import HealthCheck, settings
 
-from harness import Scripts, Site
+from harness import Scripts, Site, do_without
 from linkgraph.errors import LinkgraphError
 from linkgraph.web.render.finding import find_browser
 
@@ -35,11 +35,23 @@ def pytest_xdist_auto_num_workers():
 
 @pytest.fixture(scope="session")
 def chromium():
-    """The browser's program. Without one a test is skipped, but fails in CI."""
+    """The browser's program."""
     try:
         return find_browser()
     except LinkgraphError as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+        do_without(str(error))
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    """For a module only: while Playwright runs, its thread can start no other event loop."""
+    from playwright.sync_api import sync_playwright
+
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium) as browser,
+    ):
+        yield browser
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import os
 import re
 import select
+import shutil
 import socket
 import sqlite3
 import struct
@@ -14,6 +15,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 _OUR_WARNING = re.compile(rf"{re.escape(str(ROOT))}[/\\](?!\.venv).*:\d+: \w*Warning")
@@ -235,3 +238,14 @@ def wait_until(condition, seconds=30):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
+
+
+def do_without(reason):
+    """A test that lacks a program is skipped, but fails in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def program(*names):
+    """The path of the first of these that is installed."""
+    found = next(filter(None, map(shutil.which, names)), None)
+    return found or do_without(f"{names[0]} is not installed.")

@@ -112,7 +112,11 @@ def test_the_demo_keeps_to_its_own_folder(clone):
             check=True,
         )
         assert "1 http://127.0.0.1:" in result.stdout
-    assert result.stdout.rstrip().endswith((clone / "demo/force.html").as_uri())
+    assert result.stdout.splitlines()[-2:] == [
+        f"The map:    {(clone / 'demo/force.html').as_uri()}",
+        f"The report: {(clone / 'demo/report.html').as_uri()}",
+    ]
+    assert '"kind":"broken-link"' in (clone / "demo/report.html").read_text("utf-8")
     assert "20 rows." in result.stderr
     assert (clone / "demo/spider.js").exists()
     assert not (clone / "spider.sqlite").exists()
@@ -139,6 +143,9 @@ def test_the_commands_work_when_installed_from_a_wheel(clone, tmp_path):
         0
     ] * 4
     assert [run(command, "--help").returncode for command in SCRIPTS] == [0] * 8
-    assert "broken-link" in run("spaudit").stdout
+    assert "broken-link" in run("spaudit", "--html", "report.html").stdout
+    report = (folder / "report.html").read_text("utf-8")
+    for part in ROOT.glob("linkgraph/viewer/report/*.*s"):  # the scripts and the styles
+        assert part.read_text("utf-8") in report, part.name
     assert (folder / "force.html").read_bytes().startswith((ROOT / "force.html").read_bytes())
     assert list(folder.rglob("d3.js"))

@@ -3,7 +3,6 @@
 import csv
 import html
 import json
-import os
 import shutil
 import subprocess
 from itertools import product
@@ -15,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import linkgraph
-from harness import Reply, Site, page, path_of, redirect
+from harness import Reply, Site, page, path_of, program, redirect
 from in_process import QuickScripts
 from linkgraph.export import graph_formats as formats
 from linkgraph.export.contents import Contents
@@ -52,9 +51,7 @@ def scripts(scripts, ranked):
 
 
 def graphviz(*arguments, **options):
-    if not shutil.which("dot"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Graphviz's dot is not installed")
-    done = subprocess.run(["dot", *arguments], capture_output=True, check=True, **options)
+    done = subprocess.run([program("dot"), *arguments], capture_output=True, check=True, **options)
     assert done.stderr == b""
     return done.stdout
 

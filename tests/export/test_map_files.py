@@ -14,7 +14,7 @@ def test_every_file_that_the_page_loads_is_beside_it(example):
     page = (example.folder / "force.html").read_text("utf-8")
     loaded = set(re.findall(r'(?:src|href)="([\w/-]+\.\w+)"', page))
     assert all((example.folder / name).is_file() for name in loaded)
-    own = {f"linkgraph-viewer/{file.name}" for file in (ROOT / "linkgraph/viewer").iterdir()}
+    own = {f"linkgraph-viewer/{file.name}" for file in (ROOT / "linkgraph/viewer").glob("*.*")}
     assert loaded == own | {"spider.js", "linkgraph-viewer/d3.js"}
 
 

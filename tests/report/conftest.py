@@ -1,6 +1,3 @@
-import os
-import shutil
-
 import pytest
 from shop import build_shop
 
@@ -18,15 +15,3 @@ def shop(tmp_path_factory):
     options = "--base-url", "https://shop.test/", "--baseline", old, "--html", "report.html"
     scripts.run("spaudit", new, *options, status=1)
     return scripts.folder / "report.html"
-
-
-@pytest.fixture(scope="session")
-def program():
-    """Finds a program. Without it a test is skipped, but fails in CI."""
-
-    def find(*names):
-        if not (found := next(filter(None, map(shutil.which, names)), None)):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed.")
-        return found
-
-    return find

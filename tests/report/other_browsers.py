@@ -11,7 +11,7 @@ import subprocess
 from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
 
-from harness import wait_until
+from harness import program, wait_until
 
 _ELEMENT = "element-6066-11e4-a52e-4f735466cecf"
 _SECONDS = 60
@@ -55,7 +55,7 @@ class Browser:
 
 
 @contextmanager
-def firefox(program, folder):
+def firefox(folder):
     settings = (f'user_pref("{name}", {json.dumps(to)});' for name, to in _FIREFOX_SETTINGS.items())
     (folder / "user.js").write_text("\n".join(settings))
     command = program("firefox-esr", "firefox"), "--headless", "--marionette", "--profile", folder
@@ -82,7 +82,7 @@ def firefox(program, folder):
 
 
 @contextmanager
-def webkit(program, folder):
+def webkit(folder):
     driver, screen = program("WebKitWebDriver"), program("Xvfb")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

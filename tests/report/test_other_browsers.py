@@ -11,8 +11,8 @@ _PAINTED = """[...document.querySelectorAll("#stage canvas")].filter((canvas) =>
 
 
 @pytest.mark.parametrize("start", [firefox, webkit])
-def test_the_map_and_the_report(start, program, tmp_path, example, shop):
-    with start(program, tmp_path) as browser:
+def test_the_map_and_the_report(start, tmp_path, example, shop):
+    with start(tmp_path) as browser:
         browser.open(example.folder / "force.html")
         browser.wait_for_text("#summary", "47 of 47 pages")
         wait_until(lambda: browser.read(_PAINTED) >= 2)  # the pages, and the links

@@ -7,24 +7,14 @@ import subprocess
 import sys
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from shop import FORMULA, HOSTILE, build_shop, write_site
 
-from harness import page
+from harness import page, program
 from linkgraph import Kind, Plan, Suggestion, open_crawl, spider
 from linkgraph.export import map_data, report_data, report_file
 
 PHONE = {"viewport": {"width": 390, "height": 720}, "has_touch": True, "is_mobile": True}
-
-
-# For a module only: a thread can run one Playwright at a time, and the map's tests have theirs.
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium) as browser,
-    ):
-        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -315,7 +305,7 @@ def many(scripts):
     return write_site(scripts.folder / "site", {"index.html": page(*links)})
 
 
-def test_it_prints_every_view_on_white_and_says_what_paper_lacks(show, scripts, many, program):
+def test_it_prints_every_view_on_white_and_says_what_paper_lacks(show, scripts, many):
     tab = show(report_on(scripts, many), "map", color_scheme="dark")
     tab.evaluate("addEventListener('beforeprint', () => (window.printedIn = state.theme))")
     command = [program("pdftotext"), "-layout", "-", "-"]

@@ -3,20 +3,10 @@ import shutil
 
 import pytest
 from map_page import MapPage
-from playwright.sync_api import sync_playwright
 
 from harness import ROOT
 from in_process import example as example
 from in_process import scripts as scripts
-
-
-@pytest.fixture(scope="package")
-def browser(chromium):
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium) as browser,
-    ):
-        yield browser
 
 
 def new_tab(browser, **options):
@@ -24,7 +14,7 @@ def new_tab(browser, **options):
     return MapPage(browser.new_context(**options).new_page())
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def usual_tab(browser):
     """A new tab is a new process, so the tests that need no other screen share this one."""
     return new_tab(browser)
