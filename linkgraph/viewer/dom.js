@@ -1,7 +1,8 @@
 // Small helpers for the page's elements and text. A site's text only ever becomes text nodes.
 
 "use strict";
-/* exported byId, element, swatch, isOnShow, formatCount, counted, formatRank, formatShare */
+/* exported byId, element, swatch, isOnShow, formatCount, counted, formatRank, formatShare,
+   marked */
 
 function byId(id) {
   return document.getElementById(id);
@@ -31,7 +32,7 @@ function formatCount(number) {
 }
 
 function counted(number, noun) {
-  return `${formatCount(number)} ${noun}${number === 1 ? "" : "s"}`;
+  return `${formatCount(number)} ${noun}${number === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
 }
 
 function formatRank(rank) {
@@ -39,5 +40,14 @@ function formatRank(rank) {
 }
 
 function formatShare(share) {
-  return `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`;
+  return `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
+}
+
+/** The words stand alone if they can: `index` is not marked in `indexes` when it also comes later. */
+function marked(sentence, words) {
+  const literal = words.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const alone = sentence.search(new RegExp(`(?<![\\p{L}\\d_])${literal}(?![\\p{L}\\d_])`, "u"));
+  const at = alone < 0 ? sentence.indexOf(words) : alone;
+  if (!words || at < 0) return [sentence];
+  return [sentence.slice(0, at), element("mark", {}, words), sentence.slice(at + words.length)];
 }

@@ -2,9 +2,9 @@
 
 "use strict";
 /* global byId, clickPath, countText, counted, element, focusTable, formatCount, formatRank,
-   formatShare, isOnShow, listOf, longList, pageIcon, pageName, pageRow, rankShown, readableUrl,
-   reveal, site, state, stateName, stepName, sum, swatch, toggleFold, togglePin, update, urlLink,
-   watch */
+   formatShare, isOnShow, listOf, longList, marked, pageIcon, pageName, pageRow, rankShown,
+   readableUrl, reveal, site, state, stateName, stepName, sum, swatch, toggleFold, togglePin,
+   update, urlLink, watch */
 /* exported startPanel, showPanel, gapNotes */
 
 const LIST_ROWS = 50;
@@ -118,7 +118,7 @@ function listParts({ key, section, pages, total }) {
     // With no panel of its own to list its links, this is the way to a page that has one.
     const from = key === "broken" && !page.section && site.pageById.get(page.via);
     return from
-      ? entry(row.children, element("p", { className: "note" }, "from ", pageName(from)))
+      ? entry(row.children, element("p", { className: "note from" }, "from ", pageName(from)))
       : row;
   };
   const group = (heading, members, className) =>
@@ -195,15 +195,16 @@ function entry(row, ...lines) {
 
 function faultsPart(page) {
   const origin = page.url.split("/", 3).join("/");
+  const short = (url) => readableUrl(url.startsWith(`${origin}/`) ? url.slice(origin.length) : url);
   const rowOf = ({ kind, url, detail }) => {
     const target = site.pageByUrl.get(url.split("#")[0]);
-    const shown = readableUrl(url.startsWith(`${origin}/`) ? url.slice(origin.length) : url);
+    const shown = short(url);
     return entry(
       [pageIcon({ state: "error" }), element("b", {}, FAULT_NAMES[kind] ?? kind)],
       target?.section
         ? element("button", { className: "address", onclick: () => reveal(target) }, shown)
         : Object.assign(urlLink({ url }, shown), { className: "address" }),
-      note(detail),
+      note(detail.replace(/https?:\/\/\S+/g, short)),
     );
   };
   const list = longList(page.faults, rowOf, ADVICE_ROWS);
@@ -217,7 +218,7 @@ function suggestionsPart(heading, suggestions, end) {
     entry(
       [pageIcon(page), pageName(page), gain > 0 && element("small", {}, gainText(gain))],
       sentence
-        ? quotation(sentence, words)
+        ? element("q", {}, ...marked(sentence, words))
         : note("A related page. The link needs a new sentence."),
       gain === 0 && note("The navigation has this link already, so it adds no rank."),
     );
@@ -227,13 +228,6 @@ function suggestionsPart(heading, suggestions, end) {
 
 function gainText(gain) {
   return `${gain < 0.001 ? "under " : ""}+${formatRank(Math.max(gain, 0.001))} rank`;
-}
-
-function quotation(sentence, words) {
-  const at = words ? sentence.indexOf(words) : -1;
-  if (at < 0) return element("q", {}, sentence);
-  const [before, after] = [sentence.slice(0, at), sentence.slice(at + words.length)];
-  return element("q", {}, before, element("mark", {}, words), after);
 }
 
 function giversPart(page) {

@@ -14,12 +14,14 @@ function startSearch() {
     reveal(page);
   };
   const list = () => showResults(results, active, choose);
-  box.oninput = box.onfocus = () => {
+  box.oninput = () => {
     const found = findPages(box.value);
     [results, active] = [found?.slice(0, MOST_RESULTS) ?? [], 0];
     update({ matches: found && new Set(found), selected: found ? null : state.selected });
     list();
   };
+  // To search again would clear the selection, and send the table back to its first row.
+  box.onfocus = () => (state.matches ? list() : box.oninput());
   box.onblur = list;
   box.onkeydown = (event) => {
     const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];

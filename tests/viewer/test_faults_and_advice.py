@@ -46,6 +46,16 @@ def test_a_partial_map_counts_and_lists_what_is_off_it(serve, scripts, show):
     assert set(shown.texts("#panel .faults b")) == {"Broken link", "Broken image, script or style"}
 
 
+def test_a_faults_addresses_are_short_and_readable(serve, scripts, show):
+    body = '<meta charset="utf-8"><h2 id="größe">Size</h2>'
+    scripts.crawl(serve({"/": page("/a#größ"), "/a": page("/", body=body)}).url())
+    scripts.run("spjson")
+    shown = show(scripts.folder / "force.html")
+    shown.tab.click("#shapes >> text=With faults")
+    shown.tab.click("#panel button.name")
+    assert shown.texts("#panel .faults .note")[-1].endswith("; did you mean /a#größe?")
+
+
 def test_a_folder_on_a_partial_map_is_counted_against_the_whole_crawl(example, scripts, show):
     scripts.run("spjson", "--db", example.db, "--nodes", 40)
     shown = show(scripts.folder / "force.html")

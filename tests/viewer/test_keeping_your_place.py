@@ -71,6 +71,17 @@ def test_the_table_keeps_its_rows_and_says_when_it_has_none(manual):
     assert manual.tab.is_visible("#no-rows")
 
 
+def test_going_back_to_the_search_box_keeps_the_row_and_the_selection(manual):
+    manual.tab.keyboard.type("t/api")
+    manual.tab.click("#later-rows")
+    manual.tab.click("tbody button >> nth=0")
+    place = manual.selected(), manual.texts("#row-range")
+    manual.tab.keyboard.press("/")
+    assert manual.tab.is_visible("#results")
+    assert (manual.selected(), manual.texts("#row-range")) == place
+    assert place[0] and place[1] == ["101–200 of 400"]
+
+
 def test_t_puts_the_focus_in_the_table_and_arrows_move_by_row(manual):
     def after(*keys):
         for key in keys:

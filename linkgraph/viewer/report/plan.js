@@ -1,8 +1,8 @@
 // The link plan: each sentence that could carry a new link, and what the link would gain.
 
 "use strict";
-/* global counted, element, formatRank, groupBy, linkTo, listRow, mapLink, pageLink, pagedList,
-   report, searchable, shareText, shortUrl, tag, viewHeading */
+/* global counted, element, formatRank, groupBy, linkTo, listRow, mapLink, marked, pageLink,
+   pagedList, report, searchable, shareText, shortUrl, tag, viewHeading */
 /* exported planView, planWording, gainText */
 
 const LEAST_RANK = 0.01; // a gain as a share of less would be huge, and say nothing
@@ -17,9 +17,11 @@ function planView() {
   }
   const heading = viewHeading(
     "Link plan",
-    "These pages touch on another page’s subject without linking to it. A link would help readers, " +
-      "and pass rank to that page. The gain is what that one link would add to the page’s rank, " +
-      "where an average page has 1. Read each sentence first: a program chose them.",
+    "These pages touch on another page’s subject without linking to it. ",
+    together &&
+      "A link would help readers, and pass rank to that page. The gain is what that one link would " +
+        "add to the page’s rank, where an average page has 1. ",
+    "Read each sentence first: a program chose them.",
   );
   const list = searchable({
     name: "link-plan",
@@ -114,13 +116,4 @@ function gainText(before, after) {
   if (before < LEAST_RANK) return `+${formatRank(after - before)}`;
   const share = after / before - 1;
   return share < 0.001 ? shareText(share) : `+${shareText(share)}`;
-}
-
-/** The words stand alone if they can: `index` is not marked in `indexes` when it also comes later. */
-function marked(sentence, words) {
-  const literal = words.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  const alone = sentence.search(new RegExp(`(?<![\\p{L}\\d_])${literal}(?![\\p{L}\\d_])`, "u"));
-  const at = alone < 0 ? sentence.indexOf(words) : alone;
-  if (!words || at < 0) return [sentence];
-  return [sentence.slice(0, at), element("mark", {}, words), sentence.slice(at + words.length)];
 }
