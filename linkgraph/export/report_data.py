@@ -4,6 +4,7 @@ Totals are of the whole audit. Lists are cut so that the page opens quickly, and
 its true length.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
@@ -31,7 +32,7 @@ from linkgraph.web.urls import hostname_of, page_of
 
 K = TypeVar("K")
 
-MOST_JOBS = 2_000  # of each kind
+MOST_JOBS = 10_000  # of all kinds together
 MOST_PAGES = 200  # of a job
 MOST_PLACES = 25_000  # the pages of all jobs together, beyond the examples of each
 EXAMPLES = 5  # the pages that any job keeps, and all that a template's has
@@ -174,7 +175,8 @@ def _faulty_pages(jobs: list[Job]) -> Json:
 def _work(site: Site, jobs: list[Job], pages: Pages, new: set[tuple[Kind, str]]) -> list[Json]:
     """Each kind with its totals, and a row for each of its first jobs."""
     groups = _grouped(jobs, lambda job: job.problem.kind)
-    listed = [job for group in groups.values() for job in group[:MOST_JOBS]]
+    of_a_kind = _fair_limit(list(map(len, groups.values())), MOST_JOBS)
+    listed = [job for group in groups.values() for job in group[:of_a_kind]]
     rows, files = defaultdict(list), cache(Files(site).place_of)
     for most, are_templates in ((EXAMPLES, True), (_pages_for_each(listed), False)):
         some = [job for job in listed if job.is_template == are_templates]
@@ -191,14 +193,14 @@ def _work(site: Site, jobs: list[Job], pages: Pages, new: set[tuple[Kind, str]])
 
 
 def _pages_for_each(jobs: list[Job]) -> int:
-    """The most pages that a job may list, if all jobs together are to keep to their limit."""
-    sizes = np.array([len(job.problem.to_edit) for job in jobs if not job.is_template])
-    fitting = (
-        most
-        for most in range(MOST_PAGES, EXAMPLES, -1)
-        if (sizes.clip(EXAMPLES, most) - EXAMPLES).sum() <= MOST_PLACES
-    )
-    return next(fitting, EXAMPLES)
+    beyond = [max(len(job.problem.to_edit) - EXAMPLES, 0) for job in jobs if not job.is_template]
+    return min(EXAMPLES + _fair_limit(beyond, MOST_PLACES), MOST_PAGES)
+
+
+def _fair_limit(lengths: list[int], room: int) -> int:
+    """The greatest length at which lists can be cut, so that only the longest lose anything."""
+    sizes = np.array(lengths)
+    return bisect_right(range(room + 1), room, key=lambda most: sizes.clip(max=most).sum()) - 1
 
 
 def _row(
@@ -216,6 +218,8 @@ def _row(
     for file, line in finding.places:
         lines[file] += [line] if line else []
     node = site.node_at(page_of(finding.url))
+    if node == NOWHERE and len(job.problem.to_edit):  # as for an image, which the map does not have
+        node = int(site.by_weight(job.problem.to_edit)[0])
     return {
         "url": finding.url,
         "page": None if node == NOWHERE else pages.add(site.node_urls[node]),

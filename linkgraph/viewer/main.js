@@ -4,7 +4,7 @@
 /* global THEMES, buildScene, byId, colourSite, counted, fitView, formatCount, layOut, onKey,
    readSite, savePicture, site, sizePages, startAddress, startCamera, startLegend, startPanel,
    startPointer, startReplay, startSearch, startStage, startTable, state, theme, update, watch,
-   zoomBy */
+   webNames, zoomBy */
 /* exported startViewer */
 
 const MOST_UNFOLDED = 2_500; // a larger map opens as an overview
@@ -98,12 +98,9 @@ function startControls() {
 }
 
 function showHeading() {
-  const listed = (names) =>
-    names.slice(0, 3).join(" + ") +
-    (names.length > 3 ? ` and ${counted(names.length - 3, "more web")}` : "");
-  const addresses = listed(site.webs.map((web) => web.name));
+  const addresses = webNames(site.webs.map((web) => web.name));
   const title =
-    site.webs.length > 1 ? listed(site.webs.map((web) => web.label)) : site.webs[0].title;
+    site.webs.length > 1 ? webNames(site.webs.map((web) => web.label)) : site.webs[0].title;
   byId("site-name").textContent = title;
   document.title = `Map of ${title}`;
   const facts = [

@@ -1,8 +1,8 @@
 // spider.js as linked objects. Only `nodes` and `links` are needed; each other field adds detail.
 
 "use strict";
-/* global addTo, findSections, groupBy, namePages, shortened */
-/* exported site, readSite, plainUrl, readableUrl, clickPath */
+/* global addTo, counted, findSections, groupBy, namePages, shortened */
+/* exported site, readSite, readWebs, webNames, plainUrl, readableUrl, clickPath */
 
 const LEAST_SITE_WIDE = 8;
 const LEAST_INDEX_LINKS = 40;
@@ -128,6 +128,11 @@ function readWebs(urls, pages) {
     web.label = isUnique ? shortened(web.title) : web.name;
   }
   return webs.filter((web) => web.pages.length);
+}
+
+function webNames(names) {
+  const more = names.length > 3 ? ` and ${counted(names.length - 3, "more web")}` : "";
+  return names.slice(0, 3).join(" + ") + more;
 }
 
 function onMap(pages) {

@@ -1,6 +1,5 @@
 """The report as its reader meets it, in Chromium."""
 
-import csv
 import re
 import shutil
 import subprocess
@@ -8,6 +7,7 @@ import sys
 
 import pytest
 from playwright.sync_api import expect
+from report_page import report_on, saved_csv, texts
 from shop import FORMULA, HOSTILE, build_shop, write_site
 
 from harness import page, program
@@ -15,46 +15,6 @@ from linkgraph import Kind, Plan, Suggestion, open_crawl, spider
 from linkgraph.export import map_data, report_data, report_file
 
 PHONE = {"viewport": {"width": 390, "height": 720}, "has_touch": True, "is_mobile": True}
-
-
-@pytest.fixture(scope="module")
-def desktop(browser):
-    return browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
-
-
-@pytest.fixture
-def show(browser, desktop):
-    """Open a report at a view. A script error, an alert or a request fails the test."""
-    tabs, troubles = [], []
-
-    def open_file(path, view="", **options):
-        tabs.append(tab := (browser.new_context(**options) if options else desktop).new_page())
-        tab.on("pageerror", troubles.append)
-        tab.on("dialog", troubles.append)
-        tab.on("request", lambda each: each.url.startswith("http") and troubles.append(each))
-        tab.goto(f"{path.as_uri()}#{view}")
-        return tab
-
-    yield open_file
-    for tab in tabs:
-        tab.close()
-    assert troubles == []
-
-
-def texts(tab, selector):
-    return [" ".join(text.split()) for text in tab.locator(f".shown {selector}").all_inner_texts()]
-
-
-def saved_csv(tab):
-    with tab.expect_download() as download:
-        tab.click(".shown >> text=Save CSV")
-    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def report_on(scripts, *arguments):
-    scripts.run("spaudit", *arguments, "--html", "report.html", status=None)
-    return scripts.folder / "report.html"
 
 
 def test_the_first_screen(show, shop):
@@ -139,6 +99,7 @@ def test_a_style_sheets_fault_and_a_skip_link_are_each_one_job(show, scripts):
     tab = show(report_on(scripts, write_site(scripts.folder / "site", files)), "pages")
     assert texts(tab, ".sheet-top") == ["In the templates 2 jobs"]
     assert "It reaches 3 pages by way of /s.css (s.css, line 1)" in texts(tab, ".places")
+    assert len(texts(tab, ".to-map")) == 2
     # The folder's address is made up, so nothing links there or shows it.
     assert tab.locator("a[href^=http]").count() == 0
     assert "localhost" not in tab.inner_text("#app")
@@ -320,11 +281,12 @@ def test_it_prints_every_view_on_white_and_says_what_paper_lacks(show, scripts, 
 
 
 def test_a_large_audit_is_cut_and_says_so(show, scripts, many, monkeypatch):
-    monkeypatch.setattr(report_data, "MOST_JOBS", 60)
+    (many / "index.html").write_text((many / "index.html").read_text() + '<img src="no.png">')
+    monkeypatch.setattr(report_data, "MOST_JOBS", 61)
     monkeypatch.setattr(map_data, "MOST_LINKS", 20)
     monkeypatch.setattr(report_file, "MOST_ADVISED", 0)
     tab = show(report_on(scripts, many))
-    assert texts(tab, ".steps h4") == ["Mend 70 broken links"]
+    assert texts(tab, ".steps h4") == ["Mend 70 broken links", "Restore 1 missing image or file"]
     assert texts(tab, ".caveats li")[1:] == [
         "10 findings with the least at stake: counted, but not listed.",
         "The link plan, since one is made only for sites of up to 0 pages.",
@@ -332,9 +294,14 @@ def test_a_large_audit_is_cut_and_says_so(show, scripts, many, monkeypatch):
     tab.click("text=Mend 70 broken links")
     expect(tab.locator(".shown .left-out")).to_contain_text("lists the 60 with the most at stake")
     for shown in (8, 58):
-        assert texts(tab, ".paging span") == [f"The first {shown} of 60."]
+        assert texts(tab, ".paging span")[0] == f"The first {shown} of 60."
         tab.click(".shown >> text=Show more")
-    assert len(texts(tab, ".rows > li")) == len(saved_csv(tab)) == 60
+    assert len(texts(tab, ".rows > li")) == len(saved_csv(tab)) == 61
+    tab.fill(".shown input", "gone-69")
+    assert texts(tab, ".status") == [
+        "Nothing found for “gone-69”. "
+        "This report leaves out 10 findings, also from a search and a CSV file."
+    ]
     tab.click("#map-tab")
     expect(tab.locator("#map-view")).to_contain_text(re.compile(r"the top \d+ of 71 pages"))
     expect(tab.frame_locator("iframe").locator("#summary")).to_contain_text("of 71 pages")

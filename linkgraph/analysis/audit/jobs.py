@@ -1,5 +1,6 @@
 """Problems as jobs to do. What a template repeats is one job, however many pages have it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,6 +21,7 @@ _PAGES_READ = 3
 _MANY_PAGES = 10
 # Pages get these from a template's head, or from its lack of a menu.
 _OF_THE_FRAME = {Kind.CANONICAL_ELSEWHERE, Kind.DEAD_END}
+_PAGE_NUMBER = re.compile(r"[/?&]paged?[/=]\d+")
 
 
 class Job(NamedTuple):
@@ -34,6 +36,8 @@ def jobs_of(site: Site, problems: list[Problem]) -> list[Job]:
     groups = list(_alike(problems))
     from_template = _from_a_template(site, [_as_one(group) for group in groups])
     merged = [group for group, is_so in zip(groups, from_template, strict=True) if is_so]
+    if listings := list(filter(_is_a_listings_title, problems)):
+        merged.append(listings)
     taken = {problem for group in merged for problem in group}
     singles = [problem for problem in problems if problem not in taken]
     jobs = [_job(site, group, is_template=True) for group in merged]
@@ -81,6 +85,14 @@ def _alike(problems: list[Problem]) -> Iterator[list[Problem]]:
             yield group
 
 
+def _is_a_listings_title(problem: Problem) -> bool:
+    """Whether those that share a title are one long list's pages, as `/news/page/2/` is."""
+    if problem.kind is not Kind.DUPLICATE_TITLE:
+        return False
+    lists = {_PAGE_NUMBER.sub("", url).rstrip("/") for url in problem.urls}
+    return len(lists) == 1 and any(map(_PAGE_NUMBER.search, problem.urls))
+
+
 def _as_one(parts: list[Problem]) -> Problem:
     first, *others = parts
     if not others:
@@ -92,7 +104,7 @@ def _as_one(parts: list[Problem]) -> Problem:
         else first.detail,
         sources=union(part.sources for part in parts),
         to_edit=union(part.to_edit for part in parts),
-        also=tuple(part.url for part in others),
+        also=(*first.also, *(url for part in others for url in part.urls)),
         referrers=tuple(sorted({url for part in parts for url in part.referrers})),
     )
 

@@ -3,7 +3,7 @@
 "use strict";
 /* global KINDS, counted, element, findingFacts, findingRow, formatCount, groupBy, linkTo, listRow,
    mapLink, pageLink, pagedList, planWording, report, searchable, sentenceCase, shareOfRank,
-   shortUrl, sum, tag, urlBeside, viewHeading */
+   shortUrl, sum, tag, unlisted, urlBeside, viewHeading */
 /* exported byPageView */
 
 const PAGE_ROWS = { first: 10, onPaper: 10 };
@@ -16,16 +16,14 @@ function byPageView() {
   const elsewhere = rows.filter((row) => !row.edits);
   const pages = pagesToEdit(rows.filter((row) => !row.isTemplate));
   const all = [...templates, ...pages, ...elsewhere];
-  const isCut =
-    report.work.some((kind) => kind.rows.length < kind.jobs) ||
-    rows.some((row) => !row.isTemplate && row.where.length < row.edits);
+  const isCut = rows.some((row) => !row.isTemplate && row.where.length < row.edits);
   const heading = viewHeading(
     "Work by page",
     all.length
       ? "Everything to do on a page is listed together. Pages with a fault come first, and then the " +
           "most important. What a template repeats is one job, and is not listed under each page."
       : "There is nothing to edit.",
-    isCut && " Where the findings are cut short, so is this list.",
+    isCut && " Where a finding’s list of pages is cut short, so is this one.",
   );
   if (!all.length) return [heading];
   const card = (title, noun, found, drawRow) =>
@@ -46,6 +44,7 @@ function byPageView() {
     name: "work-by-page",
     label: "Search the pages",
     rows: all,
+    cut: unlisted(),
     records: recordsOf,
     draw: (matching) => [
       card("In the templates", "job", matching(templates), withKind),

@@ -54,7 +54,9 @@ function depthChart() {
   if (unreached) rows.push({ label: "No way there", count: unreached, look: "warning" });
   const clicks = Math.max(0, Math.min(report.maxDepth, pages.length - 1 - goesDeeper));
   const near = sum(pages.slice(0, clicks + 1), (count) => count) / report.coverage.fetched;
-  const finding = `${shareText(near)} of the pages are within ${counted(clicks, "click")} of the start.`;
+  const finding = clicks
+    ? `${shareText(near)} of the pages are within ${counted(clicks, "click")} of the start.`
+    : "Readers set out from the start page.";
   const rest = near < 1 ? " The rest, in amber, are hard to find." : "";
   return chart("depth", "Clicks from the start page", finding + rest, countBars(rows));
 }
@@ -64,8 +66,8 @@ function statusChart() {
   const rows = Object.entries(STATUSES)
     .map(([status, [label, look]]) => ({ label, look, count: counts[status] }))
     .filter((row) => row.count || row.look === "fault");
-  const total = formatCount(sum(rows, (row) => row.count));
-  const finding = `Of ${total} addresses within the site, ${counts.error ? formatCount(counts.error) : "none"} gave an error.`;
+  const total = sum(rows, (row) => row.count);
+  const finding = `Of ${counted(total, "address")} within the site, ${counts.error ? formatCount(counts.error) : "none"} gave an error.`;
   return chart("status", "How the addresses answered", finding, countBars(rows));
 }
 

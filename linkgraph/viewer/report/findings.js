@@ -2,8 +2,8 @@
 
 "use strict";
 /* global KINDS, badge, counted, element, findingsIn, formatCount, linkTo, listRow, mapLink,
-   pageLink, pagedList, report, searchable, sentenceCase, shareOfRank, shortUrl, tag, urlBeside,
-   viewHeading */
+   pageLink, pagedList, report, searchable, sentenceCase, shareOfRank, shortUrl, tag, unlisted,
+   urlBeside, viewHeading */
 /* exported findingsView, changesView, findingRow, findingFacts, fileAndLines */
 
 const FAULT_ROWS = { first: 8, onPaper: 50 };
@@ -17,14 +17,13 @@ function findingsView() {
       ? "Faults are broken for readers, and come first. Notes work, but could be better. Each list " +
           "starts with the most rank at stake. An address counts once, however many pages link to it."
       : "There are none.",
-    report.work.some((kind) => kind.rows.length < kind.jobs) &&
-      " The longest lists are cut short, also for searching and saving.",
   );
   if (!report.work.length) return [heading];
   const list = searchable({
     name: "findings",
     label: "Search the findings",
     rows: report.work.flatMap((kind) => kind.rows),
+    cut: unlisted(),
     records: (row) => [recordOf(row)],
     draw(matching) {
       const found = report.work.filter((kind) => matching(kind.rows).length);
@@ -61,6 +60,7 @@ function changesView() {
     name: "changes",
     label: "Search the changes",
     rows: [...changeOf.keys()].flatMap((kind) => kind.rows),
+    cut: unlisted([...changeOf.keys()]),
     records: (row) => [{ change: changeOf.get(row.of).toLowerCase(), ...recordOf(row) }],
     draw: (matching) =>
       [...changeOf]
@@ -80,7 +80,7 @@ function kindCard(kind, matching, { id, change }) {
     kind.jobs < kind.findings && `in ${counted(kind.jobs, "job")}`,
     kind.pages > 0 && `on ${counted(kind.pages, "page")}`,
   ];
-  const cut = kind.jobs - kind.rows.length;
+  const cut = unlisted([kind]);
   return element(
     "article",
     { className: "sheet", ...(id && { id }) },

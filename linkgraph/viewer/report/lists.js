@@ -11,8 +11,9 @@ const MORE_ROWS = 50;
  *
  * `matching(rows)` keeps the rows that the search finds. `records(row)` gives a row's lines in
  * the CSV file, as objects with a key for each column, and those are what is searched.
+ * `cut` counts the findings that the report has no row for.
  */
-function searchable({ name, label, rows, records, draw }) {
+function searchable({ name, label, rows, records, draw, cut = 0 }) {
   const search = element("input", { type: "search", placeholder: label, spellcheck: false });
   const [results, status] = [tag("div", "results"), tag("p", "status")];
   const texts = new Map();
@@ -31,7 +32,12 @@ function searchable({ name, label, rows, records, draw }) {
   search.oninput = () => {
     const [sought, found] = [search.value.trim(), matching(rows).length];
     const outcome = found ? `${formatCount(found)} of ${counted(rows.length, "row")}` : "Nothing";
-    status.textContent = sought ? `${outcome} found for “${sought}”.` : "";
+    const sentences = [
+      sought && `${outcome} found for “${sought}”.`,
+      cut &&
+        `This report leaves out ${counted(cut, "finding")}, also from a search and a CSV file.`,
+    ];
+    status.textContent = sentences.filter(Boolean).join(" ");
     save.disabled = !found;
     results.replaceChildren(...draw(matching).filter(Boolean));
   };

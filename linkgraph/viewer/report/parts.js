@@ -1,7 +1,8 @@
 // The report's data as linked objects, and the small parts that every view is made of.
 
 "use strict";
-/* global addressOf, byId, element, formatShare, namePages, plainUrl, sentenceCase */
+/* global addressOf, byId, element, formatShare, plainUrl, readWebs, readableUrl, sentenceCase,
+   webNames */
 /* exported report, readReport, tag, shortUrl, urlBeside, linkTo, pageLink, mapLink, shareText, meter, badge,
    listRow, shareOfRank, viewHeading */
 
@@ -18,7 +19,6 @@ const PLAINER = [
   [/^nothing on the page has the id .*/s, "the page has no such place"],
   [/^the meta refresh to (\S+) drops the fragment/, "it redirects to the top of $1"],
   [/^((?:\d+ )?redirects) \([^)]*\)/, "$1"],
-  [/"(.*)"/s, "“$1”"],
 ];
 
 function readReport() {
@@ -38,13 +38,12 @@ function readReport() {
 
 /** Name each page as the map would, and return the name of the site. */
 function readPages(pages) {
-  const web = { name: plainUrl(report.webs[0] ?? "Site").replace(/\/$/, "") };
-  for (const page of pages) {
-    page.path = shortUrl(page.url).replace(/^\//, "");
+  pages.forEach((page, order) => {
     page.title ??= "";
-  }
-  namePages(web, pages);
-  return web.title;
+    if (page.share !== undefined) page.order = order; // any other is no page of the site
+  });
+  const titles = new Set(readWebs(report.webs, pages).map((web) => web.title));
+  return webNames([...titles]) || plainUrl(report.webs[0] ?? "Site");
 }
 
 function readWork(kinds, pages) {
@@ -59,15 +58,16 @@ function readWork(kinds, pages) {
 }
 
 function plainDetail(detail) {
+  const titled = detail.match(/^(.*? the title )"(.*)"(\)?)$/s);
+  if (titled) return `${plainDetail(titled[1])}“${titled[2]}”${titled[3]}`; // the site's own words
   const plain = PLAINER.reduce((text, [term, words]) => text.replace(term, words), detail);
   return sentenceCase(plain.replace(/https?:\/\/\S+/g, shortUrl));
 }
 
-/** An address on the site's own host needs only its path. */
+/** Only the site's own addresses are shortened: in any other, `http:` or `www.` may be the point. */
 function shortUrl(url) {
-  const origin = report.root?.match(/^[^/]*\/\/[^/]*/)[0];
-  if (!origin || !url.startsWith(`${origin}/`)) return plainUrl(url);
-  return plainUrl(url.slice(url.startsWith(report.root) ? report.root.length - 1 : 0));
+  if (!report.webs.some((web) => url.startsWith(web))) return readableUrl(url);
+  return plainUrl(report.root ? url.slice(report.root.lastIndexOf("/")) : url);
 }
 
 /** An address within the page that `beside` names needs only its fragment. */

@@ -1,9 +1,9 @@
 // The first screen: how the site is doing, what to do first, and what was not checked.
 
 "use strict";
-/* global KINDS, RANK_IN_WORDS, counted, element, formatCount, gainText, kindCounted, listRow,
-   meter, plainUrl, report, shareText, shortUrl, sum, tag */
-/* exported summaryView, findingsIn */
+/* global KINDS, RANK_IN_WORDS, badge, counted, element, formatCount, gainText, kindCounted,
+   listRow, meter, plainUrl, report, shareText, shortUrl, sum, tag */
+/* exported summaryView, findingsIn, unlisted */
 
 const FIRST_STEPS = 4;
 // Shares of the pages.
@@ -11,19 +11,17 @@ const MOST_IN_GOOD_SHAPE = 0.02; // with any fault
 const MOST_WHEN_SOUND = 0.2; // with a fault that is no template's, and worse than a missing heading
 
 function summaryView() {
-  const steps = report.steps.slice(0, FIRST_STEPS).map(findingStep);
-  if (steps.length < FIRST_STEPS && report.plan.links.length) steps.push(planStep());
-  const isMixed = new Set(report.steps.slice(0, FIRST_STEPS).map((step) => step.isFault)).size > 1;
+  const [urgent, notes] = [true, false].map((is) =>
+    report.steps.filter((step) => hasStake(step) === is).map(findingStep),
+  );
+  // A plan that gains rank is worth more than a note, and one that does not is worth less.
+  const plan = report.plan.links.length ? [planStep()] : [];
+  const steps = [...urgent, ...(report.plan.together ? [...plan, ...notes] : [...notes, ...plan])];
   const firstSteps = steps.length > 0 && [
-    element("h3", {}, "Do these first"),
-    tag("ol", "steps", ...steps),
-    tag(
-      "p",
-      "later",
-      isMixed && element("small", {}, "What is broken comes first, whatever its rank. "),
-      report.steps.length > FIRST_STEPS &&
-        element("a", { href: "#findings" }, "See all the findings"),
-    ),
+    element("h3", {}, urgent.length ? "Do these first" : "Worth a look"),
+    tag("ol", "steps", ...steps.slice(0, FIRST_STEPS)),
+    steps.length > FIRST_STEPS &&
+      tag("p", "later", element("a", { href: "#findings" }, "See all the findings")),
   ];
   return [
     tag("div", "verdict", element("h2", {}, verdict()), element("p", {}, explanation())),
@@ -52,6 +50,11 @@ function summaryView() {
 
 function findingsIn(kinds) {
   return sum(kinds, (kind) => kind.findings);
+}
+
+/** How many jobs are counted, but have no row. */
+function unlisted(kinds = report.work) {
+  return sum(kinds, (kind) => kind.jobs - kind.rows.length);
 }
 
 function faultKinds(kinds = report.work) {
@@ -115,11 +118,16 @@ function figures() {
   );
 }
 
-function findingStep(step, position) {
+/** Most notes put no rank in danger, though their pages may hold more of it than any fault's. */
+function hasStake(step) {
+  return step.isFault || Boolean(KINDS[step.kind].losesRank);
+}
+
+function findingStep(step) {
   const { verb, why } = KINDS[step.kind];
   const { rows } = report.work.find((kind) => kind.kind === step.kind);
   const example = rows.find((row) => row.isTemplate === step.isTemplate);
-  const isRepeat = report.steps.findIndex((other) => other.kind === step.kind) < position;
+  const isRepeat = report.steps.find((other) => other.kind === step.kind) !== step;
   const isOnEachPage = step.isAboutPages && step.isTemplate;
   const count = isOnEachPage ? step.pages : step.jobs;
   const things = kindCounted(step.kind, count).replace(" ", isRepeat ? " more " : " ");
@@ -131,13 +139,18 @@ function findingStep(step, position) {
       ? `${counted(step.jobs, "edit")} in the template`
       : named && (step.jobs > 1 ? `For example, ${named}` : named),
   ];
+  const stake = hasStake(step)
+    ? [
+        element("b", {}, shareText(step.share)),
+        meter(step.share, step.isFault ? "fault" : ""),
+        element("small", {}, "of rank at stake"),
+      ]
+    : [badge("Note"), element("small", {}, "not broken")];
   return stepRow(
     element("a", { href: `#findings=${step.kind}` }, title),
     !isRepeat && why,
     facts.filter(Boolean).join(" · "),
-    element("b", {}, shareText(step.share)),
-    meter(step.share, step.isFault ? "fault" : ""),
-    element("small", {}, "of rank at stake"),
+    ...stake,
   );
 }
 
@@ -168,7 +181,7 @@ function caveats(title, lines) {
 
 function notChecked() {
   const c = report.coverage;
-  const addresses = (number) => `${formatCount(number)} address${number === 1 ? "" : "es"}`;
+  const addresses = (number) => counted(number, "address");
   const offsite = c.offsite - c.offsite_checked;
   const skipped = c.skipped.map((kind) => KINDS[kind].names[1]);
   const sought = Object.keys(KINDS).filter((kind) => !c.skipped.includes(kind));
@@ -198,7 +211,7 @@ function notChecked() {
 
 function leftOut() {
   const { coverage, plan, map } = report;
-  const cut = sum(report.work, (kind) => kind.jobs - kind.rows.length);
+  const cut = unlisted();
   return [
     coverage.ignored && `${counted(coverage.ignored, "finding")} that its author chose to ignore.`,
     cut && `${counted(cut, "finding")} with the least at stake: counted, but not listed.`,

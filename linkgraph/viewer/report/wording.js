@@ -9,7 +9,10 @@ const RANK_IN_WORDS =
   "pages link to it, or a few important ones do, and search engines weigh pages in much the same " +
   "way. The rank at stake is the part of the whole site’s rank that lies on the pages to edit.";
 
-/** `names` are for one and for several. With a count, `verb` makes them a thing to do. */
+/**
+ * `names` are for one and for several. With a count, `verb` makes them a thing to do. A note that
+ * `losesRank` takes its pages out of search results.
+ */
 const KINDS = {
   "broken-link": {
     verb: "Mend",
@@ -73,6 +76,7 @@ const KINDS = {
   },
   "lost-url": {
     verb: "Redirect",
+    losesRank: true,
     names: ["lost address", "lost addresses"],
     why: "This was a page at the earlier check. Bookmarks, search results and other sites’ links to it no longer find it.",
     how: "Redirect the old address to the page that took its place, or put the page back.",
@@ -117,7 +121,7 @@ const KINDS = {
     verb: "Reword",
     names: ["shared title", "shared titles"],
     why: "Pages with the same title cannot be told apart in search results, tabs and bookmarks.",
-    how: "Give each page a title of its own. In a long list, adding the page number is enough.",
+    how: "Give each page a title of its own. For a list that runs over several pages, have its template add the page number.",
   },
   "no-title": {
     verb: "Name",
@@ -127,6 +131,7 @@ const KINDS = {
   },
   noindex: {
     verb: "Review",
+    losesRank: true,
     names: ["page hidden from search", "pages hidden from search"],
     why: "The page asks search engines to leave it out. That is often meant, but costly when it is not.",
     how: "If people should find the page, remove its noindex tag or header.",
@@ -135,7 +140,7 @@ const KINDS = {
     verb: "Review",
     names: ["page that defers to another", "pages that defer to another"],
     why: "The page tells search engines to list another address in its place. That is right for a copy, and wrong for an original.",
-    how: "If the page should be listed itself, make its canonical tag name its own address.",
+    how: "If the page should be listed itself, make its canonical tag name its own address. If a preview or a mirror was checked, and the tag names the live site, leave it as it is.",
   },
 };
 
