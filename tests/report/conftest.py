@@ -1,6 +1,3 @@
-import os
-import shutil
-
 import pytest
 from shop import build_shop
 
@@ -20,13 +17,25 @@ def shop(tmp_path_factory):
     return scripts.folder / "report.html"
 
 
-@pytest.fixture(scope="session")
-def program():
-    """Finds a program. Without it a test is skipped, but fails in CI."""
+@pytest.fixture(scope="module")
+def desktop(browser):
+    return browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
 
-    def find(*names):
-        if not (found := next(filter(None, map(shutil.which, names)), None)):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed.")
-        return found
 
-    return find
+@pytest.fixture
+def show(browser, desktop):
+    """Open a report at a view. A script error, an alert or a request fails the test."""
+    tabs, troubles = [], []
+
+    def open_file(path, view="", **options):
+        tabs.append(tab := (browser.new_context(**options) if options else desktop).new_page())
+        tab.on("pageerror", troubles.append)
+        tab.on("dialog", troubles.append)
+        tab.on("request", lambda each: each.url.startswith("http") and troubles.append(each))
+        tab.goto(f"{path.as_uri()}#{view}")
+        return tab
+
+    yield open_file
+    for tab in tabs:
+        tab.close()
+    assert troubles == []
