@@ -1,7 +1,7 @@
 # Each target makes its own virtual environment in .venv.
 
-IS_RECENT = -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
-PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11 python; \
+IS_RECENT = -c 'import sys; sys.exit(sys.version_info < (3, 15))' 2>/dev/null
+PYTHON ?= $(shell for python in python3 python3.15 python; \
 	do $$python $(IS_RECENT) && echo $$python && break; done)
 BIN = .venv/bin
 
@@ -34,7 +34,7 @@ bench: .venv/installed-test
 	$(BIN)/python -m benchmarks $(ONLY)
 
 $(BIN)/pip:
-	@test -n "$(PYTHON)" || { echo "linkgraph needs Python 3.11 or later." >&2; exit 1; }
+	@test -n "$(PYTHON)" || { echo "linkgraph needs Python 3.15 or later." >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/pip

@@ -10,12 +10,10 @@ from contextlib import closing
 from pathlib import Path
 from random import Random
 
-import zstandard
-
 from benchmarks.setup import PROBE
 from linkgraph.store.database import connect, writing
 from linkgraph.store.schema import create_tables
-from linkgraph.web.page import digest_of
+from linkgraph.web.page import compressor, digest_of
 
 LINKS_A_PAGE = 10
 _PROSE = "<p>Nothing on this page matters but its links, which lead to other pages.</p>" * 20
@@ -42,7 +40,7 @@ def html_of(number: int, links: list[int], fragment: str = "") -> bytes:
 
 def write_crawl(path: Path, pages: int, *, faulty: bool = False) -> None:
     """What a crawl of the site would store. If `faulty`, each link is to a missing anchor."""
-    origin, compress = "http://generated.test", zstandard.ZstdCompressor(level=1).compress
+    origin, compress = "http://generated.test", compressor.compress
     with closing(connect(path, create=True)) as db:
         with writing(db):
             create_tables(db)

@@ -46,7 +46,7 @@ def main() -> None:
 
 
 def _serve(
-    selector: selectors.BaseSelector, spider: "subprocess.Popen[bytes]"
+    selector: selectors.BaseSelector, spider: subprocess.Popen[bytes]
 ) -> dict[str, list[float]]:
     arrivals = defaultdict(list)
     due: list[tuple[float, int, socket.socket, bytes]] = []

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+lazy import webencodings
+
 from linkgraph.errors import UsageError
 
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "<": ">"}
@@ -42,8 +44,6 @@ def read_bytes(path: str | Path, size: int = -1) -> bytes:
 
 def text_of(data: bytes, path: str | Path) -> str:
     """A text file as editors and spreadsheets save it: UTF-8, or UTF-16 with a byte-order mark."""
-    import webencodings
-
     try:
         text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
     except UnicodeError as error:

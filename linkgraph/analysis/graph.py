@@ -5,23 +5,18 @@ counts for the page at the end of the chain, and so does a link from a copy; dup
 self-links are then dropped.
 """
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.sparse import csr_array
 
 from linkgraph.store.arrays import STATES, Floats, Ints, Longs, Mask, read_links, read_pages
 from linkgraph.store.database import reading
 from linkgraph.store.schema import State
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 NOWHERE = -1
 _LINKS_AT_ONCE = 5000
@@ -72,8 +67,6 @@ class Graph:
     @cached_property
     def matrix(self) -> csr_array[np.float64]:
         """`matrix[a, b]` is 1 where `a` links to `b`."""
-        from scipy.sparse import csr_array  # slow to import, and many readers do without
-
         ones = np.ones(len(self.targets))
         return csr_array((ones, self.targets, self.offsets), shape=(len(self), len(self)))
 

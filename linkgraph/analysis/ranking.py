@@ -88,7 +88,7 @@ def hits(site: Site, content: bool, iterations: int | None, top: int) -> Hits:
 
 def _best(site: Site, scores: Floats, count: int) -> list[Score]:
     nodes = best_first(scores, count)
-    return list(map(Score, scores[nodes].tolist(), site.urls_of(nodes)))
+    return list(map(Score, scores[nodes].tolist(), site.urls_of(nodes), strict=True))
 
 
 def dump(site: Site, by_rank: bool, fetched: bool, unlinked: bool, limit: int | None) -> Dump:

@@ -1,14 +1,12 @@
 """One crawl at one moment, as every reader sees it: its graph, its ranks and its pages' facts."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,11 +20,11 @@ from linkgraph.store.ranks import DEFAULT_DAMPING, RankSettings, stored_rank_set
 from linkgraph.store.reading import PageRow, count_stale, count_without_html, page_rows
 from linkgraph.store.schema import IDLE_PARAMETERS, State
 from linkgraph.web.patterns import are_one_path, is_named, without_parameters
-
-if TYPE_CHECKING:
-    from linkgraph.store.facts import StoredFacts
-    from linkgraph.web.page.outline import Outline
-    from linkgraph.web.page.text import Anchor, RunningText
+lazy from linkgraph.analysis.content import content_graph
+lazy from linkgraph.analysis.naming import find_page
+lazy from linkgraph.store.facts import StoredFacts
+lazy from linkgraph.web.page.outline import Outline
+lazy from linkgraph.web.page.text import Anchor, RunningText
 
 _PAGES_AT_ONCE = 5000
 
@@ -99,8 +97,6 @@ class Site:
 
     def find(self, name: Page | int | str) -> int:
         """The node of the page that a user means."""
-        from linkgraph.analysis.naming import find_page  # brings in the URL parser
-
         return find_page(self.db, self.graph, name.url if isinstance(name, Page) else str(name))
 
     def node_at(self, url: str) -> int:
@@ -184,8 +180,6 @@ class Site:
 
     @cached_property
     def facts(self) -> StoredFacts:
-        from linkgraph.store.facts import StoredFacts  # brings in the HTML parser
-
         return StoredFacts(self.db, self.progress, self._beside.facts if self._beside else None)
 
     def outlines(self, nodes: Iterable[int]) -> Iterator[tuple[int, Outline]]:
@@ -226,8 +220,6 @@ class Site:
 
     @cached_property
     def _content_graph(self) -> Graph:
-        from linkgraph.analysis.content import content_graph  # brings in the URL parser
-
         if missing := count_without_html(self.db):
             raise LinkgraphError(
                 f"Telling content from navigation needs every page's HTML, and {missing:,} had "

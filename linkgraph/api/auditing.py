@@ -1,7 +1,5 @@
 """Crawling for an audit: the site itself in one call, and a baseline that is a folder."""
 
-from __future__ import annotations
-
 import sqlite3
 import tempfile
 from collections import Counter
@@ -9,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from linkgraph.api import Location, Locations, check_choice
 from linkgraph.api.crawling import crawling, entries_named
@@ -25,9 +23,9 @@ from linkgraph.store.schema import OFF_SITE
 from linkgraph.web.messages import Folder
 from linkgraph.web.transport.folder import file_of
 from linkgraph.web.urls import Base
-
-if TYPE_CHECKING:
-    from linkgraph import Audit
+lazy from linkgraph import Audit
+lazy from linkgraph.web.page import parse_html, references_of
+lazy from linkgraph.web.page.assets import assets_of
 
 _MADE_UP = "http://site.localhost/"
 
@@ -117,9 +115,6 @@ def _crawl(
 
 def _address_with_prefix(folder: Path, progress: Progress) -> str | None:
     """A site that is built for `/book/` asks for `/book/style.css`, and has `style.css`."""
-    from linkgraph.web.page import parse_html, references_of
-    from linkgraph.web.page.assets import assets_of
-
     if not (home := folder / "index.html").is_file():
         return None
     document = parse_html(home.read_bytes(), "text/html")

@@ -1,7 +1,5 @@
 """All that makes requests: a crawl, for Python and for spider.py, and the off-site checks."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 import time
@@ -10,7 +8,10 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import ssl
+
+lazy import numpy as np
 
 from linkgraph.api import CLIENT_OPTIONS, Client, Location, Locations
 from linkgraph.crawl.access import header_value, user_headers
@@ -33,11 +34,17 @@ from linkgraph.web.addresses import Network, all_private, network_by_name
 from linkgraph.web.messages import ClientSettings
 from linkgraph.web.urls import hostname_of
 from linkgraph.workers.local import LocalWorkers, Workers
-
-if TYPE_CHECKING:
-    from linkgraph.crawl.backlog import Measures
-    from linkgraph.crawl.loop import Crawl
-    from linkgraph.store.checks import Check
+lazy from linkgraph.analysis.graph import NOWHERE, load_graph
+lazy from linkgraph.crawl import checks
+lazy from linkgraph.crawl.backlog import UNREACHED, Measures
+lazy from linkgraph.crawl.loop import Crawl
+lazy from linkgraph.crawl.prepare import check_folders, prepare
+lazy from linkgraph.crawl.scope import Scope
+lazy from linkgraph.store.checks import Check, Role, keep_checks, read_checks
+lazy from linkgraph.store.ledger import Ledger
+lazy from linkgraph.store.reading import stored_starts
+lazy from linkgraph.web.render.finding import find_browser
+lazy from linkgraph.workers.cluster import ClusterWorkers
 
 
 def crawl(
@@ -80,10 +87,6 @@ def crawling(
     with ExitStack() as stack:
         # The workers load their libraries while this process loads its own.
         workers = stack.enter_context(closing(_start_workers(entries, options)))
-        from linkgraph.crawl.loop import Crawl
-        from linkgraph.crawl.prepare import check_folders, prepare
-        from linkgraph.store.ledger import Ledger
-
         check_folders(entries, options.base_url, is_new=not path.exists())
         stack.enter_context(explained(path))
         stack.enter_context(exclusive(path, "spider"))
@@ -127,8 +130,6 @@ def _for_rendering(
 
 def _check_browser(options: Options) -> None:
     if not options.cluster:  # there it is the workers that need one
-        from linkgraph.web.render.finding import find_browser
-
         find_browser()
 
 
@@ -144,11 +145,6 @@ def check_offsite(
     A URL that comes with a test has its page's ids read, unless the stored answer passes it.
     As in the crawl, private addresses are requested only if every start URL was on one.
     """
-    from linkgraph.crawl import checks
-    from linkgraph.crawl.scope import Scope
-    from linkgraph.store.checks import Role, keep_checks, read_checks
-    from linkgraph.store.reading import stored_starts
-
     stored = read_checks(db, Role.OFF_SITE)
     good = [each for each in stored.values() if each.has_answered]
     oldest = time.time() - client.max_age * 86400
@@ -186,8 +182,6 @@ def _start_workers(entries: list[Entry], options: Options) -> Workers:
         only_folders=bool(entries) and all(isinstance(entry, Path) for entry in entries),
     )
     if options.cluster:
-        from linkgraph.workers.cluster import ClusterWorkers
-
         return ClusterWorkers(options.cluster, settings)
     # With no delay the CPU is the limit from the start.
     unhurried = options.delay or (options.delay is None and not any(map(_is_local, entries)))
@@ -199,8 +193,6 @@ def _is_local(entry: Entry) -> bool:
 
 
 def _certificates(path: str) -> str:
-    import ssl
-
     try:
         text = Path(path).read_text("ascii", "ignore")
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
@@ -213,11 +205,6 @@ def _certificates(path: str) -> str:
 
 def _measure(db: sqlite3.Connection) -> Measures:
     """A resumed crawl gets its depths and incoming links from the same graph as every reader."""
-    import numpy as np
-
-    from linkgraph.analysis.graph import NOWHERE, load_graph
-    from linkgraph.crawl.backlog import UNREACHED, Measures
-
     graph = load_graph(db)
     depths = np.where(graph.depths == NOWHERE, UNREACHED, graph.depths)
     return Measures(

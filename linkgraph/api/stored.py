@@ -1,9 +1,7 @@
 """A stored crawl, with a method for all that the scripts do with one.
 
-Each method imports what only it needs, so that a script loads no more than it uses.
+The imports are lazy, so that a script loads no more than it uses.
 """
-
-from __future__ import annotations
 
 import sqlite3
 import weakref
@@ -11,7 +9,10 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Self
+
+lazy import networkx
+lazy from bs4 import BeautifulSoup
 
 from linkgraph.api import (
     DEFAULT_LINKS,
@@ -29,20 +30,37 @@ from linkgraph.progress import SILENT, Progress
 from linkgraph.store import ranks
 from linkgraph.store.database import DEFAULT_PATH, explained, open_database, reading, revision
 from linkgraph.store.schema import State
+lazy import linkgraph
+lazy from linkgraph.analysis.advice.explain import explain
+lazy from linkgraph.analysis.advice.plan import plan
+lazy from linkgraph.analysis.advice.suggest import suggest
+lazy from linkgraph.analysis.advice.targets import targets_of
+lazy from linkgraph.analysis.advice.whatif import plan_of, what_if
+lazy from linkgraph.analysis.audit.diff import diff
+lazy from linkgraph.analysis.audit.findings import choose
+lazy from linkgraph.analysis.audit.report import examine, listing
+lazy from linkgraph.analysis.graph import Graph, load_graph, nodes_where
+lazy from linkgraph.analysis.neighbours import click_path, neighbourhood
+lazy from linkgraph.analysis.rank import best_first
+lazy from linkgraph.analysis.ranking import dump, hits, rank
+lazy from linkgraph.analysis.redirects import list_redirects
+lazy from linkgraph.analysis.search import search
+lazy from linkgraph.analysis.selection import select, soup_of
+lazy from linkgraph.analysis.site import Page, Site
+lazy from linkgraph.analysis.stats import crawl_stats
+lazy from linkgraph.api.auditing import baseline_from
+lazy from linkgraph.api.crawling import check_offsite
+lazy from linkgraph.export import map_data, map_files
+lazy from linkgraph.export.graph_formats import export_graph, networkx_graph
+lazy from linkgraph.export.report_file import write_report
+lazy from linkgraph.store.arrays import Ints
+lazy from linkgraph.store.checks import Check
+lazy from linkgraph.store.facts import save
+lazy from linkgraph.store.reading import stored_html
+lazy from linkgraph.store.search_index import update_index
+lazy from linkgraph.store.sql import read_only_query
 
-if TYPE_CHECKING:
-    import networkx
-    from bs4 import BeautifulSoup
-
-    import linkgraph
-    from linkgraph.analysis.graph import Graph
-    from linkgraph.analysis.site import Page, Site
-    from linkgraph.store.arrays import Ints
-    from linkgraph.store.checks import Check
-
-    PageName = Page | int | str
-
-T = TypeVar("T")
+type PageName = Page | int | str
 
 
 class Link(NamedTuple):
@@ -84,8 +102,6 @@ class StoredCrawl:
     @property
     def graph(self) -> Graph:
         """The graph as numpy arrays. It is read again when a crawl has changed it."""
-        from linkgraph.analysis.graph import load_graph
-
         with self._snapshot():
             now = revision(self.db)
             if self._loaded is None or self._loaded[0] != now:
@@ -126,9 +142,6 @@ class StoredCrawl:
 
     def soup(self, page: PageName) -> BeautifulSoup:
         """The page's stored HTML, read as a browser reads it."""
-        from linkgraph.analysis.selection import soup_of
-        from linkgraph.store.reading import stored_html
-
         with self._snapshot():
             found = self.page(page)
             for html in stored_html(self.db, [found.id]):
@@ -141,8 +154,6 @@ class StoredCrawl:
 
     def to_networkx(self) -> networkx.DiGraph[str]:
         """The graph with URLs for nodes, and the other fields of `Page` as their attributes."""
-        from linkgraph.export.graph_formats import networkx_graph
-
         with self._snapshot():
             return networkx_graph(self.pages(), self.links())
 
@@ -159,8 +170,6 @@ class StoredCrawl:
         on_iteration: Callable[[linkgraph.Iteration], None] = lambda step: None,
     ) -> linkgraph.Ranking:
         """Iterate PageRank from the stored ranks, by default until they settle, and store them."""
-        from linkgraph.analysis.ranking import rank
-
         _check_counts(1, iterations=iterations, top=top)
         if not 0 <= damping <= 1:
             raise UsageError(f"damping must be from 0 to 1, not {damping}.")
@@ -185,8 +194,6 @@ class StoredCrawl:
         self, iterations: int | None = None, *, content: bool = False, top: int = 10
     ) -> linkgraph.Hits:
         """The best hubs and authorities. Nothing is stored."""
-        from linkgraph.analysis.ranking import hits
-
         _check_counts(1, iterations=iterations, top=top)
         with self._site() as site:
             return hits(site, content, iterations, top)
@@ -200,8 +207,6 @@ class StoredCrawl:
         limit: int | None = None,
     ) -> linkgraph.Dump:
         """The pages that others link to, or with `unlinked` all pages, with their stored ranks."""
-        from linkgraph.analysis.ranking import dump
-
         _check_counts(0, limit=limit)
         if sort not in ("links", "rank"):
             raise UsageError(f"sort must be links or rank, not {sort!r}.")
@@ -213,31 +218,22 @@ class StoredCrawl:
 
     def stats(self) -> list[linkgraph.Count]:
         """The size and shape of the crawl."""
-        from linkgraph.analysis.stats import crawl_stats
-
         with self._snapshot(), self._progress.task("Counting"):
             return crawl_stats(self.db, self.graph)
 
     def neighbours(self, page: PageName, *, limit: int | None = None) -> linkgraph.Neighbourhood:
         """A page with its links in and out, and their anchor text."""
-        from linkgraph.analysis.neighbours import neighbourhood
-
         _check_counts(0, limit=limit)
         with self._site() as site:
             return neighbourhood(site, site.find(page), limit)
 
     def path(self, start: PageName, goal: PageName) -> list[linkgraph.Step]:
         """A shortest click path, or an empty list if there is none."""
-        from linkgraph.analysis.neighbours import click_path
-
         with self._site() as site:
             return click_path(site, site.find(start), site.find(goal))
 
     def search(self, words: str, *, limit: int | None = 10) -> linkgraph.SearchResult:
         """The pages that hold every word, by relevance and stored rank."""
-        from linkgraph.analysis.search import search
-        from linkgraph.store.search_index import update_index
-
         _check_counts(0, limit=limit)
         with self._saving_facts():
             update_index(self.db, self._progress)
@@ -246,22 +242,16 @@ class StoredCrawl:
 
     def select(self, css: str, *, attr: str | None = None) -> Generator[linkgraph.Selected]:
         """The text, or an attribute, of each element that a CSS selector matches on any page."""
-        from linkgraph.analysis.selection import select
-
         with explained(self._file):
             return self._lazily(select(self.db, css, attr, self._progress))
 
     def redirects(self, *, starts: bool = False) -> list[linkgraph.Redirect]:
         """Where each start URL leads and, unless only `starts`, each other URL that redirects."""
-        from linkgraph.analysis.redirects import list_redirects
-
         with self._site() as site:
             return list(list_redirects(site, starts))
 
     def sql(self, query: str) -> SqlResult:
         """Run one statement that only reads."""
-        from linkgraph.store.sql import read_only_query
-
         rows = self._lazily(read_only_query(self.db, query))
         return SqlResult(next(rows), rows)
 
@@ -269,8 +259,6 @@ class StoredCrawl:
 
     def explain(self, page: PageName, *, limit: int | None = None) -> linkgraph.Explanation:
         """A page's rank as a sum."""
-        from linkgraph.analysis.advice.explain import explain
-
         _check_counts(0, limit=limit)
         with self._site() as site:
             return explain(site, site.find(page), limit)
@@ -285,8 +273,6 @@ class StoredCrawl:
         limit: int | None = None,
     ) -> linkgraph.Forecast:
         """Ranks and depths after the changes in a CSV file and those given. Links are pairs."""
-        from linkgraph.analysis.advice.whatif import plan_of, what_if
-
         _check_counts(0, limit=limit)
         rows = plan_of(plan, add=add, remove=remove, drop=[[page] for page in _listed(drop)])
         with self._site() as site:
@@ -302,8 +288,6 @@ class StoredCrawl:
         unsure: bool = False,
     ) -> list[linkgraph.Suggestion]:
         """The best links to add to a page or, with none, in the whole site."""
-        from linkgraph.analysis.advice.suggest import suggest
-
         _check_counts(1, limit=limit)
         with self._site() as site:
             target = None if page is None else site.find(page)
@@ -318,9 +302,6 @@ class StoredCrawl:
         targets: Location | None = None,
     ) -> linkgraph.Plan:
         """The links that together raise some pages most, and what they would do."""
-        from linkgraph.analysis.advice.plan import plan
-        from linkgraph.analysis.advice.targets import targets_of
-
         _check_counts(1, links=links, per_source=per_source)
         with self._site() as site:
             return plan(site, targets_of(site, _listed(pages), targets), links, per_source)
@@ -344,9 +325,6 @@ class StoredCrawl:
         html: Location | None = None,
     ) -> linkgraph.Audit:
         """List what is wrong, and with `html` write a report. Only `external` makes requests."""
-        from linkgraph.analysis.audit.findings import choose
-        from linkgraph.analysis.audit.report import examine, listing
-
         _check_counts(0, max_depth=max_depth, max_age=max_age, limit=limit, places=places)
         choice = choose(_listed(only), _listed(ignore), max_depth, limit, places)
         check = partial(self._check_offsite, Client(user_agent, timeout, ca_file, max_age))
@@ -356,8 +334,6 @@ class StoredCrawl:
             old = None if baseline is None else stack.enter_context(self._earlier(baseline, site))
             examined = examine(site, choice, old, check if external else None)
             if html is not None:
-                from linkgraph.export.report_file import write_report
-
                 write_report(site, examined, choice, Path(html))
             return listing(site, examined, choice)
 
@@ -369,8 +345,6 @@ class StoredCrawl:
         self, old: Location, *, moves: int = DEFAULT_MOVES, limit: int | None = None
     ) -> linkgraph.Diff:
         """What changed since the crawl in the file `old`."""
-        from linkgraph.analysis.audit.diff import diff
-
         _check_counts(0, moves=moves, limit=limit)
         with self._site() as site, self._earlier(old, site) as earlier:
             return diff(earlier, site, moves, limit)
@@ -386,8 +360,6 @@ class StoredCrawl:
         graph_only: bool = False,
     ) -> linkgraph.Export:
         """Write the graph, or a part of it, in the format that the file's extension names."""
-        from linkgraph.export.graph_formats import export_graph
-
         with self._site() as site:
             nodes = _nodes(site, state, top)
             nodes.sort()
@@ -404,8 +376,6 @@ class StoredCrawl:
         match: str | None = None,
     ) -> linkgraph.WrittenMap:
         """Write spider.js and force.html into a folder or, with `html`, one page that has all."""
-        from linkgraph.export import map_data, map_files
-
         _check_counts(1, nodes=nodes, clicks=clicks)
         request = map_data.MapRequest(nodes, around, clicks, match)
         single_page = None if html is None else Path(html)
@@ -430,14 +400,10 @@ class StoredCrawl:
                 yield
             finally:
                 if self.db.total_changes > changes and not self.db.in_transaction:
-                    from linkgraph.store.facts import save
-
                     save(self.db)
 
     @contextmanager
     def _site(self, beside: Site | None = None) -> Iterator[Site]:
-        from linkgraph.analysis.site import Site
-
         with self._snapshot():
             yield Site(self.db, self.graph, self._progress, beside)
 
@@ -445,8 +411,6 @@ class StoredCrawl:
     def _earlier(self, path: Location, site: Site) -> Iterator[Site]:
         """A crawl to compare this one with. Its file is never changed."""
         if Path(path).is_dir():
-            from linkgraph.api.auditing import baseline_from
-
             with (
                 baseline_from(Path(path), self.db, self._progress) as crawled,
                 self._earlier(crawled, site) as earlier,
@@ -467,11 +431,9 @@ class StoredCrawl:
     def _check_offsite(
         self, client: Client, urls: dict[str, Callable[[Check], bool] | None]
     ) -> dict[str, Check]:
-        from linkgraph.api.crawling import check_offsite
-
         return check_offsite(self.db, self._progress, client, not self._read_only, urls)
 
-    def _lazily(self, items: Iterator[T]) -> Generator[T]:
+    def _lazily[T](self, items: Iterator[T]) -> Generator[T]:
         """No transaction stays open, so the caller may rank or crawl between two items."""
         with explained(self._file):
             yield from items
@@ -484,9 +446,6 @@ def open_crawl(path: Location = DEFAULT_PATH, *, progress: Progress = SILENT) ->
 
 def _nodes(site: Site, state: State | str | None, top: int | None = None) -> Ints:
     """All nodes or those in one state, by id; or the `top` of those by stored rank."""
-    from linkgraph.analysis.graph import nodes_where
-    from linkgraph.analysis.rank import best_first
-
     _check_counts(0, top=top)
     states = [each for each in State if each is not State.REDIRECT]
     if state is not None and state not in states:

@@ -17,8 +17,8 @@ from linkgraph.errors import LinkgraphError, UsageError
 
 def run(script: str) -> int:
     """Run a script's `main`, and turn however it ends into a message and an exit status."""
-    if sys.version_info < (3, 11):  # noqa: UP036
-        return _fail("linkgraph needs Python 3.11 or later. Run this with a newer Python.", 1)
+    if sys.version_info < (3, 15):  # noqa: UP036
+        sys.exit("linkgraph needs Python 3.15 or later. Run this with a newer Python.")
     # The matrix work is sparse, so a pool of BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The scripts make many objects and few cycles; collecting often would only cost time.

@@ -1,18 +1,16 @@
 """Progress bars on a terminal, for work that lasts long enough to need one."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+
+lazy import rich.progress
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 
 from linkgraph.commands import terminal
 from linkgraph.progress import Progress, Task
-
-if TYPE_CHECKING:
-    import rich.progress
 
 _QUIET_SECONDS = 0.4
 
@@ -118,10 +116,7 @@ class _Bar(Task):
 
 
 def _new_display() -> rich.progress.Progress:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-    return Progress(
+    return rich.progress.Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=20),
         TextColumn("{task.fields[detail]}", markup=False),

@@ -18,6 +18,8 @@ from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from typing import TypeGuard
 
+lazy from rich.cells import cell_len, chop_cells
+
 from linkgraph.commands.options import count
 from linkgraph.commands.terminal import printable
 from linkgraph.export import inert
@@ -39,7 +41,7 @@ class Highlighted(str):
 
     words: Sequence[str]
 
-    def __new__(cls, text: str, words: Sequence[str]) -> "Highlighted":
+    def __new__(cls, text: str, words: Sequence[str]) -> Highlighted:
         self = super().__new__(cls, text)
         self.words = words
         return self
@@ -236,7 +238,7 @@ def _row_lines(row: Row, layout: list[_Column], screen: int | None) -> Iterator[
         )
         lines = zip_longest(*wrapped, fillvalue="")
     for line in lines:
-        yield _GAP.join(map(_Column.padded, layout, line)).rstrip()
+        yield _GAP.join(map(_Column.padded, layout, line, strict=True)).rstrip()
 
 
 def _lines_below(name: str, cell: object, screen: int | None) -> Iterator[str]:
@@ -275,8 +277,6 @@ def _wrap(text: str, width: int) -> list[str]:
     lines = textwrap.wrap(text, width, break_on_hyphens=False)
     if text.isascii():
         return lines
-    from rich.cells import chop_cells
-
     return [piece for line in lines for piece in chop_cells(line, width)]
 
 
@@ -284,6 +284,4 @@ def _width(text: str) -> int:
     """The columns that text takes up: two for a Chinese character, none for an accent."""
     if text.isascii():
         return len(text)
-    from rich.cells import cell_len
-
     return cell_len(text)

@@ -3,14 +3,11 @@
 import argparse
 import math
 from collections.abc import Callable
-from typing import TypeVar
 
 from linkgraph import __version__
 from linkgraph.api import DEFAULT_PATH
 from linkgraph.errors import UsageError
 from linkgraph.typed import unquoted, whole_number
-
-T = TypeVar("T")
 
 
 def new_parser(description: str) -> argparse.ArgumentParser:
@@ -23,7 +20,7 @@ def new_parser(description: str) -> argparse.ArgumentParser:
     return parser
 
 
-def checked(read: Callable[[str], T]) -> Callable[[str], T]:
+def checked[T](read: Callable[[str], T]) -> Callable[[str], T]:
     """Let a function that reads an answer read an option too, with the same message."""
 
     def read_option(text: str) -> T:

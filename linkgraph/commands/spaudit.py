@@ -1,12 +1,9 @@
 """spaudit.py: list what is wrong with the site, most important first."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import TYPE_CHECKING
 
 from linkgraph import Kind, StoredCrawl, open_crawl
 from linkgraph.api import (
@@ -30,9 +27,8 @@ from linkgraph.commands.terminal import (
 from linkgraph.errors import UsageError
 from linkgraph.export import check_report_path
 from linkgraph.typed import read_list, unquoted
-
-if TYPE_CHECKING:
-    from linkgraph import Coverage, Finding
+lazy from linkgraph import Coverage, Finding
+lazy from linkgraph.api.auditing import freshly_crawled
 
 _TERMINAL_ROWS = 10
 _LOGGED_ITEMS = 10
@@ -142,8 +138,6 @@ def main(arguments: list[str]) -> int:
 def _crawl(options: argparse.Namespace) -> AbstractContextManager[StoredCrawl]:
     progress, for_crawl = TerminalProgress(quiet=options.quiet), options_of(options)
     if entries := entries_of(options, for_crawl, progress):
-        from linkgraph.api.auditing import freshly_crawled
-
         return freshly_crawled(entries, options.db, for_crawl, options.pages, progress)
     crawl_options = argparse.ArgumentParser()
     add_crawl_options(crawl_options, "")

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
+lazy from xml.etree import ElementTree
 
 from linkgraph import Finding, Kind
 from linkgraph.commands.terminal import printable
@@ -73,7 +74,6 @@ def _markdown(verdict: Verdict) -> Iterator[str]:
 
 def _junit(verdict: Verdict) -> Iterator[str]:
     """Each finding is a test that fails or is skipped. A kind with none is one that passes."""
-    from xml.etree import ElementTree
 
     def text(written: str) -> str:
         return re.sub("[\ud800-\udfff\ufffe\uffff]", "\ufffd", printable(written))

@@ -1,12 +1,9 @@
 """spider.py: crawl, filling Pages and Links."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from linkgraph.commands.bars import TerminalProgress
 from linkgraph.commands.spider_options import entries_of, options_of, parser, read_budget
@@ -22,9 +19,8 @@ from linkgraph.crawl.entries import Entry, read_entry
 from linkgraph.crawl.options import Budget, Options
 from linkgraph.crawl.report import Ending, Report, StoredPage
 from linkgraph.errors import UsageError
-
-if TYPE_CHECKING:
-    from linkgraph.crawl.loop import Crawl
+lazy from linkgraph.api.crawling import crawling
+lazy from linkgraph.crawl.loop import Crawl
 
 _INTERRUPTED = 130
 _FAILED_STARTS_SHOWN = 10
@@ -37,8 +33,6 @@ _ENDINGS = {
 
 def main(arguments: list[str]) -> int:
     given = parser().parse_intermixed_args(arguments)
-    from linkgraph.api.crawling import crawling
-
     stop_on_signals()
     options = options_of(given)
     progress = TerminalProgress(quiet=given.quiet)

@@ -1,7 +1,5 @@
 """spquery.py: a function for each command, which asks the API and prints the answer."""
 
-from __future__ import annotations
-
 import math
 import sys
 import textwrap
@@ -11,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import groupby, islice
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 from linkgraph.commands.listing import (
     TABLE,
@@ -25,18 +22,16 @@ from linkgraph.commands.listing import (
 from linkgraph.commands.terminal import counted, note, printable
 from linkgraph.errors import LinkgraphError, UsageError
 from linkgraph.typed import unquoted
-
-if TYPE_CHECKING:
-    from linkgraph import (
-        Diff,
-        Effect,
-        Explanation,
-        Neighbourhood,
-        Page,
-        Shift,
-        StoredCrawl,
-        Suggestion,
-    )
+lazy from linkgraph import (
+    Diff,
+    Effect,
+    Explanation,
+    Neighbourhood,
+    Page,
+    Shift,
+    StoredCrawl,
+    Suggestion,
+)
 
 Record = dict[str, object]
 

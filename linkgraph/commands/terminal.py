@@ -1,19 +1,14 @@
 """Speaking to the user: results on standard output, all else on standard error."""
 
-from __future__ import annotations
-
 import io
 import os
 import re
 import signal
 import sys
 from collections.abc import Callable
-from typing import TypeVar
 
 from linkgraph.errors import UsageError
 from linkgraph.typed import clean_answer
-
-T = TypeVar("T")
 
 # Control characters, and those that reverse the direction of the text around them.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -57,7 +52,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def ask(
+def ask[T](
     question: str, read: Callable[[str], T], clean: Callable[[str], str | None] = clean_answer
 ) -> T:
     """Ask until `read` accepts the answer; it raises UsageError to have the question asked again.

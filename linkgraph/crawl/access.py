@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import product
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from linkgraph.crawl.actions import acts
@@ -25,9 +24,8 @@ from linkgraph.web.urls import (
     origin_of,
     without_twin,
 )
-
-if TYPE_CHECKING:
-    from linkgraph.web.cookies import Cookies
+lazy from linkgraph.web.cookies import Cookies
+lazy from linkgraph.web.routes import probe_for
 
 _is_header_name = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+").fullmatch
 _has_control_character = re.compile(r"[\0-\x08\x0a-\x1f\x7f]").search
@@ -92,8 +90,6 @@ class Access:
 
     def rendered(self, url: str, web: str, delay: float, allows: Callable[[str], bool]) -> Request:
         """The request for a page as a browser shows it. `allows` is the server's robots.txt."""
-        from linkgraph.web.routes import probe_for
-
         request, origin = self.request(url, Purpose.PAGE, {}), origin_of(url)
         headers = self._headers.get(origin, {})
         has_login = bool(request.secrets) or not all(map(_NO_LOGIN.fullmatch, headers))
@@ -143,10 +139,8 @@ class Access:
         network = network_by_name(hostname) or self._networks.get(hostname)
         return 0 if network == Network.MACHINE else DEFAULT_DELAY
 
-    def _jar(self) -> "Cookies":
+    def _jar(self) -> Cookies:
         if self._cookies is None:
-            from linkgraph.web.cookies import Cookies  # slow to import, and often not needed
-
             self._cookies = Cookies()
         return self._cookies
 

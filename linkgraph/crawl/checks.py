@@ -30,6 +30,7 @@ from linkgraph.web.messages import NO_SUCH_HOST, Outcome, Purpose, Visit
 from linkgraph.web.routes import PROBE
 from linkgraph.web.urls import document_of, hostname_of, names_media, origin_of
 from linkgraph.workers.local import Workers
+lazy from linkgraph.store import facts
 
 _ROLES = (Role.PROBE, Role.ASSET, Role.LINK)
 _ASSET_HEADERS = {"Accept": "*/*"}  # asked for HTML, many servers send an app's shell
@@ -142,8 +143,6 @@ class SiteChecks:
 
     def _referred_to(self) -> list[tuple[Role, str]]:
         """By the pages that were stored since the last run's checks."""
-        from linkgraph.store import facts  # brings in the HTML parser
-
         last = read_setting(self._db, _LISTED)
         after = last[0] if last and last == self._mark(last[0]) else 0
         rows = self._db.execute("SELECT page_id FROM Html WHERE rowid > ?", (after,)).fetchall()

@@ -21,6 +21,7 @@ from linkgraph.web.patterns import (
 )
 from linkgraph.web.transport.folder import is_one_file
 from linkgraph.web.urls import origin_of
+lazy from linkgraph.web.page import parse_html, substance
 
 _OWN_LINKS = 2  # with more, a variant is a list of its own, whatever it names as canonical
 _OWN_WORDS = 4  # or a twentieth of its words
@@ -123,8 +124,6 @@ def _own_links(ledger: Ledger, page: Known, other: Known) -> tuple[int, int]:
 
 def _adds_few_words(ledger: Ledger, variant: Known, named: Known) -> bool:
     """Many sites name one canonical URL on pages that have nothing else in common."""
-    from linkgraph.web.page import parse_html, substance  # the coordinator seldom needs the parser
-
     stored = stored_html(ledger.db, [variant.id, named.id])
     words = [substance.words_of(parse_html(html.body, html.content_type)) for html in stored]
     return len(words) == 2 and len(words[0] - words[1]) <= max(_OWN_WORDS, len(words[0]) / 20)

@@ -51,7 +51,7 @@ class _Column(Column):
         return base64.b64encode(zlib.compress(self._values, 1)).decode()
 
     @classmethod
-    def unpacked(cls, text: str, last_id: int) -> "_Column":
+    def unpacked(cls, text: str, last_id: int) -> _Column:
         """Ids past the last were deleted, and will be given to other pages."""
         return cls(0, zlib.decompress(base64.b64decode(text))[: 4 * (last_id + 1)])
 

@@ -16,6 +16,7 @@ from linkgraph.store.reading import StoredHtml, stored_html
 from linkgraph.store.schema import OFF_SITE, State
 from linkgraph.web.messages import GONE, PERMANENT, Outcome, Reading, Visit
 from linkgraph.web.urls import origin_of, target_of, without_index_file
+lazy from linkgraph.web.page.reading import read_page
 
 _READINGS_KEPT, _VARIANTS_KEPT, _SHARED_KEPT = 256, 2000, 10_000
 _WINDOW = 50  # an own answer waits for this many more
@@ -241,8 +242,6 @@ class OwnAnswers:
 
 def reading_of(html: StoredHtml, *, with_substance: bool = False) -> Reading | None:
     """What a visit would read in a stored page, unless that is a redirect."""
-    from linkgraph.web.page.reading import read_page  # the coordinator seldom needs the parser
-
     reading = read_page(html.url, html.body, html.content_type, with_substance=with_substance)
     return reading if isinstance(reading, Reading) else None
 

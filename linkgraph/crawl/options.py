@@ -101,7 +101,7 @@ class Rules:
     render: bool = False
     exact_files: bool = False
 
-    def changed_by(self, options: Options) -> "Rules":
+    def changed_by(self, options: Options) -> Rules:
         """These rules with the options on top. Lists add up."""
         forgotten = {name.replace("-", "_") for name in options.forget}
         kept = Rules(**{k: v for k, v in asdict(self).items() if k not in forgotten})

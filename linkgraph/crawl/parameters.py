@@ -46,7 +46,7 @@ class _Reply(NamedTuple):
     hands_out: list[str]
 
     @classmethod
-    def of(cls, url: str, reading: Reading, parameter: str | None = None) -> "_Reply":
+    def of(cls, url: str, reading: Reading, parameter: str | None = None) -> _Reply:
         roughly = reading.substance.roughly if reading.substance else None
         return cls(parameter, reading.title, roughly, handed_out(url, reading.links))
 

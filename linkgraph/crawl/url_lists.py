@@ -18,6 +18,7 @@ from linkgraph.url_tables import is_address, path_and_column, url_column
 from linkgraph.web import limits
 from linkgraph.web.transport import VisitError, Wanted, decoded
 from linkgraph.web.urls import UrlPatterns, hostname_of, origin_of, target_of
+lazy from linkgraph.web.sitemap import read_sitemap
 
 _SQLITE, _GZIP = b"SQLite format 3\0", b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -147,8 +148,6 @@ def _unpacked(path: str | Path) -> bytes:
 
 def _of_sitemap(way: list[Path], data: bytes) -> Iterator[str]:
     """`way` has the indexes that led to this file, and then the file."""
-    from linkgraph.web.sitemap import read_sitemap  # Beautiful Soup is slow to import
-
     try:
         pages, inner = read_sitemap(data, f"{_NO_HOST}/")
     except VisitError as error:

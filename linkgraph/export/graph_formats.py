@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
+lazy import networkx
 
 from linkgraph import __version__
 from linkgraph.analysis.site import Page, Site
@@ -27,11 +28,6 @@ from linkgraph.progress import Task
 from linkgraph.store.arrays import Ints
 from linkgraph.store.database import path_of
 from linkgraph.store.reading import count_without_html
-
-if TYPE_CHECKING:
-    import networkx
-
-T = TypeVar("T")
 
 _XML_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 # XML has no way to write these characters at all, and Graphviz would pass them on to its SVG.
@@ -85,7 +81,7 @@ def export_graph(site: Site, nodes: Ints, path: Path, *, graph_only: bool = Fals
     return Export(files, len(nodes), len(part.sources), unranked, without_html)
 
 
-def _shown(items: Iterable[T], total: int, noun: str, task: Task) -> Iterator[T]:
+def _shown[T](items: Iterable[T], total: int, noun: str, task: Task) -> Iterator[T]:
     for done, item in enumerate(items):
         if not done % _BETWEEN_UPDATES:
             task.update(done, total, f"{done:,} of {total:,} {noun}")
@@ -221,7 +217,7 @@ def _quoted_cell(value: object) -> str:
 
 def networkx_graph(
     pages: Iterable[Page], links: Iterable[tuple[str, str]]
-) -> "networkx.DiGraph[str]":
+) -> networkx.DiGraph[str]:
     try:
         import networkx  # no dependency of linkgraph
     except ModuleNotFoundError as error:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from linkgraph.analysis.advice.suggest import Suggestion, suggest
 from linkgraph.analysis.audit.findings import FAULTS, Choice, Finding
@@ -17,7 +17,6 @@ from linkgraph.store.reading import count_without_html
 from linkgraph.store.schema import State
 
 Json = dict[str, Any]
-T = TypeVar("T")
 
 # In fetched pages. Beyond these the map would keep its reader waiting.
 MOST_AUDITED = 20_000
@@ -70,7 +69,7 @@ class _TasksOnly(Progress):
             yield task
 
 
-def _within_limit(
+def _within_limit[T](
     site: Site, field: str, most: int, work_out: Callable[[Site], list[T]], gaps: dict[str, str]
 ) -> list[T]:
     """The map is drawn whatever becomes of this. `gaps` gets the reason for an empty result."""

@@ -57,7 +57,7 @@ def _sections(site: Site) -> list[dict[str, Any]]:
     sections: list[dict[str, Any]] = [
         {
             "prefix": prefix,
-            "best": site.node_urls[site.by_weight(np.array(parts[prefix]))[0]],
+            "best": site.node_urls[site.by_weight(np.array(parts[prefix], np.int32))[0]],
             "pages": len(parts[prefix]),
             "share": shares[prefix],
         }

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from datetime import date
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,8 +29,6 @@ from linkgraph.store.checks import Role, read_checks
 from linkgraph.store.reading import stored_folders, web_urls
 from linkgraph.store.schema import State
 from linkgraph.web.urls import hostname_of, page_of
-
-K = TypeVar("K")
 
 MOST_JOBS = 10_000  # of all kinds together
 MOST_PAGES = 200  # of a job
@@ -132,7 +130,7 @@ def _has_read_sitemaps(site: Site) -> bool:
     return any(check.found.get("urls") for check in read_checks(site.db, Role.SITEMAP).values())
 
 
-def _grouped(jobs: Iterable[Job], key: Callable[[Job], K]) -> dict[K, list[Job]]:
+def _grouped[K](jobs: Iterable[Job], key: Callable[[Job], K]) -> dict[K, list[Job]]:
     groups = defaultdict(list)
     for job in jobs:
         groups[key(job)].append(job)
@@ -200,7 +198,7 @@ def _pages_for_each(jobs: list[Job]) -> int:
 def _fair_limit(lengths: list[int], room: int) -> int:
     """The greatest length at which lists can be cut, so that only the longest lose anything."""
     sizes = np.array(lengths)
-    return bisect_right(range(room + 1), room, key=lambda most: sizes.clip(max=most).sum()) - 1
+    return bisect_right(range(room + 1), room, key=lambda most: int(sizes.clip(max=most).sum())) - 1
 
 
 def _row(

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,6 @@ Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
-T = TypeVar("T")
 
 STATES = tuple(State)
 _IDS_AT_ONCE = 20_000
@@ -78,7 +77,7 @@ def _id_limit(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) + 1 FROM Pages").fetchone()[0])
 
 
-def _in_ranges(db: sqlite3.Connection, query: str, read_columns: Callable[..., T]) -> list[T]:
+def _in_ranges[T](db: sqlite3.Connection, query: str, read_columns: Callable[..., T]) -> list[T]:
     """`read_columns(first id, *columns)` for each range of page ids. Call this inside `reading`.
 
     On a large crawl other threads help, each with its own connection, if that sees the same crawl.
@@ -102,8 +101,6 @@ def _in_ranges(db: sqlite3.Connection, query: str, read_columns: Callable[..., T
                 read(own)
 
     if (helpers := min(useful_cores(), len(firsts) // 2) - 1) > 0:
-        from concurrent.futures import ThreadPoolExecutor
-
         with ThreadPoolExecutor(helpers) as threads:
             helping = [threads.submit(help_out, path_of(db), revision(db)) for _ in range(helpers)]
             try:

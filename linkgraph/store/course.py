@@ -12,12 +12,10 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-import zstandard
-
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
 from linkgraph.web.addresses import network_by_name
-from linkgraph.web.page import digest_of, parse_html, title_of
+from linkgraph.web.page import compressor, digest_of, parse_html, title_of
 from linkgraph.web.urls import folder_of, hostname_of, normalise
 
 _ROWS_AT_ONCE = 500
@@ -158,7 +156,6 @@ def _copy_webs(db: sqlite3.Connection) -> None:
 
 def _copy_html(db: sqlite3.Connection, progress: Progress) -> int:
     """Compress each page and read its title. Return how many there were."""
-    compressor = zstandard.ZstdCompressor(level=1)
     (total,) = db.execute("SELECT count(*) FROM main.Pages WHERE state = 'fetched'").fetchone()
     rows = db.execute(
         """SELECT id, CAST(html AS BLOB), typeof(html) = 'blob' FROM old.Pages

@@ -9,10 +9,13 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+lazy import shutil
+lazy import tempfile
 
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import SILENT, Progress
 from linkgraph.store import schema
+lazy from linkgraph.store import course
 
 DEFAULT_PATH = "spider.sqlite"
 
@@ -57,8 +60,6 @@ def open_database(
 @contextmanager
 def _up_to_date(path: Path, progress: Progress, create: bool) -> Iterator[sqlite3.Connection]:
     if path.exists() and _is_course_file(path):
-        from linkgraph.store import course  # brings in the HTML parser
-
         with exclusive(path, "upgrade", _UPGRADE_PATIENCE_SECONDS):
             if _is_course_file(path):  # unless another script upgraded it while this one waited
                 with course.replacing(path, progress) as draft:
@@ -108,9 +109,6 @@ def _untouched(path: Path, progress: Progress) -> Iterator[sqlite3.Connection]:
 @contextmanager
 def _working_copy(path: Path, progress: Progress) -> Iterator[Path]:
     """A temporary copy of the file, recovered, and converted if it is the course's."""
-    import shutil
-    import tempfile
-
     with tempfile.TemporaryDirectory(prefix="linkgraph-", ignore_cleanup_errors=True) as folder:
         copy = Path(folder, "copy.sqlite")
         shutil.copyfile(path, copy)
@@ -126,8 +124,6 @@ def _working_copy(path: Path, progress: Progress) -> Iterator[Path]:
 
 def _convert(old_path: Path, new_path: Path, progress: Progress) -> None:
     """Write the course's crawl to a new file, in the current format."""
-    from linkgraph.store import course
-
     with closing(connect(new_path, create=True)) as db:
         # A draft that fails is thrown away, so it needs no journal.
         db.executescript(

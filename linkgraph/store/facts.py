@@ -11,10 +11,9 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from compression import zstd
 from functools import partial
-from typing import NamedTuple, TypeVar
-
-import zstandard
+from typing import NamedTuple
 
 from linkgraph.errors import LinkgraphError
 from linkgraph.progress import Progress
@@ -24,8 +23,6 @@ from linkgraph.web import page
 from linkgraph.web.messages import FACTS_VERSION
 from linkgraph.web.page import text
 from linkgraph.web.page.outline import Outline, pack_outline
-
-T = TypeVar("T")
 
 _PAGES_AT_ONCE = 500
 _SAVING_PATIENCE_MS = 200
@@ -80,7 +77,7 @@ class StoredFacts:
     """
 
     def __init__(
-        self, db: sqlite3.Connection, progress: Progress, lender: "StoredFacts | None" = None
+        self, db: sqlite3.Connection, progress: Progress, lender: StoredFacts | None = None
     ) -> None:
         self._db, self._progress, self._lender = db, progress, lender
         self._lenders_ids: dict[_Cache, dict[str, int]] = {}  # by what a page is made from
@@ -121,13 +118,13 @@ class StoredFacts:
             )
         return data
 
-    def _unpacked(
+    def _unpacked[T](
         self, cache: _Cache, column: str, page_ids: Iterable[int], unpack: Callable[[_Fact], T]
     ) -> Iterator[tuple[int, T]]:
         for fact in self._facts(cache, column, page_ids):
             try:
                 yield fact.page_id, unpack(fact)
-            except (zstandard.ZstdError, ValueError) as error:
+            except (zstd.ZstdError, ValueError) as error:
                 raise LinkgraphError(
                     f"The stored facts of {fact.url} are damaged. To have them read again, run "
                     f"`DELETE FROM {cache.name}` in sqlite3."
@@ -171,7 +168,7 @@ class StoredFacts:
         return dict(self._db.execute(query, (json.dumps([*page_ids]),)))
 
     def _borrow(
-        self, lender: "StoredFacts", cache: _Cache, column: str, missing: dict[int, _Fact]
+        self, lender: StoredFacts, cache: _Cache, column: str, missing: dict[int, _Fact]
     ) -> Iterator[_Fact]:
         """Take out of `missing` the pages that the lender has too, and yield their facts."""
         if cache not in self._lenders_ids:

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
+lazy from compression import zstd
 
 from linkgraph.cores import useful_cores
 from linkgraph.errors import LinkgraphError
@@ -16,8 +17,8 @@ from linkgraph.progress import Progress
 from linkgraph.store.database import read_setting
 from linkgraph.store.schema import TRAP, TRAPS, State
 from linkgraph.web.messages import Folder
-
-T = TypeVar("T")
+lazy from linkgraph.web.patterns import pattern_of
+lazy from linkgraph.workers.parallel import map_in_processes
 
 _ROWS_AT_ONCE = 5000
 _PAGES_PER_BATCH = 25
@@ -69,8 +70,6 @@ def rejected_for_traps(db: sqlite3.Connection) -> list[tuple[str, str]]:
 
 def count_traps(db: sqlite3.Connection) -> dict[str, int]:
     """How many URLs are rejected for each pattern that was cut off, the most first."""
-    from linkgraph.web.patterns import pattern_of  # brings in the URL parser
-
     rows = [(pattern_of(url), reason) for url, reason in rejected_for_traps(db)]
     return dict(Counter(each for each, reason in rows if reason == TRAP + each).most_common())
 
@@ -91,11 +90,9 @@ class StoredHtml(NamedTuple):
 
     @property
     def body(self) -> bytes:
-        import zstandard  # slow to import, and most crawls read no page back
-
         try:
-            return zstandard.decompress(self.compressed)
-        except zstandard.ZstdError as error:
+            return zstd.decompress(self.compressed)
+        except zstd.ZstdError as error:
             raise LinkgraphError(
                 f"The stored HTML of {self.url} is damaged ({error}). Crawl into a new file."
             ) from error
@@ -109,7 +106,7 @@ def stored_html(db: sqlite3.Connection, page_ids: Iterable[int]) -> list[StoredH
     return list(map(StoredHtml._make, db.execute(query, (json.dumps(list(page_ids)),))))
 
 
-def map_pages(
+def map_pages[T](
     db: sqlite3.Connection, page_ids: Sequence[int], read: Callable[[StoredHtml], T]
 ) -> Iterator[tuple[int, T]]:
     """Yield the id and `read(page)` of each page that has HTML, in order.
@@ -127,13 +124,11 @@ def map_pages(
         yield from results
         seconds_left = seconds * (len(page_ids) / (number * at_once) - 1)
         if seconds > _WORTH_PROCESSES_SECONDS / 10 and seconds_left > _WORTH_PROCESSES_SECONDS:
-            from linkgraph.workers.parallel import map_in_processes
-
             for results in map_in_processes(partial(_read_batch, read), batches):
                 yield from results
 
 
-def _read_batch(read: Callable[[StoredHtml], T], batch: list[StoredHtml]) -> list[tuple[int, T]]:
+def _read_batch[T](read: Callable[[StoredHtml], T], batch: list[StoredHtml]) -> list[tuple[int, T]]:
     return [(page.page_id, read(page)) for page in batch]
 
 
@@ -190,7 +185,7 @@ def writing_temporary(db: sqlite3.Connection) -> Iterator[None]:
             db.execute("RELEASE temporary_rows")
 
 
-def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+def chunks[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
     remaining = iter(items)
     while chunk := list(islice(remaining, size)):
         yield chunk

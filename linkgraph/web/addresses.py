@@ -50,7 +50,7 @@ def look_up_network(hostname: str) -> Network | None:
     """The most public network that a host is on, or None if it cannot be found."""
     try:
         networks = set(map(network_of, addresses_of(hostname)))
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         return None
     return max(networks, key=list(Network).index)
 

@@ -45,7 +45,7 @@ class Cookies:
         alive = [(key, cookie) for key, cookie in jar.items() if cookie.expires > now]
         self._jars[site] = dict(alive[-limits.COOKIES_PER_SITE :])
 
-    def of_site(self, url: str) -> "Cookies":
+    def of_site(self, url: str) -> Cookies:
         """A copy that has only the cookies of this URL's site."""
         site = _site_of(hostname_of(url))
         return Cookies({site: dict(self._jars.get(site, {}))})

@@ -4,6 +4,7 @@ import re
 from datetime import UTC
 from functools import lru_cache
 from typing import NamedTuple
+lazy from email.utils import parsedate_to_datetime
 
 # By lower-case name. Repeated lines are joined by line breaks, which no value can hold.
 Headers = dict[str, str]
@@ -69,10 +70,8 @@ def canonical_link(headers: Headers) -> str | None:
 
 
 def timestamp(http_date: str) -> float | None:
-    from email.utils import parsedate_to_datetime  # slow to import, and a folder has no dates
-
     try:
         moment = parsedate_to_datetime(http_date)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None

@@ -5,10 +5,9 @@ These cross a pipe thousands of times a second, and named tuples pickle fastest.
 
 from collections.abc import Callable, Iterable
 from enum import IntEnum, auto
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
-if TYPE_CHECKING:
-    from linkgraph.web.cookies import Cookies
+lazy from linkgraph.web.cookies import Cookies
 
 GONE = (404, 410)
 PERMANENT = (301, 308)
@@ -54,7 +53,7 @@ class Rendering(NamedTuple):
     probe: str | None  # a made-up route beside the page, unless that may not be requested
     delay: float  # the host's
     headers: dict[str, str]  # the user's, for the page's own origin
-    cookies: "Cookies"  # of the page's site
+    cookies: Cookies  # of the page's site
     guards_others: bool  # `guarded`, for any host but the page's
     forbids: Callable[[str], bool]  # the URLs that act, or that the user has excluded
 

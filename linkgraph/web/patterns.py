@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -99,3 +99,9 @@ def pattern_of(url: str) -> str:
         return origin + path
     name, equals, _ = query.partition("=")
     return f"{origin}{path}?{'*&*' if '&' in query else f'{name}=*' if equals else '*'}"
+
+
+def shared_start(texts: Collection[str]) -> str:
+    """All that they begin with. Whatever the first and the last in order share, the others do."""
+    first, last = min(texts), max(texts)
+    return first[: next((at for at, letter in enumerate(first) if letter != last[at]), None)]

@@ -7,6 +7,7 @@ from functools import lru_cache
 from urllib.parse import quote, unquote
 
 import can_ada
+lazy import webencodings
 
 from linkgraph.web import limits
 
@@ -47,7 +48,7 @@ class Base:
             reference = _encode_query(reference, self._query_encoding)
         try:
             return (self._url + reference).href
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return None
 
     def resolve(self, reference: str) -> str | None:
@@ -267,8 +268,6 @@ def _respell_one(match: re.Match[str]) -> str:
 
 def _encode_query(reference: str, encoding: str) -> str:
     """Escape a query in the page's own encoding, as a browser does; ada knows only UTF-8."""
-    import webencodings
-
     codec = webencodings.lookup(encoding).codec_info
 
     def escape(run: re.Match[str]) -> str:

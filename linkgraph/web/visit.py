@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from http import HTTPStatus
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import webencodings
@@ -36,9 +35,10 @@ from linkgraph.web.transport import (
 )
 from linkgraph.web.transport.folder import FolderTransport
 from linkgraph.web.urls import Base, document_of, fragment_of, names_media, normalise_with_route
-
-if TYPE_CHECKING:
-    from linkgraph.web.render.renderer import Renderer
+lazy from linkgraph.web.page.not_found import look_of
+lazy from linkgraph.web.render.renderer import Renderer
+lazy from linkgraph.web.sitemap import read_sitemap
+lazy from linkgraph.web.transport.http import HttpTransport
 
 _PAGES = Wanted(("text/html", "application/xhtml+xml"), limits.BODY_BYTES)
 _WANTED = {
@@ -89,8 +89,6 @@ class Visitor:
     def _browser_transport(self) -> Transport:
         with self._lock:
             if self._renderer is None:
-                from linkgraph.web.render.renderer import Renderer
-
                 self._renderer = Renderer(self._settings, self._transport_for)
             return self._renderer
 
@@ -98,8 +96,6 @@ class Visitor:
         with self._lock:
             if self._http is None:
                 # requests is slow to import, and a folder does not need it.
-                from linkgraph.web.transport.http import HttpTransport
-
                 self._http = HttpTransport(self._settings)
             return self._http
 
@@ -135,8 +131,6 @@ def _understand(request: Request, response: Response, keep_html: bool) -> Visit:
     if request.purpose is Purpose.ROBOTS:
         return Visit(Outcome.FILE, status, robots=_robots_text(body, request))
     if request.purpose is Purpose.SITEMAP:
-        from linkgraph.web.sitemap import read_sitemap  # Beautiful Soup is slow to import
-
         if body.startswith(_GZIP_MAGIC):
             body = decoded(body, ["gzip"], _WANTED[Purpose.SITEMAP])
         sitemap = read_sitemap(redact(body, request.secrets), request.url)
@@ -169,7 +163,7 @@ def _page(url: str, status: int, headers: Headers, body: bytes, keep_html: bool)
         etag=last(headers, "etag"),
         last_modified=last(headers, "last-modified"),
         robots_tag=robots_tag,
-        zstd=page.codec.compress(body) if keep_html else None,
+        zstd=page.compressor.compress(body) if keep_html else None,
     )
     return Visit(Outcome.PAGE, status, content=content)
 
@@ -193,8 +187,6 @@ def _checked(request: Request, status: int, headers: Headers, body: bytes) -> Vi
     if request.purpose is Purpose.IDS:
         found = Gleaned(ids=ids_of(document), scripts=scripts_of(document))
         return Visit(Outcome.PAGE, status, found=found)
-    from linkgraph.web.page.not_found import look_of  # most hosts never need it
-
     look = look_of(document, url, canonical_link(headers))
     return Visit(Outcome.PAGE, status, found={"look": list(look)})
 

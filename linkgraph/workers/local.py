@@ -70,7 +70,7 @@ class LocalWorkers:
             for worker in self._workers:
                 end(worker)
 
-    def _replace(self, dead: "_Worker") -> list[Lost]:
+    def _replace(self, dead: _Worker) -> list[Lost]:
         status = dead.stop()
         self._failed_starts += not dead.started
         if self._failed_starts > 2 * self._most:

@@ -6,20 +6,17 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import chain, count, islice
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from linkgraph.cores import useful_cores
 from linkgraph.errors import LinkgraphError
 from linkgraph.workers.process import Inbox, Process, Send, drain, portable
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 _BATCHES_AHEAD = 8  # of the caller, for each process. This bounds the memory
 _WAIT_SECONDS = 0.1  # on Windows, Ctrl-C cannot break into a wait
 
 
-def map_in_processes(function: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
+def map_in_processes[T, R](function: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
     """`function(batch)` for each batch, in order, with any exception raised in its turn.
 
     The function, the batches and the results must be picklable, and not defined in `__main__`.

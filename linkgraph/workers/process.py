@@ -15,9 +15,8 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 Send = Callable[[Any], None]
 # Runs once in the worker. It is given the way to reply, and returns what takes each message.
 Setup = Callable[[Send], Send]
@@ -137,7 +136,7 @@ def portable(error: BaseException) -> BaseException:
     return error
 
 
-def drain(inbox: SimpleQueue[T], timeout: float) -> list[T]:
+def drain[T](inbox: SimpleQueue[T], timeout: float) -> list[T]:
     """All that is in a queue, after waiting a while for the first."""
     try:
         first = inbox.get(timeout=timeout)

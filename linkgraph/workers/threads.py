@@ -7,15 +7,13 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import TypeVar
+lazy from concurrent.futures import ThreadPoolExecutor
 
 from linkgraph.errors import LinkgraphError
 from linkgraph.web.messages import Batch, ClientSettings, Done, Outcome, Request, Sent, Visit
 from linkgraph.web.transport import Response
 from linkgraph.workers.process import Send, portable
-
-A = TypeVar("A")
-R = TypeVar("R")
+lazy from linkgraph.web.visit import Visitor
 
 THREADS_PER_WORKER = 128
 BUSY_SHARE = 0.4  # of a core, or of the threads
@@ -33,10 +31,6 @@ class VisitThreads:
 
     def __init__(self, settings: ClientSettings, tell: Send) -> None:
         # The coordinator imports this module too, and need not load these.
-        from concurrent.futures import ThreadPoolExecutor
-
-        from linkgraph.web.visit import Visitor
-
         _allow_many_sockets()
         self._visitor, self._tell = Visitor(settings), tell
         self._pool = ThreadPoolExecutor(THREADS_PER_WORKER)
@@ -107,11 +101,11 @@ class VisitThreads:
         return share
 
 
-def _contained(step: Callable[[Request, A], R], request: Request, argument: A) -> R | Visit:
+def _contained[A, R](step: Callable[[Request, A], R], request: Request, argument: A) -> R | Visit:
     """A bug that one page brings out fails that page, and the crawl goes on."""
     try:
         return step(request, argument)
-    except (ImportError, LinkgraphError):
+    except ImportError, LinkgraphError:
         raise
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]

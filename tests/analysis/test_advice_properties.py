@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections import Counter
+from compression import zstd
 from contextlib import closing, contextmanager
 from itertools import combinations
 from statistics import mean
@@ -9,7 +10,6 @@ from statistics import mean
 import networkx as nx
 import numpy as np
 import pytest
-import zstandard
 from asking import pagerank
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -31,7 +31,7 @@ ANIMALS = ["otters", "badgers"]
 
 
 def mention(id_):
-    return zstandard.compress(f"<p>We saw {id_} otters and {id_} badgers.".encode())
+    return zstd.compress(f"<p>We saw {id_} otters and {id_} badgers.".encode())
 
 
 @st.composite

@@ -5,11 +5,11 @@ import socket
 import sys
 import threading
 import time
+from compression import zstd
 from contextlib import suppress
 
 import psutil
 import pytest
-import zstandard
 
 from harness import Reply, page, redirect, wait_until
 
@@ -117,7 +117,7 @@ def test_every_request_obeys_the_guard_and_the_rules_for_secrets(scripts, serve)
     for each in others:
         assert each.path.startswith("http://other.test/count?")
         assert not any(word in f"{each.path}{each.headers}" for word in (SECRET, "mine", "visit"))
-    stored = b"".join(zstandard.decompress(row[0]) for row in scripts.sql("SELECT zstd FROM Html"))
+    stored = b"".join(zstd.decompress(row[0]) for row in scripts.sql("SELECT zstd FROM Html"))
     assert b"You are REDACTED" in stored
     assert SECRET.encode() not in stored
 

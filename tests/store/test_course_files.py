@@ -6,10 +6,10 @@ import os
 import sqlite3
 import subprocess
 import sys
+from compression import zstd
 from contextlib import closing
 
 import pytest
-import zstandard
 
 from harness import page, redirect
 from linkgraph.store.database import open_database, path_of
@@ -67,7 +67,7 @@ def test_ids_ranks_and_html_survive_and_the_original_is_kept(scripts, site):
         (8, "redirect", None, None),
         (9, "error", None, None),
     ]
-    assert zstandard.decompress(scripts.sql("SELECT zstd FROM Html")[0][0]) == HOME.encode()
+    assert zstd.decompress(scripts.sql("SELECT zstd FROM Html")[0][0]) == HOME.encode()
     assert_consistent(scripts)
     assert "Upgraded" not in scripts.run("spdump").stderr
 

@@ -56,7 +56,7 @@ def test_forgetting_the_ca_file_spares_the_queue(scripts, serve_tls):
 
 
 def test_a_home_made_authority_is_trusted_on_every_python(serve, tmp_path):
-    """It lacks the key usage and key identifiers that Python 3.13 asks for by default."""
+    """It lacks the key usage and key identifiers that Python asks for by default."""
     key = ec.generate_private_key(ec.SECP256R1())
 
     def certificate(name, extension):

@@ -2,10 +2,10 @@
 
 import gzip
 import html
+from compression import zstd
 from urllib.parse import quote
 
 import pytest
-import zstandard
 from visiting import raw, visit
 
 from harness import Reply, page, redirect
@@ -62,7 +62,7 @@ def test_a_secret_is_replaced_wherever_a_reply_quotes_it(serve, echo):
         "/map.gz": Reply(gzip.compress(link.encode())),
     }
     seen = visit(site.url(), secrets=SECRETS)
-    assert zstandard.decompress(seen.content.zstd).decode() == page(hidden, title="HIDDEN")
+    assert zstd.decompress(seen.content.zstd).decode() == page(hidden, title="HIDDEN")
     assert (seen.content.reading.links, seen.content.etag) == ([hidden], "HIDDEN")
     assert seen.cookies == (f"key={echo}",)
     moved = visit(site.url("/moved"), secrets=SECRETS)

@@ -106,7 +106,7 @@ def _of_the_site(site: Site) -> tuple[Rows, list[str], Mask]:
         rows = _best_of_each_pair(np.append(rows, _related(corpus, rows)))
     is_kept = places_within(rows["target"], -rows["confidence"]) < _KEPT_FOR_A_PAGE
     rows = rows[is_kept | (rows["confidence"] >= LIKELY / 2)]
-    used = np.unique(np.append(0, rows["fragment"]))
+    used = np.union1d([0], rows["fragment"])
     rows["fragment"] = np.searchsorted(used, rows["fragment"])
     return rows, [corpus.fragments[each] for each in used], corpus.is_original
 
@@ -139,18 +139,11 @@ def _in_sentences(corpus: Corpus, *, is_typed: bool) -> Rows:
         confidence = LIKELY + (1 - LIKELY) * confidence
     else:
         confidence = _yielding(found, confidence * found.is_unlinked)
-    rows = np.zeros(np.count_nonzero(is_open), _CHANCE)
-    first_word = corpus.first_word[found.source]
-    columns = (
-        confidence,
-        found.source,
-        found.target,
-        *(edge - first_word for edge in found.spans),
-        names.fragment[found.name],
-    )
-    for name, column in zip(rows.dtype.names or (), columns, strict=True):
-        rows[name] = column[is_open]
-    return rows
+    rows = np.zeros(len(confidence), _CHANCE)
+    rows["confidence"], rows["fragment"] = confidence, names.fragment[found.name]
+    rows["source"], rows["target"] = found.source, found.target
+    rows["start"], rows["end"] = (edge - corpus.first_word[found.source] for edge in found.spans)
+    return rows[is_open]
 
 
 def _yielding(found: Candidates, confidence: Floats) -> Floats:

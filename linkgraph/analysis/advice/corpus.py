@@ -279,7 +279,7 @@ class Corpus:
         return sources.astype(np.int32), targets.astype(np.int32)
 
 
-def _columns(rows: "array[int]", width: int) -> Ints:
+def _columns(rows: array[int], width: int) -> Ints:
     return np.array(rows, np.int32).reshape(-1, width).T
 
 

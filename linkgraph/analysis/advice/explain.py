@@ -47,13 +47,13 @@ def explain(site: Site, node: int, limit: int | None) -> Explanation:
     stranded = ranks[graph.outgoing == 0]
     base = (1 - damping) * len(graph) * landing
     from_dead_ends = damping * float(stranded.sum()) * landing
-    numbers = (column.tolist() for column in (shares, ranks[shown], graph.outgoing[shown]))
+    numbers = (column.tolist() for column in (shares[:limit], ranks[shown], graph.outgoing[shown]))
     return Explanation(
         url=site.urls_of([node])[0],
         rank=float(shares.sum()) + base + from_dead_ends,
         position=positions(ranks, ranks[[node]])[0],
         pages=len(graph),
-        shares=list(map(Share, *numbers, site.urls_of(shown))),
+        shares=list(map(Share, *numbers, site.urls_of(shown), strict=True)),
         more_links=len(sources) - len(shown),
         from_more_links=float(shares[len(shown) :].sum()),
         base=base,

@@ -94,8 +94,25 @@ class JointGains:
             [np.append(each[nodes], weights @ each) for each in chain(columns, [ranks])]
         )
 
+    def of(self, chosen: list[int]) -> float:
+        """What the links at these positions add together."""
+        moves, rows, _ = self._change(chosen)
+        return float(moves[-1] @ rows[:, -1])
+
     def beside(self, chosen: list[int]) -> Floats:
         """What each link would add once the links at these positions are in."""
+        damping, s, t = self._damping, self._sources, self._targets
+        moves, rows, outgoing = self._change(chosen)
+
+        def now(row: Longs, column: Longs) -> Floats:
+            return np.asarray(self._table[row, column] + (moves[row] * rows.T[column]).sum(axis=1))
+
+        last = np.full(len(s), -1)
+        top_line = now(s, last) * (damping * now(last, t) - now(last, s) + self._weights[s])
+        return np.asarray(top_line / (outgoing[s] + now(s, s) - damping * now(s, t)))
+
+    def _change(self, chosen: list[int]) -> tuple[Floats, Floats, Longs]:
+        """Two matrices whose product is the change in the table, and the new counts of links."""
         damping, s, t = self._damping, self._sources, self._targets
         added = np.bincount(s[chosen], minlength=len(self._outgoing))
         changed, outgoing, table = np.flatnonzero(added), self._outgoing + added, self._table
@@ -107,13 +124,7 @@ class JointGains:
         np.add.at(moves.T, np.searchsorted(changed, s[chosen]), damping * table[:, t[chosen]].T)
         moves /= outgoing[changed]
         rows = np.linalg.solve(np.eye(len(changed)) - moves[changed], table[changed])
-
-        def now(row: Longs, column: Longs) -> Floats:
-            return np.asarray(table[row, column] + (moves[row] * rows.T[column]).sum(axis=1))
-
-        last = np.full(len(s), -1)
-        top_line = now(s, last) * (damping * now(last, t) - now(last, s) + self._weights[s])
-        return np.asarray(top_line / (outgoing[s] + now(s, s) - damping * now(s, t)))
+        return moves, rows, outgoing
 
 
 def _damped(current: CurrentRanks) -> CurrentRanks:

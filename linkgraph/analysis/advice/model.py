@@ -100,9 +100,8 @@ class Candidates:
         links = names.links[name] - is_among(mix(name, source), names.linked_from)
         is_named = (links > 0) | (names.origins[name] != Origin.LINK)
         is_named &= (corpus.language[source] == corpus.language[target]) | ~corpus.has_text[target]
-        mention, name, source, target, links = (
-            each[is_named] for each in (mention, name, source, target, links)
-        )
+        mention, name, links = mention[is_named], name[is_named], links[is_named]
+        source, target = source[is_named], target[is_named]
 
         # Of the matches for one page that lie inside each other, only the longest is a candidate.
         spans, is_own = mentions.spans.take(mention), source == target
@@ -112,9 +111,8 @@ class Candidates:
         self._names_itself = np.isin(mention[kept], mention[is_own])
         self._times_on_target = np.zeros(len(names.phrase))
         self._times_on_target[name[is_own]] = mentions.times[mention[is_own]]
-        self._mention, self.name, self.source, self.target, self._links = (
-            each[kept] for each in (mention, name, source, target, links)
-        )
+        self._mention, self.name, self._links = mention[kept], name[kept], links[kept]
+        self.source, self.target = source[kept], target[kept]
         self.spans = spans.take(kept)
         link = mentions.link[self._mention]
         self.is_unlinked: Mask = link < 0

@@ -2,7 +2,8 @@
 
 Links share their source's rank and feed each other, so the best set is not the best links taken
 one by one. They are chosen one at a time by their exact gain beside those before, and then each
-is exchanged for as long as another would do better in its place.
+is exchanged for as long as another would do better in its place. Two links may be good only
+together, so that is tried from several first links.
 """
 
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from linkgraph.store.arrays import Floats, Ints
 
 MOST_LINKS = 500
 _SPARE_LINKS = 30
+_LINKS_TRIED = 100  # a short plan is made several times over, up to this many links in all
 _ROUNDS_OF_EXCHANGE = 3
 _LOSERS = 5
 
@@ -76,7 +78,7 @@ def plan(site: Site, targets: Targets, links: int, per_source: int) -> Plan:
 
     def shifts(nodes: Ints) -> list[Shift]:
         columns = (site.urls_of(nodes), current.ranks[nodes].tolist(), after[nodes].tolist())
-        return list(map(Shift, *columns))
+        return list(map(Shift, *columns, strict=True))
 
     return Plan(
         links=suggestions(site, current, chances, rows),
@@ -102,21 +104,25 @@ def choose(
         gains[chosen] = 0
         return gains
 
-    chosen: list[int] = []
-    for _ in range(_ROUNDS_OF_EXCHANGE):
-        while len(chosen) < links and (gains := gains_beside(chosen)).max() > TOLERANCE:
-            chosen.append(int(gains.argmax()))
-        before, worth = set(chosen), {}
-        for link in list(chosen):
-            chosen.remove(link)
-            gains = gains_beside(chosen)
-            best = link if gains[link] >= gains.max() - TOLERANCE else int(gains.argmax())
-            if gains[best] > TOLERANCE:
-                chosen.append(best)
-                worth[best] = gains[best]
-        if set(chosen) == before:
-            break
-    return sorted(chosen, key=lambda link: -round(worth[link], 9))
+    def improved(chosen: list[int]) -> list[int]:
+        for _ in range(_ROUNDS_OF_EXCHANGE):
+            while len(chosen) < links and (gains := gains_beside(chosen)).max() > TOLERANCE:
+                chosen.append(int(gains.argmax()))
+            before, worth = set(chosen), {}
+            # The first link goes last, so that the others can settle around it.
+            for link in chosen[::-1]:
+                chosen.remove(link)
+                gains = gains_beside(chosen)
+                best = link if gains[link] >= gains.max() - TOLERANCE else int(gains.argmax())
+                if gains[best] > TOLERANCE:
+                    chosen.append(best)
+                    worth[best] = gains[best]
+            if set(chosen) == before:
+                break
+        return sorted(chosen, key=lambda link: -round(worth[link], 9))
+
+    firsts = best_first(gains_beside([]), max(1, _LINKS_TRIED // links)).tolist()
+    return max((improved([first]) for first in firsts), key=lambda each: round(joint.of(each), 9))
 
 
 def _neediest(current: CurrentRanks, chances: Chances, rows: Rows, most: int) -> Ints:

@@ -92,7 +92,9 @@ def _read(site: Site, path: str, wanted: str | None) -> list[_Entry]:
             use += f", and looking for the words in {heading(words_at)!r}"
         site.progress.note(f"{path}: {use}.")
     numbers = _numbers(path, lines, cells(weights_at))
-    return list(map(_Entry, lines, [cell for _, cell in named], cells(words_at), numbers))
+    return list(
+        map(_Entry, lines, [cell for _, cell in named], cells(words_at), numbers, strict=True)
+    )
 
 
 def _words_and_weights(table: Column, lines: list[int]) -> tuple[int | None, int | None]:

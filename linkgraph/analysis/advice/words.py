@@ -61,7 +61,7 @@ class Spans(NamedTuple):
     start: Longs
     end: Longs
 
-    def take(self, which: Longs | Mask) -> "Spans":
+    def take(self, which: Longs | Mask) -> Spans:
         return Spans(self.start[which], self.end[which])
 
     def steps(self) -> Iterator[tuple[Longs, Longs]]:
@@ -96,7 +96,7 @@ class WordReader:
     def add(self, text: str) -> None:
         self._chunks.extend(map(self._numbers.__getitem__, chunks_of(text)))
 
-    def words(self) -> "Words":
+    def words(self) -> Words:
         return Words(list(self._numbers), np.frombuffer(self._chunks, dtype=np.int32))
 
 
@@ -125,7 +125,7 @@ class Words:
         before, spelling = (side[chunks] for side in np.array(pairs, np.int32).reshape(-1, 2).T)
 
         def each(values: Sequence[int], kind: type = np.int8) -> NDArray[np.int8]:
-            return np.array(values, kind)[before]
+            return np.asarray(np.array(values, kind)[before])
 
         self.spelling: Ints = spelling
         self.joint = each([joint_of(text) for text in befores])
@@ -142,7 +142,7 @@ class Words:
         self.stem: Ints = _stems(list(spellings), np.bincount(spelling))[spelling]
 
         def is_spelled(test: Callable[[str], bool]) -> Mask:
-            return np.array(list(map(test, spellings)), bool)[spelling]
+            return np.asarray(np.array(list(map(test, spellings)), bool)[spelling])
 
         self.has_capital = is_spelled(lambda word: word != word.lower())
         self.has_inner_capital = is_spelled(lambda word: word[1:] != word[1:].lower())

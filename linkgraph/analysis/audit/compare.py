@@ -38,7 +38,7 @@ class Comparison(NamedTuple):
     baseline: Site
     new: list[Problem]  # what an audit lists
     known: list[Problem]  # what it leaves out
-    earlier: "Earlier"
+    earlier: Earlier
 
 
 def since(baseline: Site, site: Site, choice: Choice, problems: list[Problem]) -> Comparison:

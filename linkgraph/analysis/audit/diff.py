@@ -99,8 +99,10 @@ def _rank_alike(pair: Pair) -> None:
     old, new = pair.old.site, pair.new.site
     settings = new.settings
     new_ids = np.array(settings.from_ids, dtype=np.intp)
-    twins = np.append(pair.new.twin, NOWHERE)[new.graph.node_of.take(new_ids, mode="clip")]
-    old_ids = np.append(old.graph.ids, 0)[twins]
+    twins = np.append(pair.new.twin, np.int32(NOWHERE))[
+        new.graph.node_of.take(new_ids, mode="clip")
+    ]
+    old_ids = np.append(old.graph.ids, np.int32(0))[twins]
     try:
         old.weigh_by(settings._replace(from_ids=tuple(old_ids.tolist())))
         new.weigh_by(settings)

@@ -162,7 +162,7 @@ class Reference:
     url: str
     role: Role
     sources: Ints
-    sheets: Sequence["Reference"] = ()  # the style sheets that load it
+    sheets: Sequence[Reference] = ()  # the style sheets that load it
     landing: str | None = None  # where it redirects to, if that is off-site
 
     @property

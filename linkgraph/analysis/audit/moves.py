@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from os.path import commonprefix
 
 from linkgraph.analysis.audit.findings import Kind
 from linkgraph.analysis.audit.problems import NO_NODES, Problem
@@ -12,6 +11,7 @@ from linkgraph.analysis.redirects import Arrival, Redirect, Tracer
 from linkgraph.analysis.site import Site
 from linkgraph.store.arrays import Ints
 from linkgraph.store.schema import State
+from linkgraph.web.patterns import shared_start
 from linkgraph.web.urls import folder_of, origin_of
 
 KINDS = {
@@ -60,7 +60,7 @@ class Homes:
 
 def shared_folder(urls: list[str]) -> str:
     """The innermost that holds them all. They must have one origin."""
-    return folder_of(commonprefix(urls))  # noqa: RUF071 (it is cut back to a slash)
+    return folder_of(shared_start(urls))
 
 
 def _folders_above(url: str) -> Iterator[str]:

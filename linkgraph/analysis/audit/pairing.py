@@ -197,7 +197,7 @@ class Pair:
         query = "SELECT page_id, digest FROM Html"
         before, graph = dict(self._old.db.execute(query)), self._new.graph
         by_id = np.zeros(len(graph.node_of), dtype=np.int32)
-        by_id[graph.ids] = np.append(self._old.graph.ids, 0)[self.new.twin]
+        by_id[graph.ids] = np.append(self._old.graph.ids, np.int32(0))[self.new.twin]
         old_id = by_id.tolist()
         ids = [id_ for id_, now in self._new.db.execute(query) if before.get(old_id[id_]) == now]
         same = np.full(len(graph), False)

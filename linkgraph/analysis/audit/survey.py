@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial, wraps
-from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,12 +22,10 @@ from linkgraph.web.patterns import spellings_of
 from linkgraph.web.routes import PROBE
 from linkgraph.web.urls import document_of, folder_of, origin_of, shown_malformed, target_of
 
-T = TypeVar("T")
-
 SOFT_404 = "it answers with the site's not-found page (a soft 404)"
 
 
-def once_a_site(work_out: Callable[[Site], T]) -> Callable[[Site], T]:
+def once_a_site[T](work_out: Callable[[Site], T]) -> Callable[[Site], T]:
     results: WeakKeyDictionary[Site, T] = WeakKeyDictionary()
 
     @wraps(work_out)

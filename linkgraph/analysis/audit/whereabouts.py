@@ -74,7 +74,7 @@ class Whereabouts:
             for links in map(links_in, sources[:most_sources]):
                 yield from sorted(place for url in urls & links.keys() for place in links[url])
 
-        found = map(places_of, self._problems, self.sources)
+        found = map(places_of, self._problems, self.sources, strict=True)
         return [tuple(dict.fromkeys(places)) for places in found]
 
     def meant_by(self, problem: Problem) -> str | None:

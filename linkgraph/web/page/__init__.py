@@ -7,13 +7,14 @@ This part parses a page and takes single facts from it. `reading.py` is what a v
 import hashlib
 import re
 import threading
-from functools import lru_cache
+from compression import zstd
+from functools import lru_cache, partial
 from itertools import accumulate, chain, pairwise
 from typing import cast
 
 import turbohtml
-import zstandard
 from turbohtml import Document, Element, Namespace, Text, XPath
+lazy import webencodings
 
 from linkgraph.web import PRODUCT_TOKEN, limits
 from linkgraph.web.urls import Base, RoutedBase
@@ -157,25 +158,26 @@ def is_shell(document: Document) -> bool:
     return True
 
 
-class _Codec(threading.local):
-    """Making these takes longer than using them, and threads cannot share them."""
+class _Compressor(threading.local):
+    """Making one takes longer than using it, and threads would have to wait for a shared one."""
 
     def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=1).compress
-        self.decompress = zstandard.ZstdDecompressor().decompress
+        self.compress = partial(
+            zstd.ZstdCompressor(1).compress, mode=zstd.ZstdCompressor.FLUSH_FRAME
+        )
 
 
-codec = _Codec()
+compressor = _Compressor()
 
 
 def pack(*lists: list[str]) -> bytes:
     """Lists of a page's strings as bytes. The parser leaves no NUL in those, so NUL parts them."""
     lengths = " ".join([str(len(strings)) for strings in lists])
-    return codec.compress("\0".join(chain([lengths], *lists)).encode())
+    return compressor.compress("\0".join(chain([lengths], *lists)).encode())
 
 
 def unpack(data: bytes) -> list[list[str]]:
-    strings = codec.decompress(data).decode().split("\0")
+    strings = zstd.decompress(data).decode().split("\0")
     ends = accumulate(map(int, strings[0].split()), initial=1)
     return [strings[start:end] for start, end in pairwise(ends)]
 
@@ -183,7 +185,5 @@ def unpack(data: bytes) -> list[list[str]]:
 @lru_cache(maxsize=256)
 def _charset(content_type: str) -> str | None:
     """The charset of a Content-Type header. A label that browsers do not know counts as none."""
-    import webencodings
-
     label = _CHARSET.search(content_type)
     return label[1] if label and webencodings.lookup(label[1]) else None

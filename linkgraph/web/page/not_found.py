@@ -45,7 +45,7 @@ class Look(NamedTuple):
     may_be_real: bool  # it is an app's shell or a login form, which real pages answer with too
     original: str | None  # another URL that it names as canonical, unless that is an error page's
 
-    def is_like(self, probe: "Look") -> bool:
+    def is_like(self, probe: Look) -> bool:
         """Whether the two differ only in quoting their own URLs, and in times and request ids."""
         if not probe.says_not_found:
             return self._agrees(probe, self.words, probe.words)
@@ -55,7 +55,7 @@ class Look(NamedTuple):
             is_short and self.says_not_found and self._agrees(probe, self.headline, probe.headline)
         )
 
-    def _agrees(self, probe: "Look", ours: list[str], theirs: list[str]) -> bool:
+    def _agrees(self, probe: Look, ours: list[str], theirs: list[str]) -> bool:
         own, probes = (set(_words_in(target_of(each.url))) for each in (self, probe))
         extra = {word for word in {*ours} - {*theirs} if word in own or not _has_digit(word)}
         missing = {word for word in {*theirs} - {*ours} if not _has_digit(word)}

@@ -46,7 +46,7 @@ class Outline(NamedTuple):
     malformed: list[str]  # the links and assets that are meant for the web, but are no URLs of it
 
     @classmethod
-    def unpack(cls, data: bytes, url: str, robots_tag: str | None) -> "Outline":
+    def unpack(cls, data: bytes, url: str, robots_tag: str | None) -> Outline:
         """The reverse of `pack_outline`."""
         (encoding, base, scripts, rendered, language), canonical, robots, *lists = unpack(data)
         robots += (robots_tag or "").splitlines()

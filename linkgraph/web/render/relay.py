@@ -137,7 +137,7 @@ def _is_mutation(body: bytes) -> bool:
     """Whether a POST holds a GraphQL mutation: alone, in a batch, or after other definitions."""
     try:
         posted = json.loads(body)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         posted = {"query": body.decode(errors="replace")}
     for each in posted if isinstance(posted, list) else [posted]:
         query, depth = each.get("query") if isinstance(each, dict) else None, 0

@@ -57,7 +57,7 @@ class Tab:
         session.on("Network.loadingFailed", self._finished)
 
     @classmethod
-    async def open(cls, browser: playwright.Browser, user_agent: str) -> "Tab":
+    async def open(cls, browser: playwright.Browser, user_agent: str) -> Tab:
         """Each has a context, and so a process, of its own: a page that hangs holds up no other."""
         context = await browser.new_context(
             user_agent=user_agent, service_workers="block", accept_downloads=False

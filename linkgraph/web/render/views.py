@@ -7,12 +7,12 @@ route beside it, which shows what this app does when it has nothing to show.
 import re
 from collections import defaultdict
 from functools import lru_cache
-from os.path import commonprefix
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, unquote_plus
 
 from linkgraph.web.messages import GONE, Outcome, Visit
 from linkgraph.web.page.not_found import NOT_FOUND, is_only_not_found
+from linkgraph.web.patterns import shared_start
 from linkgraph.web.render.relay import Relay, Reply
 from linkgraph.web.routes import PROBE, path_of, without_query
 from linkgraph.web.urls import normalise_with_route, origin_of, target_of
@@ -43,7 +43,7 @@ class View(NamedTuple):
     value: str = ""  # of the parameter that names the route, if its path does not
 
     @classmethod
-    def of(cls, shown: dict[str, Any], relay: Relay) -> "View":
+    def of(cls, shown: dict[str, Any], relay: Relay) -> View:
         if "html" not in shown:
             return cls(shown["url"], has_left=True)
         placed = frozenset((place, (kind, text)) for kind, text, place in shown["seen"])
@@ -80,13 +80,13 @@ class View(NamedTuple):
         kind, text = item
         return kind, _TIME.sub("", self.echo(by_name or kind == "part").sub("", text))
 
-    def beyond(self, other: "View", *, by_name: bool = True) -> set[Item]:
+    def beyond(self, other: View, *, by_name: bool = True) -> set[Item]:
         """What only this view shows."""
         known = {other.unquoted(item, by_name) for item in other.items}
         own = self.items - other.items
         return {item for item in own if self.unquoted(item, by_name) not in known}
 
-    def looks_like(self, other: "View", *, by_name: bool = False) -> bool:
+    def looks_like(self, other: View, *, by_name: bool = False) -> bool:
         return not (self.beyond(other, by_name=by_name) or other.beyond(self, by_name=by_name))
 
 
@@ -122,7 +122,7 @@ def steadied(view: View, samples: list[View]) -> View:
         varying = set.union(*shown) - set.intersection(*shown) if shown else set()
         if varying and len(texts) <= max(map(len, shown)):
             # In "No such page. Tip: …", the first words stay.
-            lead = _SENTENCES.findall(commonprefix(list(varying)))[0]  # noqa: RUF071
+            lead = _SENTENCES.findall(shared_start(varying))[0]
             kept = {text for text, plain in texts.items() if all(plain in each for each in shown)}
             rest = {lead if texts[text].startswith(lead) else text for text in texts.keys() - kept}
             items |= {(kind, text) for text in kept | rest if text}

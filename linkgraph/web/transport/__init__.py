@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from linkgraph.web.headers import Headers, media_type
 from linkgraph.web.messages import Outcome, Request, Visit
+lazy from linkgraph.web.transport.wire import decompress
 
 CHUNK_BYTES = 1024 * 1024
 _UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown")
@@ -86,8 +87,6 @@ def decoded(body: bytes, codings: Sequence[str], wanted: Wanted) -> bytes:
     """Undo the codings, last first. The limit holds at every step, so no bomb goes off."""
     is_cut = len(body) > wanted.limit
     for coding in reversed(codings):
-        from linkgraph.web.transport.wire import decompress  # a folder seldom needs urllib3
-
         if is_cut and not wanted.may_cut:
             break
         body, has_ended = decompress(body, coding, wanted.limit + 1)

@@ -111,7 +111,7 @@ class _Adapter(HTTPAdapter):
         if self._settings.insecure:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
             return urllib3.util.create_urllib3_context(cert_reqs=ssl.CERT_NONE)
-        # From Python 3.13 the default flags are strict, and refuse most home-made authorities.
+        # Python's default flags are strict, and refuse most home-made authorities.
         context = urllib3.util.create_urllib3_context(verify_flags=ssl.VERIFY_X509_PARTIAL_CHAIN)
         bundle = next(filter(None, map(os.environ.get, _CA_VARIABLES)), DEFAULT_CA_BUNDLE_PATH)
         try:
