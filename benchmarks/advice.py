@@ -4,7 +4,7 @@ import json
 import math
 import random
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean, median
@@ -76,20 +76,31 @@ def _tied_site(size: int) -> Path:
 
 
 def recall() -> None:
-    columns = ("Site", "Tuned on", "Pages", "Hidden links", "Found site-wide", "In the top ten")
+    columns = (
+        "Site",
+        "Tuned on",
+        "Pages",
+        "Hidden links",
+        "Found site-wide",
+        "In the top ten",
+        "Most that fit",
+    )
     heading("Link advice", *columns)
-    shares = []
+    shares: dict[bool, list[tuple[float, ...]]] = {True: [], False: []}
     for name, (folder, is_tuned_on) in ADVICE_SITES.items():
-        site_wide, top_ten = [], []
+        site_wide, top_ten, room = [], [], []
         for db, hidden in without_some_links(folder):
             site_wide += _found_site_wide(db, hidden)
             with linkgraph.open_crawl(db) as crawl:
                 pages = sum(1 for _ in crawl.pages(state="fetched"))
                 top_ten += [_is_in_top_ten(crawl, *pair) for pair in hidden[:_TARGETS_ASKED]]
-        shares.append((mean(site_wide), mean(top_ten)))
+            rivals = Counter(target for _, target in hidden)
+            room += [min(1, 10 / rivals[target]) for _, target in hidden[:_TARGETS_ASKED]]
+        shares[is_tuned_on].append((mean(site_wide), mean(top_ten), mean(room)))
         sizes = ("yes" if is_tuned_on else "no", f"{pages:,}", f"{len(site_wide):,}")
-        row(name, *sizes, *(f"{share:.0%}" for share in shares[-1]))
-    row("Mean", "", "", "", *(f"{mean(column):.0%}" for column in zip(*shares, strict=True)))
+        row(name, *sizes, *(f"{share:.0%}" for share in shares[is_tuned_on][-1]))
+    for name, rows in (("Mean", shares[True] + shares[False]), ("Not tuned on", shares[False])):
+        row(name, "", "", "", *(f"{mean(column):.0%}" for column in zip(*rows, strict=True)))
 
 
 def _found_site_wide(db: Path, hidden: list[Pair]) -> list[bool]:

@@ -258,7 +258,7 @@ def plan(crawl: StoredCrawl, options: Namespace) -> None:
     if not found.links:
         return
     rise = percent(found.after - found.before, found.before)
-    links = "this link" if len(found.links) == 1 else f"all {len(found.links):,} links"
+    links = "this link" if len(found.links) == 1 else f"these {len(found.links):,} links"
     rank = f"{'weighted ' * bool(options.targets)}rank of {counted(len(found.targets), 'page')}"
     lines = [
         f"With {links}, the {rank} goes from {found.before:.6f} to {found.after:.6f}"

@@ -82,6 +82,8 @@ def test_weights_and_words_steer_the_plan(sky):
 @pytest.mark.parametrize(
     "data",
     [
+        f'URL,Words,Priority,Clicks\n{MOON},850,High,"1,200"\n{SATURN},90,Low,34000.0\n/gone,1,Low,n/a',
+        f"Query,Page,クリック数\nmoon facts,{MOON},1.2e3\nsaturn ring count,{SATURN},34000",
         f"{MOON}\t1200\n{SATURN}\t34000\n",
         f'Top pages,Clicks,Impressions,CTR,Position\n{HOST}{MOON},"1,200",9,5%,1.2\n{HOST}{SATURN},"34,000",9,5%,3',  # noqa: E501
         f"\ufeffsep=;\r\nDie häufigsten Seiten;Klicks;Position\r\n\r\n {HOST}{MOON} ;1.200;1,5\r\n{HOST}{SATURN};34.000;2\r\nSumme;35.200;\r\n",  # noqa: E501
@@ -98,6 +100,11 @@ def test_targets_as_people_export_them(sky, data):
     assert done.stdout.count(SATURN) == 2
 
 
+def test_rows_that_are_skipped_are_named(sky):
+    done = planned(sky, f"url,weight\nsaturn,3\n{MOON},1\n/gone,2")
+    assert "skipping line 2, 4, with no URL of this crawl" in done.stderr
+
+
 def test_a_plain_list_names_pages_as_the_command_line_does(sky):
     done = planned(sky, f"# ours\nsaturn\n\n'{HOST}{HOPPING}' \nmoon.html\n")
     assert done.stdout == sky.run("spquery", "plan", SATURN, HOPPING, MOON).stdout != ""
@@ -107,8 +114,9 @@ def test_a_plain_list_names_pages_as_the_command_line_does(sky):
     ("data", "message"),
     [
         ("", "names no page"),
+        ("url,words,weight", "names no page"),
         ("url,clicks\n/nowhere,3", "names no page"),
-        (f"url,clicks\n{MOON},3\n{SATURN},many", "line 3: the weight 'many'"),
+        (f"url,clicks\n{MOON},3\n{SATURN},About 9", "line 3: the weight 'About 9'"),
         (f"url,clicks\n{MOON},-3", "line 2: the weight '-3'"),
         (f"url,clicks\n{MOON},0", "Every weight"),
         (f"a,b\n{MOON},{SATURN}", '--targets "targets.csv#a"'),

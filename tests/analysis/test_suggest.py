@@ -66,6 +66,13 @@ def test_suggest_with_words(coffee):
     coffee.run("spquery", "suggest", "--words", "tea", status=2)
 
 
+def test_typed_words_in_a_script_without_spaces(crawl):
+    routes = {"/gc": post("内存"), "/a": post("笔记", "<p>这种语言有垃圾回收功能。")}
+    assert words_by_source(ask(crawl(routes), "suggest", "/gc", "--words", "垃圾回收")) == {
+        "/a": "垃圾回收"
+    }
+
+
 def test_the_whole_site_can_have_several_links_to_a_page(coffee):
     rows = ask(coffee, "suggest")
     assert [(row["target"], row["mentions"], row["links"]) for row in rows] == [
@@ -112,7 +119,8 @@ def test_a_title_is_found_however_it_is_written(crawl, title, sentence, words):
 
 def test_only_the_words_of_a_sentence_count(crawl):
     texts = {
-        "/plain": "<p>First this. We tend a sourdough starter, e.g. daily! Then that.",
+        "/plain": "<p>There is one more thing to do. We tend a sourdough starter, e.g. daily! "
+        "Then we bake a loaf with it.",
         "/heading": "<h2>How a sourdough starter dies</h2>",
         "/listing": "<pre>feed the sourdough starter now</pre>",
         "/menu": "<nav><p>Look at our sourdough starter today</p></nav>",
@@ -126,7 +134,7 @@ def test_only_the_words_of_a_sentence_count(crawl):
         path: post(f"Page {number}", text) for number, (path, text) in enumerate(texts.items())
     }
     routes |= {f"/{number}": post(f"Day {number}") for number in range(20)}
-    scripts = crawl(routes | {"/starter": post("Sourdough starter")})
+    scripts = crawl(routes | {"/starter": post("Sourdough starter", "<p>Tend it daily.")})
     for words in ([], ["--words", "sourdough starter"]):
         (row,) = ask(scripts, "suggest", "/starter", *words)
         assert row["sentence"] == "We tend a sourdough starter, e.g. daily!"
@@ -147,12 +155,14 @@ def test_it_learns_what_the_authors_link(crawl):
 
 
 def test_a_post_that_no_one_quotes_or_links_to(crawl):
-    body = """<h2 id="feeding">Feeding wild yeast</h2><p>Feeding wild yeast takes patience.
+    body = """<h2 id="feeding">Feeding wild yeast</h2>
+        <p>Feeding wild yeast takes a day of patience.
         <h2>Storage</h2><p>A banneton basket holds it. Flour the banneton basket well. My
-        banneton basket is old. Dry each banneton basket, and no banneton basket will rot."""
+        banneton basket, bought in town, is old. Dry each banneton basket,
+        and no banneton basket will rot."""
     routes = {
         "/new": post("What I did last winter", body),
-        "/1": post("Monday", "<p>I was feeding wild yeast all day."),
+        "/1": post("Monday", "<p>With patience, feeding wild yeast takes a day."),
         "/2": post("Tuesday", "<p>I bought a banneton basket in town."),
         "/3": post("Wednesday"),
     }
@@ -193,6 +203,14 @@ def test_some_pages_are_never_edited(crawl):
         "/page/2": f"<main><h1>Older</h1>{entry(1)}{entry(2)}{entry(3)}",
         "/tags/bread": f"<main><h1>Bread</h1>{entry(4)}",
         "/table": f"<main><h1>All posts</h1><table>{rows}</table>",
+        "/short-list": "<main><ul>"
+        + "".join(
+            f'<li><a href="/post/{n}">Post {n}</a> – {mention(n + 20)[3:-4]}' for n in range(3)
+        ),
+        "/cards": "<main>"
+        + "".join(
+            f'<h2>Post {n}</h2>{mention(n + 30)}<a href="/post/{n}">Read more</a>' for n in range(3)
+        ),
         "/de/brot": post("Brot", mention(3), language="de"),
         "/with-teasers": post("Teasers", mention(4) + prose("long", 90) + entry(5).split("<p>")[0]),
         "/popular": page("/original"),
@@ -210,6 +228,38 @@ def test_some_pages_are_never_edited(crawl):
         "/tags/bread",
         "/table",
     }
+
+
+@pytest.mark.parametrize("length", [20, 30, 40])
+def test_a_shorter_print_copy_is_not_taken_for_the_original(crawl, length):
+    text = f"<p>Rye needs a sourdough starter to rise.</p>{prose('rye', length)}"
+    routes = {
+        "/print/rye": f"<h1>Rye bread</h1>{text}",
+        "/rye": f"<h1>Rye bread</h1>{text}{prose('about the author', 15)}",
+        "/starter": post("Sourdough starter", "<p>It makes rye bread rise."),
+    }
+    rows = ask(crawl(routes), "suggest")
+    assert {(row["source"], row["target"]) for row in rows} == {
+        ("/rye", "/starter"),
+        ("/starter", "/rye"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("english", "german"), [("/{}", "/de/{}"), ("/{}.en.html", "/{}.de.html"), ("/{}", "/{}-seite")]
+)
+def test_languages_that_pages_do_not_declare(crawl, english, german):
+    routes, expected = {}, set()
+    for code, path in (("en", english), ("de", german)):
+        pair = path.format("disks"), path.format("raid")
+        head = f'<link rel="alternate" hreflang="{code}" href="{{}}">' * ("seite" in german)
+        routes[pair[0]] = post(
+            "Disks", f"<p>Use {code} software RAID now.", "", head.format(pair[0])
+        )
+        routes[pair[1]] = post("Software RAID", f"<p>{code}", "", head.format(pair[1]))
+        expected.add(pair)
+    rows = ask(crawl(routes), "suggest", "--sort", "confidence", "--limit", 99)
+    assert {(row["source"], row["target"]) for row in rows if row["words"]} == expected
 
 
 def test_each_edition_of_a_site_links_to_its_own_pages(crawl):

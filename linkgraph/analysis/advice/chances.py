@@ -31,6 +31,7 @@ _VERSION = 1
 
 LIKELY = 0.5
 _PAGES_SAMPLED = 500
+_MOST_PHRASES_SIFTED = 100  # looking for more, one by one, takes longer than reading every page
 _KEPT_FOR_A_PAGE = 50  # besides all that are likely
 _MOST_IF_RELATED = 0.65
 _BESIDE_A_SENTENCE = 0.5  # what is left of a related page's confidence if a sentence fits
@@ -116,10 +117,12 @@ def _of_words(site: Site, typed: Mapping[int, list[str]], is_original: Mask | No
     needs = {tuple(beginnings(phrase)) for phrases in typed.values() for phrase in phrases}
     can_link = site.graph.in_state(State.FETCHED) if is_original is None else is_original
 
+    def may_hold(body: str) -> bool:
+        return any(all(map(body.__contains__, need)) for need in needs)
+
     def texts() -> Iterator[tuple[int, RunningText]]:
         for node, text in site.running_texts(sorted({*nodes_where(can_link).tolist(), *typed})):
-            body = folded(text.body)
-            if node in typed or any(all(map(body.__contains__, need)) for need in needs):
+            if node in typed or len(needs) > _MOST_PHRASES_SIFTED or may_hold(folded(text.body)):
                 yield node, text
 
     with site.progress.task("Looking for the words"):
@@ -147,7 +150,9 @@ def _in_sentences(corpus: Corpus, *, is_typed: bool) -> Rows:
 
 
 def _yielding(found: Candidates, confidence: Floats) -> Floats:
-    """Words can link to one page only, so a candidate is right only if no better one there is."""
+    """Words can link to one page only. Where a surer candidate has them for another page, this
+    one keeps only the share of its confidence by which that one may be wrong.
+    """
     which, at = found.spans.words()
     order = np.argsort(-confidence, kind="stable")
     place = np.argsort(order)

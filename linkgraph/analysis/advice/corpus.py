@@ -11,8 +11,16 @@ from itertools import count
 import numpy as np
 from scipy.sparse import csr_array
 
-from linkgraph.analysis.advice.counting import Hashes, Tally, is_among, mix, places_within, ragged
-from linkgraph.analysis.advice.words import Spans, WordReader
+from linkgraph.analysis.advice.counting import (
+    Hashes,
+    Tally,
+    groups_of,
+    is_among,
+    mix,
+    places_within,
+    ragged,
+)
+from linkgraph.analysis.advice.words import Joint, Spans, WordReader
 from linkgraph.analysis.graph import NOWHERE, link_keys
 from linkgraph.analysis.site import Site
 from linkgraph.errors import LinkgraphError
@@ -24,13 +32,16 @@ MOST_WORDS = 100_000_000
 _TEMPLATE_SHARE, _TEMPLATE_PAGES = 0.8, (5, 20)
 _FEWEST_WORDS = 2
 _COPIED_SHARE = 0.8
-_LISTING_ROWS, _WORDS_IN_A_ROW = 10, 30  # the fewest rows, and the most words for each
+_GATHERED = 2.5  # times the size of another page with the same line
+_LINKED_SHARE = 2 / 3
+_WORDS_IN_AN_ENTRY = 80
+_AROUND = 8  # words on each side of a mention
 _TERMS_KEPT = 48
 _TERM_PAGES = 60  # a term of more pages than this does not single out related ones
 _RELATED_KEPT = 12
 _PAIRS_AT_ONCE = 100_000
 _has_word = re.compile(r"[^\W_]").search
-_language_folder = re.compile(r"(?i)(?<=[^/]/)[a-z]{2}(?:[-_][a-z]{2,4})?(?=/)").search
+_language_in_path = re.compile(r"(?i)[/.]([a-z]{2})(?:[-_][a-z]{2,4})?(?=[/.])").search
 
 
 class TooMuchTextError(LinkgraphError):
@@ -106,7 +117,7 @@ class Corpus:
             self.is_listing = self._listings(_columns(entries, 2), subheadings)
             for node, outline in site.outlines(declared):
                 self.is_copy[node] = self._node_at(outline.canonical or "") not in (node, NOWHERE)
-            self.is_copy |= self._mostly_copied()
+            self.is_copy |= self._mostly_copied(urls)
             has_prose = np.bincount(self.page, words.is_prose, self.size) > _FEWEST_WORDS
             is_original = has_prose & ~self.is_listing & ~self.is_copy
         self.is_original: Mask = is_original  # an author wrote its text, and could link from it
@@ -139,49 +150,75 @@ class Corpus:
         """What to start a phrase's hash from, so that no phrase is shared by two languages."""
         return mix(self.language[self.page[spans.start]])
 
-    def _listings(self, entries: Ints, subheadings: Longs) -> Mask:
-        """Pages that are mostly links, rows that start with one, or entries under linked headings.
+    def _listings(self, linked_headings: Ints, subheadings: Longs) -> Mask:
+        """Pages that are mostly links, or mostly entries for other pages.
 
-        An article may end with a few entries, and the site's name may be one on every page.
+        `linked_headings` has the page and the target of each heading that is a link.
         """
         words, (spans, links) = self.words, self.links
         page, target = self.page[spans.start], self.link_target[links]
-        is_bare = self.unlinked_words[words.line[spans.start]] == 0
-        is_prose, size = words.is_prose[spans.start], np.zeros(self.size)
+        keys, line = link_keys(page, target), words.line[spans.start]
+        leads_away = (target != page) & ~self._in_menus
+        size = np.zeros(self.size)
         size[self.page[self.bodies.start]] = self.bodies.end - self.bodies.start
 
         def total(values: Mask | Longs) -> Floats:
             return np.bincount(page, values, self.size).astype(float)
 
-        pages_with_entry = np.bincount(entries[1], minlength=self.size)
-        entries = entries[:, pages_with_entry[entries[1]] < self._template_pages]
-        is_entry = is_among(link_keys(page, target), np.sort(link_keys(*entries)))
-        is_early = spans.start - self.first_word[page] < size[page] / 2
-        has_entries = total(is_entry & is_early & (is_bare | ~is_prose)) > 0
-        has_entries &= np.bincount(entries[0], minlength=self.size) >= subheadings
-        has_summary = self.unlinked_words[words.line[spans.start] + 1] > 1
-        rows = total(
-            is_bare & has_summary & (target != page) & (target != NOWHERE) & ~self._in_menus
-        )
-        linked = total((spans.end - spans.start) * (is_prose & (target != page) & ~self._in_menus))
-        prose = np.bincount(self.page, words.is_prose, self.size)
-        has_rows = rows >= np.maximum(_LISTING_ROWS, size / _WORDS_IN_A_ROW)
-        return np.asarray(has_entries | has_rows | (3 * linked > 2 * prose))
+        linked = total((spans.end - spans.start) * (leads_away & words.is_prose[spans.start]))
+        is_mostly_links = linked > _LINKED_SHARE * np.bincount(self.page, words.is_prose, self.size)
 
-    def _mostly_copied(self) -> Mask:
-        """A line belongs to its shortest page, or among those about as short to the most linked."""
+        # An entry is a heading that is a link, but not the site's name at the top of every page;
+        pages_with = np.bincount(linked_headings[1], minlength=self.size)[linked_headings[1]]
+        linked_headings = linked_headings[:, pages_with < self._template_pages]
+        is_heading = is_among(keys, np.sort(link_keys(*linked_headings)))
+        is_heading &= ~words.is_prose[spans.start] | (self.unlinked_words[line] == 0)
+        # or a link that stands apart at the start of a line, and then a summary;
+        is_row = (words.joint[spans.start] == Joint.LINE) & (words.joint[spans.end] >= Joint.BREAK)
+        is_row &= self.unlinked_words[words.line[spans.end]] > _FEWEST_WORDS
+        # or a page's title as a heading, with a link to it such as "Read more".
+        is_entry = is_heading | is_row | is_among(keys, self._quoted_titles())
+        is_entry &= leads_away & (target != NOWHERE)
+        entries = np.bincount(np.unique(keys[is_entry]) >> 32, minlength=self.size)
+        are_short = size <= _WORDS_IN_AN_ENTRY * entries
+        are_whole_posts = np.bincount(linked_headings[0], minlength=self.size) >= subheadings.clip(
+            1
+        )
+        # An article may end with a few entries.
+        is_early = spans.start - self.first_word[page] < (size[page] / 2).clip(
+            _WORDS_IN_AN_ENTRY / 2
+        )
+        starts_early = total(is_entry & is_early) > 0
+        return np.asarray(is_mostly_links | (starts_early & (are_short | are_whole_posts)))
+
+    def _quoted_titles(self) -> Longs:
+        """The keys, in order, from each page to those whose title is one of its subheadings."""
+        hashes, page = self.words.spellings(self.labels), self.page[self.labels.start]
+        is_title = self.label_kind == Label.TITLE
+        titles, first = np.unique(hashes[is_title], return_index=True)
+        quotes = (self.label_kind == Label.SUBHEADING) & is_among(hashes, titles)
+        owners = page[is_title][first[np.searchsorted(titles, hashes[quotes])]]
+        return np.unique(link_keys(page[quotes], owners))
+
+    def _mostly_copied(self, urls: list[str]) -> Mask:
+        """Pages with few lines of their own.
+
+        A line that stands on several pages belongs to the most linked, and then to the one with
+        the shortest URL. A page that gathers many others, for printing say, owns none of theirs.
+        """
         lines = self.words.lines()
         page, length = self.page[lines.start], lines.end - lines.start
         kept = self.words.is_prose[lines.start] & ~self.is_listing[page] & ~self.is_copy[page]
         hashes = mix(self._line_hashes, self.language[page])
         kept &= Tally(hashes, page).other_pages(kept) + 1 < self._template_pages
-        page, length, hashes = page[kept], length[kept], hashes[kept]
-        size = np.bincount(page, length, self.size)
-        order = np.lexsort((page, -self.graph.incoming[page], np.log2(size[page]).astype(int)))
-        _, first, line = np.unique(hashes[order], return_index=True, return_inverse=True)
-        page = page[order]
-        owner = page[first][line]
-        copied = np.bincount(page, length[order] * (owner != page), self.size)
+        page, length, line = page[kept], length[kept], groups_of(hashes[kept])
+        size, smallest = np.bincount(page, length, self.size), np.full(len(line), np.inf)
+        np.minimum.at(smallest, line, size[page])
+        gathers = size[page] > _GATHERED * smallest[line]
+        url_length = np.array(list(map(len, urls)))[page]
+        order = np.lexsort((page, url_length, -self.graph.incoming[page], gathers))
+        owner = page[order][np.unique(line[order], return_index=True)[1]][line]
+        copied = np.bincount(page, length * (owner != page), self.size)
         return np.asarray(copied > _COPIED_SHARE * size)
 
     # Links
@@ -230,7 +267,10 @@ class Corpus:
 
     def is_frequent_on_page(self, times: int) -> Mask:
         """For each word, whether its page has its stem this often."""
-        return np.asarray(self._counts[self.page, self.words.stem] >= times)
+        return self._count_of(self.page, self.words.stem) >= times
+
+    def _count_of(self, pages: Ints, stems: Ints) -> Floats:
+        return np.asarray(self._counts[pages, stems]) if len(pages) else np.zeros(0)
 
     @cached_property
     def pages_with(self) -> Longs:
@@ -264,6 +304,22 @@ class Corpus:
             cosines[first : first + len(some)] = products.sum(axis=1)
         return cosines[pair]
 
+    def familiarity(self, spans: Spans, pages: Ints) -> Floats:
+        """How much of the sentence around each span is in words that another page has too.
+
+        Rare words count most, so this tells a phrase in the page's sense from one in another.
+        """
+        words, weights = self.words, self.rarity**2
+        known, total = np.zeros((2, len(pages)))
+        for step in range(_AROUND):
+            for at in (spans.start - 1 - step, spans.end + step):
+                at = at.clip(0, len(words) - 1)
+                rows = np.flatnonzero(words.line[at] == words.line[spans.start])
+                stem = words.stem[at[rows]]
+                total[rows] += weights[stem]
+                known[rows] += weights[stem] * (self._count_of(pages[rows], stem) > 0)
+        return np.asarray(known / (total + 0.1))
+
     def related(self) -> tuple[Ints, Ints]:
         """Sources and targets: for each page, the original pages that share its rarest terms."""
         terms = self._terms.copy()
@@ -284,23 +340,24 @@ def _columns(rows: array[int], width: int) -> Ints:
 
 
 def _languages(declared: dict[int, str], urls: list[str]) -> Longs:
-    """A number for each page's language: the one it declares, or that of a folder such as `/de/`.
+    """A number for each page's language: the one it declares, or one in its path, such as `/de/`.
 
-    Such a folder counts only if the same path is also found under another, and if its pages do not
-    all declare something else, as those of `/js/` and `/go/` would.
+    One in a path counts only if that path is also found with another or with none, and if its
+    pages do not all declare something else, as those of `/js/` and `/go/` would.
     """
-    folders, editions = {}, defaultdict(set)
+    codes, editions = {}, defaultdict(set)
     for node, url in enumerate(urls):
-        if found := _language_folder(url):
-            folders[node] = found[0][:2].lower()
-            editions[url[: found.start()], url[found.end() :]].add(folders[node])
-    translated = {folder for several in editions.values() if len(several) > 1 for folder in several}
-    translated &= {folder for node, folder in folders.items() if declared.get(node) in (folder, "")}
-    named = {node: folder for node, folder in folders.items() if folder in translated}
-    # The folder comes first: a page that is not translated yet still belongs to its edition.
+        if found := _language_in_path(url, url.find("/", len("https://"))):
+            codes[node] = found[1].lower()
+            url = url[: found.start()] + url[found.end() :]
+        editions[url].add(codes.get(node, ""))
+    real = {code for several in editions.values() if len(several) > 1 for code in several}
+    real &= {code for node, code in codes.items() if declared.get(node) in (code, "")}
     usual = Counter(filter(None, declared.values())).most_common(1) or [("", 0)]
     numbers: dict[str, int] = defaultdict(count().__next__)
     languages = np.full(len(urls), numbers[usual[0][0]])
     for node, language in declared.items():
-        languages[node] = numbers[named.get(node) or language or usual[0][0]]
+        # The path comes first: a page that is not translated yet still belongs to its edition.
+        code = codes[node] if codes.get(node) in real else language
+        languages[node] = numbers[code or usual[0][0]]
     return languages

@@ -116,7 +116,9 @@ class JointGains:
         damping, s, t = self._damping, self._sources, self._targets
         added = np.bincount(s[chosen], minlength=len(self._outgoing))
         changed, outgoing, table = np.flatnonzero(added), self._outgoing + added, self._table
-        # For each source: how the whole table moves with each unit of rank that it has.
+        # `moves` has a column for each changed source: how the table moves with each unit of its
+        # rank. Each new link takes a share from the old links, which led to the source's column
+        # less the visit to itself, and gives it to the target's column.
         moves = -table[:, changed]
         moves[changed, np.arange(len(changed))] += 1
         moves[-1] += self._weights[changed]

@@ -43,12 +43,13 @@ _WEIGHTS = {
     "same folders": (0.3, 0.0),
     "same target": (0.3, 0.0),
     "same source": (0.8, 0.0),
-    "title": (0.6, 3.6),
-    "piece of the title": (0.3, 1.3),
-    "subheading": (-0.4, 1.3),
+    "title": (0.6, 3.0),
+    "title, as code": (0.0, 1.0),
+    "piece of the title": (0.3, 0.9),
+    "subheading": (-0.4, 1.1),
     "piece of a subheading": (-1.0, 0.0),
     "term": (-0.2, 0.0),
-    "own phrase": (-0.5, 2.3),
+    "own phrase": (-0.5, 1.5),
     "share of its label": (0.7, 0.6),
     "share of the title": (0.1, 1.2),
     "pages of that name": (-0.3, -0.7),
@@ -60,31 +61,33 @@ _WEIGHTS = {
     "rare at both ends": (-0.8, 0.0),
     "number out of place": (-1.5, 0.0),
     "number": (0.5, -4.0),
-    "times on the target": (0.2, 0.4),
+    "times on the target": (0.2, 0.9),
     "target uses it most": (0.1, 0.4),
     "target's share of its use": (-0.7, 1.5),
     "everyday word": (-0.7, -3.5),
+    "acronym in the title": (0.0, 1.5),
     "inner capital": (0.1, 1.2),
     "source has that name": (-0.6, -1.0),
-    "whole code": (-0.4, 1.0),
+    "whole code": (-0.4, 0.0),
     "part of code": (-0.8, -3.0),
     "capital": (-0.1, 0.0),
     "after a dot": (-0.5, -3.0),
     "before a dot": (-1.3, -2.0),
-    "beside a hyphen": (-0.8, -1.5),
+    "beside a hyphen": (-0.8, -0.8),
     "punctuation in the line": (-0.2, -5.0),
-    "among capitals": (-0.3, -0.7),
+    "among capitals": (-0.3, -1.5),
     "inside a longer name": (-1.4, -3.0),
     "first on the page": (0.4, 0.3),
     "times on the source": (0.0, 0.0),
     "similar pages": (2.5, 2.0),
+    "target has the words around it": (1.5, 1.0),
     "target links back": (0.5, 0.0),
     "target is a listing": (-0.7, -2.0),
-    "constant": (-0.9, -4.9),
+    "constant": (-1.6, -5.0),
 }
 _PRIOR_STRENGTH = 10.0  # about how many links it takes to move a weight
 _LINKED_SHARE = 0.3  # of the mentions that deserve a link, about how many get one
-_MOST_BY_SUBJECT = 0.7
+_MOST_BY_SUBJECT = 0.48, 0.7
 _EVERYDAY_TIMES = 15
 _MOST_EXAMPLES = 60_000  # of each kind
 _NEWTON_STEPS = 30
@@ -131,7 +134,11 @@ class Candidates:
         for weights, values in zip(np.column_stack([habits, subject]), signs.values(), strict=True):
             scores += weights[:, np.newaxis] * values
         by_habit = sigmoid(scores[0] - np.log(_LINKED_SHARE))
-        by_subject = _MOST_BY_SUBJECT * sigmoid(scores[1])
+        # However plain the name, it counts in full only in a sentence on the target's subject.
+        is_on_subject = np.minimum(
+            signs["target has the words around it"] + signs["similar pages"], 1
+        )
+        by_subject = np.interp(is_on_subject, (0, 1), _MOST_BY_SUBJECT) * sigmoid(scores[1])
         # Weak evidence adds up, but the subject never outbids a strong habit.
         together = 1 - (1 - np.minimum(by_habit, _LINKED_SHARE)) * (1 - by_subject)
         return np.asarray(np.maximum(by_habit, together))
@@ -153,6 +160,7 @@ class Candidates:
         yield from self._of_the_place()
         corpus = self._corpus
         yield "similar pages", np.sqrt(corpus.similarity(self.source, self.target))
+        yield "target has the words around it", corpus.familiarity(self.spans, self.target)
         yield "target links back", corpus.has_text_link(self.target, self.source)
         yield "target is a listing", corpus.is_listing[self.target]
         yield "constant", np.ones(len(self.source))
@@ -216,6 +224,7 @@ class Candidates:
         is_title, in_title = comes_from(Origin.TITLE | Origin.TYPED), comes_from(Origin.TITLE_PIECE)
         is_subheading = comes_from(Origin.SUBHEADING) & ~is_title & ~in_title
         yield "title", is_title
+        yield "title, as code", is_title & words.is_code[spans.start]
         yield "piece of the title", in_title & ~is_title
         yield "subheading", is_subheading
         yield (
@@ -223,12 +232,13 @@ class Candidates:
             comes_from(Origin.SUBHEADING_PIECE) & ~comes_from(Origin.SUBHEADING),
         )
         yield "term", comes_from(Origin.TERM)
-        yield "own phrase", comes_from(Origin.OWN_PHRASE)
+        yield "own phrase", comes_from(Origin.OWN_PHRASE) & ~is_title
         yield "share of its label", names.share_of_label[name]
         yield "share of the title", names.share_of_label[name] * (is_title | in_title)
         yield "pages of that name", np.log(np.maximum(names.rivals[name], 1))
         yield "source has that name", self._names_itself
-        yield "spelled as the name", is_among(mix(words.spellings(spans), name), names.spelled)
+        is_as_spelled = is_among(mix(words.spellings(spans), name), names.spelled)
+        yield "spelled as the name", is_as_spelled
 
         length, rarity = spans.end - spans.start, self._corpus.rarity[words.stem]
         has_inner_capital = spans.sum_of(words.has_inner_capital) > 0
@@ -238,7 +248,11 @@ class Candidates:
         yield "rare words", np.log(0.1 + spans.sum_of(rarity))
         yield "rare at both ends", np.minimum(rarity[spans.start], rarity[spans.end - 1])
         yield "number", spans.sum_of(words.is_number) == length
-        yield "inner capital", has_inner_capital
+        yield "inner capital", has_inner_capital & is_as_spelled
+        yield (
+            "acronym in the title",
+            has_inner_capital & is_as_spelled & in_title & ~is_title & (length == 1),
+        )
         is_plain = (
             words.is_prose & (words.joint == Joint.SPACE) & ~(words.has_capital | words.is_code)
         )

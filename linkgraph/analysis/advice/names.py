@@ -87,9 +87,11 @@ def find_names(corpus: Corpus, *, only_typed: bool) -> Names:
     np.bitwise_or.at(origins, name, found.origin)
     np.maximum.at(share, name, found.share_of_label)
     links = np.bincount(np.unique((name << 32 | page)[is_link]) >> 32, minlength=len(first))
-    # The fragment is the one that links use most, or else that of the first label.
+    # A title names the whole page. Otherwise the fragment is the one that links use most.
     _, use, uses = np.unique(name << 32 | found.fragment, return_inverse=True, return_counts=True)
-    best = places_within(name, np.where(is_link, -uses[use], found.origin)) == 0
+    preference = np.where(is_link, -uses[use], found.origin).astype(float)
+    preference[found.origin & (Origin.TITLE | Origin.TITLE_PIECE) > 0] = -np.inf
+    best = places_within(name, preference) == 0
     fragment = np.zeros(len(first), np.int32)
     fragment[name[best]] = found.fragment[best]
 
@@ -137,7 +139,8 @@ def _from_labels(corpus: Corpus, is_filler: Mask) -> _Found:
     is_first, is_last = words.joint[at] >= Joint.BREAK, words.joint[at + 1] >= Joint.BREAK
     parts, part_label = Spans(at[is_first], at[is_last] + 1), label[is_first]
     part = np.cumsum(is_first) - 1
-    # The lead is what follows any `Chapter 5.` After it come subtitles, signatures and types.
+    # In `Chapter 5. Indexes: an overview`, the first two parts lead: only numbered ones stand
+    # before them. Later parts are subtitles or, in a term, its signature.
     has_words = ~words.is_number[parts.end - 1]
     earlier: Longs = np.cumsum(has_words) - has_words
     is_lead: Mask = earlier == earlier[np.searchsorted(part_label, part_label)]
@@ -189,9 +192,11 @@ def _own_phrases(corpus: Corpus, is_filler: Mask) -> _Found:
     for length in (2, 3):
         at = at[words.joint[at + length - 1] < Joint.BREAK]
         at = at[is_telling[at + length - 1]]
+        # One name, such as that of a host or a package, is more often an example than a subject.
         spans = Spans(at, at + length)
+        spans = spans.take(Spans(at + 1, spans.end).sum_of(words.joint == Joint.SPACE) > 0)
         phrase = words.phrases(spans, corpus.seeds(spans))
-        keys = mix(phrase, corpus.page[at])
+        keys = mix(phrase, corpus.page[spans.start])
         _, first, times = np.unique(keys, return_index=True, return_counts=True)
         first, times = first[times >= _OWN_PHRASE_TIMES], times[times >= _OWN_PHRASE_TIMES]
         group = groups_of(phrase[first])

@@ -10,22 +10,30 @@ from linkgraph.analysis.naming import PageNotFoundError
 from linkgraph.analysis.site import Page, Site
 from linkgraph.errors import UsageError
 from linkgraph.typed import entries_in, read_text, unquoted
-from linkgraph.url_tables import Column, has_known_name, is_address, path_and_column, url_column
+from linkgraph.url_tables import (
+    Column,
+    Row,
+    has_known_name,
+    is_address,
+    path_and_column,
+    url_column,
+)
 from linkgraph.web.urls import normalise, target_of, without_twin
 
 _EXAMPLE = "Give a URL on each line, or columns such as url,words,weight."
-_WORDS = re.compile(r"(?i)(?:top )?(?:(?:key ?)?words?|quer(?:y|ies)|phrases?|anchor(?: text)?)")
+_WORDS = re.compile(r"(?i)(?:key ?)?words?|phrases?|anchor(?: text)?")
 # The first that fits a heading wins. Search consoles translate `Clicks`, but not by much.
 _WEIGHTS = (
     re.compile(r"(?i)weights?|priority"),
-    re.compile(r"(?i)(?:\w+ )?[ck]li[ckq]\w*"),
+    re.compile(r"(?i)(?:\w+ )?(?:[ck]li[ckq]|клик|クリック|点击|클릭)\w*"),
     re.compile(
         r"(?i)(?:\w+ )?(?:(?:page)?views|visits|visitors|sessions|users|traffic|impressions)"
     ),
 )
-_is_numeric = re.compile(r"[-+−]?[\d.,][\d.,'’\s]*[%kKmM]?").fullmatch
-_is_grouped = re.compile(r"\d+|[1-9]\d{0,2}(?:[.,]\d{3})+").fullmatch
-_MULTIPLES = {"%": 0.01, "k": 1e3, "m": 1e6}
+_number = re.compile(r"(?P<digits>[\d.,]{0,30}\d)(?P<unit>[%km]|e[-+]?\d\d?)?").fullmatch
+_is_grouped = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{3})(?:\1\d{3})*").fullmatch
+_NO_FIGURE = ("-", "–", "—", "n/a")
+_EXPONENTS = {"%": "e-2", "k": "e3", "m": "e6"}
 _LINES_SHOWN = 5
 
 
@@ -65,8 +73,8 @@ def targets_of(
         raise UsageError(f"Every weight in {path} is 0. Give some page a weight above that.")
     if lost:
         more = f" and {len(lost) - _LINES_SHOWN:,} more" if lost[_LINES_SHOWN:] else ""
-        lines = ", ".join(map(str, lost[:_LINES_SHOWN]))
-        site.progress.note(f"{path}: the crawl has no page for line {lines}{more}.")
+        lines = ", ".join(map(str, sorted(lost)[:_LINES_SHOWN]))
+        site.progress.note(f"{path}: skipping line {lines}{more}, with no URL of this crawl.")
     return targets
 
 
@@ -74,9 +82,9 @@ def _read(site: Site, path: str, wanted: str | None) -> list[_Entry]:
     text = read_text(path)
     table = url_column(path, text, wanted, "--targets")
     if table is None or len(table.heading.cells) == 1:  # a first line may be part of a URL
-        top = table.heading.line if table and has_known_name(table.heading) else 0
-        return [_Entry(line, name) for line, name in entries_in(text) if line > top]
-    named = [(line, cell) for line, cell in table.cells if is_address(cell)]  # and no totals
+        entries = [_Entry(line, name) for line, name in entries_in(text)]
+        return entries[1:] if entries and _is_heading(entries[0].name) else entries
+    named = [(line, cell) for line, cell in table.cells if is_address(cell)]
     lines = [line for line, _ in named]
     words_at, weights_at = _words_and_weights(table, lines)
 
@@ -92,43 +100,59 @@ def _read(site: Site, path: str, wanted: str | None) -> list[_Entry]:
             use += f", and looking for the words in {heading(words_at)!r}"
         site.progress.note(f"{path}: {use}.")
     numbers = _numbers(path, lines, cells(weights_at))
-    return list(
-        map(_Entry, lines, [cell for _, cell in named], cells(words_at), numbers, strict=True)
-    )
+    names = [cell for _, cell in named]
+    others = [_Entry(line, "") for line, cell in table.cells if not is_address(cell)]  # totals, say
+    return [*map(_Entry, lines, names, cells(words_at), numbers, strict=True), *others]
+
+
+def _is_heading(line: str) -> bool:
+    return has_known_name(Row(0, re.split(r"[,;\t]", line)))
 
 
 def _words_and_weights(table: Column, lines: list[int]) -> tuple[int | None, int | None]:
-    """The positions of those columns: by their headings or, with none, by what they hold."""
+    """The positions of those columns. `Words` may hold counts, and `Priority` may hold `High`."""
     rows = [table.rows[line] for line in lines if line in table.rows]
-    width = max((len(row.cells) for row in rows), default=0)
-    others = [at for at in range(width) if at != table.position]
+    words, weights = [], []
+    for at in range(max((len(row.cells) for row in rows), default=0)):
+        if at != table.position and (cells := [*filter(None, (row.cell(at) for row in rows))]):
+            has_numbers = any(_number(_plain(cell).lstrip("-")) for cell in cells)
+            weights += [at] * has_numbers
+            words += [at] * (not all(_number(_plain(cell)) for cell in cells))
     if table.heading.cells:
         heading = table.heading.cell
-        words = [at for at in others if _WORDS.fullmatch(heading(at))]
-        weights = [at for each in _WEIGHTS for at in others if each.fullmatch(heading(at))]
+        words = [at for at in words if _WORDS.fullmatch(heading(at))]
+        weights = [at for each in _WEIGHTS for at in weights if each.fullmatch(heading(at))]
     else:
-        held = {
-            at: cells for at in others if (cells := [*filter(None, (r.cell(at) for r in rows))])
-        }
-        weights = [at for at, cells in held.items() if all(map(_is_numeric, cells))]
-        words = [at for at in held if at not in weights]
+        weights = [at for at in weights if at not in words]
     return next(iter(words), None), next(iter(weights), None)
 
 
+def _plain(cell: str) -> str:
+    """Without the spaces and apostrophes that group digits. An empty cell weighs 1."""
+    plain = re.sub(r"[\s'’]", "", cell).lower()
+    return "0" if plain in _NO_FIGURE else plain or "1"
+
+
 def _numbers(path: str, lines: list[int], cells: list[str]) -> list[float]:
-    """A column's marks group thousands if they all can. An empty cell weighs 1."""
-    cells = [re.sub(r"[\s'’]", "", cell).lower() or "1" for cell in cells]
-    are_grouped = all(_is_grouped(cell) for cell in cells if cell[-1] not in _MULTIPLES)
-    numbers = []
+    """`1,200` is twelve hundred, unless another cell shows that the comma is a decimal one."""
+    found = []
     for line, cell in zip(lines, cells, strict=True):
-        parts = re.fullmatch(r"([\d.,]{0,20}?)(?:[.,](\d{1,20}))?([%km]?)", cell)
-        if not parts or not re.search(r"\d", cell):
+        if not (parts := _number(_plain(cell))):
             raise UsageError(
                 f"{path}, line {line}: the weight {cell[:40]!r} is not a number of 0 or more."
             )
-        point = "" if are_grouped and not parts[3] else "."
-        number = float(f"0{re.sub('[.,]', '', parts[1])}{point}{parts[2] or ''}")
-        numbers.append(number * _MULTIPLES.get(parts[3], 1))
+        found.append((parts["digits"], parts["unit"] or ""))
+    points = {
+        mark
+        for digits, unit in found
+        if unit or not _is_grouped(digits)
+        for mark in re.findall("[.,]", digits)[-1:]
+    }
+    numbers = []
+    for digits, unit in found:
+        whole, mark, fraction = re.split(r"([.,]?)(\d+)$", digits)[:3]
+        text = re.sub("[.,]", "", whole) + "." * (mark in points) + fraction
+        numbers.append(float(text + _EXPONENTS.get(unit, unit)))
     return numbers
 
 
@@ -137,7 +161,7 @@ def _nodes(site: Site, path: str, entries: list[_Entry]) -> list[int]:
 
     If none is in the crawl, that is of a copy of the site, and their paths are enough.
     """
-    names = (f"host{each.name}" if each.name[0] == "/" else each.name for each in entries)
+    names = (f"host{each.name}" if each.name[:1] == "/" else each.name for each in entries)
     urls = [normalise(name if "://" in name else f"http://{name}") or "" for name in names]
     by_url: dict[str, int] = {}
     by_path: dict[str, int] = {}
@@ -148,6 +172,8 @@ def _nodes(site: Site, path: str, entries: list[_Entry]) -> list[int]:
     nodes = [by_url.get(without_twin(url).rstrip("/"), NOWHERE) if url else NOWHERE for url in urls]
     is_a_copy = max(nodes, default=NOWHERE) == NOWHERE
     for at, (entry, url) in enumerate(zip(entries, urls, strict=True)):
+        if not entry.name:
+            continue
         if not is_address(entry.name) or ("/" not in entry.name and nodes[at] == NOWHERE):
             try:
                 nodes[at] = site.find(entry.name)

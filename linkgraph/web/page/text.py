@@ -240,7 +240,7 @@ def _take_running_text(
     labels = [each for root in regions.roots for each in root.iter_elements(_HEADINGS + _TERMS)]
     h1 = next((label for label in labels if label.tag == "h1"), None)
     first = h1 or next(iter(labels or regions.roots), None)
-    declared = first.closest("[lang]") if first else None
+    language = _language_of(document, first, url, base)
     subheadings, terms, entries = _sort_labels(labels, h1, url, targets)
     heading = _label_text(h1) if h1 else ""
 
@@ -251,13 +251,22 @@ def _take_running_text(
     links = [links[int(number)] for number in pieces[1::2]]
     body = LINK.join(pieces[::2])
     return pack(
-        [*map(with_gaps, (title, heading, body)), (declared and declared.attr("lang")) or ""],
+        [*map(with_gaps, (title, heading, body)), language],
         [targets.get(link) or "" for link in links],
         [base.split(link.attr("href") or "")[1] for link in links],
         *subheadings,
         *terms,
         entries,
     )
+
+
+def _language_of(document: Document, element: Element | None, url: str, base: Base) -> str:
+    """The `lang` in force at an element, or else the `hreflang` that the page gives itself."""
+    if element and (holder := element.closest("[lang]")) and (language := holder.attr("lang")):
+        return language
+    editions = document.select("link[href][hreflang]:not([hreflang=x-default i])")
+    own = (link for link in editions if base.resolve(link.attr("href") or "") == url)
+    return next((link.attr("hreflang") or "" for link in own), "")
 
 
 def _sort_labels(
