@@ -20,6 +20,11 @@ def unquoted(text: str) -> str:
     return text
 
 
+def phrases_in(text: str) -> list[str]:
+    """Those between commas or semicolons, of any script."""
+    return list(filter(None, map(unquoted, re.split("[,;，、；،]", text))))
+
+
 def clean_answer(line: str) -> str | None:
     """A line without its `# comment` and wrapping, or None if it is only a comment."""
     line = line.translate(_INVISIBLE).strip()

@@ -21,7 +21,7 @@ from linkgraph.commands.listing import (
 )
 from linkgraph.commands.terminal import counted, note, printable
 from linkgraph.errors import LinkgraphError, UsageError
-from linkgraph.typed import unquoted
+from linkgraph.typed import phrases_in, unquoted
 lazy from linkgraph import (
     Diff,
     Effect,
@@ -236,8 +236,7 @@ def _narrowed(page: Effect) -> Row:
 
 
 def suggest(crawl: StoredCrawl, options: Namespace) -> None:
-    typed = ",".join(map(" ".join, options.words or [])).split(",")
-    words = list(filter(None, map(unquoted, typed)))
+    words = phrases_in(",".join(map(" ".join, options.words or [])))
     if options.words and not words:
         raise UsageError("--words is empty. Give the words that other pages use for this one.")
     links = crawl.suggest(

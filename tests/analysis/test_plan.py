@@ -76,6 +76,8 @@ def test_weights_and_words_steer_the_plan(sky):
 
     assert best(f"url,weight\n{MOON},1\n{SATURN},1")[0] == MOON
     assert best(f"url,weight\n{MOON},1\n{SATURN},50") == (SATURN, "Saturn")
+    assert best(f"url,weight\n{MOON},1.125\n{SATURN},50")[0] == SATURN
+    assert best(f"url,clicks\n{MOON},1.125\n{SATURN},50")[0] == MOON
     assert best(f"url,words\n{SATURN},hot drink") == (SATURN, "hot drink")
 
 
@@ -114,6 +116,7 @@ def test_a_plain_list_names_pages_as_the_command_line_does(sky):
     ("data", "message"),
     [
         ("", "names no page"),
+        (f'url,weight\n{MOON},"1,125"', "is 1,125 1125 or 1.125?"),
         ("url,words,weight", "names no page"),
         ("url,clicks\n/nowhere,3", "names no page"),
         (f"url,clicks\n{MOON},3\n{SATURN},About 9", "line 3: the weight 'About 9'"),

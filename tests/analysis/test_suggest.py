@@ -68,7 +68,7 @@ def test_suggest_with_words(coffee):
 
 def test_typed_words_in_a_script_without_spaces(crawl):
     routes = {"/gc": post("内存"), "/a": post("笔记", "<p>这种语言有垃圾回收功能。")}
-    assert words_by_source(ask(crawl(routes), "suggest", "/gc", "--words", "垃圾回收")) == {
+    assert words_by_source(ask(crawl(routes), "suggest", "/gc", "--words", "别的，垃圾回收")) == {
         "/a": "垃圾回收"
     }
 

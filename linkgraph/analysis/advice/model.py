@@ -87,7 +87,8 @@ _WEIGHTS = {
 }
 _PRIOR_STRENGTH = 10.0  # about how many links it takes to move a weight
 _LINKED_SHARE = 0.3  # of the mentions that deserve a link, about how many get one
-_MOST_BY_SUBJECT = 0.48, 0.7
+_MOST_BY_SUBJECT, _OFF_SUBJECT = 0.7, 0.48
+_FEW_LINKS = 20
 _EVERYDAY_TIMES = 15
 _MOST_EXAMPLES = 60_000  # of each kind
 _NEWTON_STEPS = 30
@@ -138,7 +139,11 @@ class Candidates:
         is_on_subject = np.minimum(
             signs["target has the words around it"] + signs["similar pages"], 1
         )
-        by_subject = np.interp(is_on_subject, (0, 1), _MOST_BY_SUBJECT) * sigmoid(scores[1])
+        # Authors who have hardly linked anything yet have not passed over such a mention either.
+        least = np.interp(self.is_linked.sum(), (0, _FEW_LINKS), (_MOST_BY_SUBJECT, _OFF_SUBJECT))
+        by_subject = np.interp(is_on_subject, (0, 1), (least, _MOST_BY_SUBJECT)) * sigmoid(
+            scores[1]
+        )
         # Weak evidence adds up, but the subject never outbids a strong habit.
         together = 1 - (1 - np.minimum(by_habit, _LINKED_SHARE)) * (1 - by_subject)
         return np.asarray(np.maximum(by_habit, together))

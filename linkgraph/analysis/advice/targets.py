@@ -9,7 +9,7 @@ from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.naming import PageNotFoundError
 from linkgraph.analysis.site import Page, Site
 from linkgraph.errors import UsageError
-from linkgraph.typed import entries_in, read_text, unquoted
+from linkgraph.typed import entries_in, phrases_in, read_text
 from linkgraph.url_tables import (
     Column,
     Row,
@@ -32,7 +32,7 @@ _WEIGHTS = (
 )
 _number = re.compile(r"(?P<digits>[\d.,]{0,30}\d)(?P<unit>[%km]|e[-+]?\d\d?)?").fullmatch
 _is_grouped = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{3})(?:\1\d{3})*").fullmatch
-_NO_FIGURE = ("-", "–", "—", "n/a")
+_NO_FIGURE = ("", "-", "–", "—", "n/a")
 _EXPONENTS = {"%": "e-2", "k": "e3", "m": "e6"}
 _LINES_SHOWN = 5
 
@@ -65,7 +65,7 @@ def targets_of(
             lost.append(entry.line)
             continue
         targets.weights[node] = targets.weights.get(node, 0.0) + entry.weight
-        for words in filter(None, map(unquoted, re.split("[,;|]", entry.words))):
+        for words in phrases_in(entry.words):
             targets.words.setdefault(node, []).append(words)
     if not targets.weights:
         raise UsageError(f"{path} names no page of this crawl. {_EXAMPLE}")
@@ -99,7 +99,9 @@ def _read(site: Site, path: str, wanted: str | None) -> list[_Entry]:
         if words_at is not None:
             use += f", and looking for the words in {heading(words_at)!r}"
         site.progress.note(f"{path}: {use}.")
-    numbers = _numbers(path, lines, cells(weights_at))
+    name = "" if weights_at is None else table.heading.cell(weights_at)
+    are_counts = any(pattern.fullmatch(name) for pattern in _WEIGHTS[1:])
+    numbers = _numbers(path, lines, cells(weights_at), are_counts=are_counts)
     names = [cell for _, cell in named]
     others = [_Entry(line, "") for line, cell in table.cells if not is_address(cell)]  # totals, say
     return [*map(_Entry, lines, names, cells(words_at), numbers, strict=True), *others]
@@ -128,13 +130,16 @@ def _words_and_weights(table: Column, lines: list[int]) -> tuple[int | None, int
 
 
 def _plain(cell: str) -> str:
-    """Without the spaces and apostrophes that group digits. An empty cell weighs 1."""
+    """Without the spaces and apostrophes that group digits. A cell with no figure weighs 1."""
     plain = re.sub(r"[\s'’]", "", cell).lower()
-    return "0" if plain in _NO_FIGURE else plain or "1"
+    return "1" if plain in _NO_FIGURE else plain
 
 
-def _numbers(path: str, lines: list[int], cells: list[str]) -> list[float]:
-    """`1,200` is twelve hundred, unless another cell shows that the comma is a decimal one."""
+def _numbers(path: str, lines: list[int], cells: list[str], *, are_counts: bool) -> list[float]:
+    """Whether a mark in `1,200` or `1.200` is a decimal one, the other cells may show.
+
+    If they do not, counts are whole numbers, and in other weights a dot is a decimal one.
+    """
     found = []
     for line, cell in zip(lines, cells, strict=True):
         if not (parts := _number(_plain(cell))):
@@ -149,9 +154,15 @@ def _numbers(path: str, lines: list[int], cells: list[str]) -> list[float]:
         for mark in re.findall("[.,]", digits)[-1:]
     }
     numbers = []
-    for digits, unit in found:
+    for line, (digits, unit) in zip(lines, found, strict=True):
+        if not (points or are_counts) and digits.count(",") == 1 and "." not in digits:
+            raise UsageError(
+                f"{path}, line {line}: is {digits} {digits.replace(',', '')} or "
+                f"{digits.replace(',', '.')}? Write it in one of those ways."
+            )
+        is_point = digits.count(".") == 1 and not (points or are_counts)
         whole, mark, fraction = re.split(r"([.,]?)(\d+)$", digits)[:3]
-        text = re.sub("[.,]", "", whole) + "." * (mark in points) + fraction
+        text = re.sub("[.,]", "", whole) + "." * (is_point or mark in points) + fraction
         numbers.append(float(text + _EXPONENTS.get(unit, unit)))
     return numbers
 
