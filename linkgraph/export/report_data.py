@@ -21,6 +21,7 @@ from linkgraph.analysis.audit.jobs import Job, jobs_of, pages_of, share_of, whol
 from linkgraph.analysis.audit.places import Files
 from linkgraph.analysis.audit.report import Examination, findings_of, in_order, mended
 from linkgraph.analysis.audit.survey import answers
+from linkgraph.analysis.audit.whereabouts import Whereabouts
 from linkgraph.analysis.graph import NOWHERE
 from linkgraph.analysis.site import Site
 from linkgraph.export.map_advice import Json
@@ -178,11 +179,12 @@ def _work(site: Site, jobs: list[Job], pages: Pages, new: set[tuple[Kind, str]])
     rows, files = defaultdict(list), cache(Files(site).place_of)
     for most, are_templates in ((EXAMPLES, True), (_pages_for_each(listed), False)):
         some = [job for job in listed if job.is_template == are_templates]
-        findings = findings_of(site, [job.problem for job in some], most)
-        for job, finding in zip(some, findings, strict=True):
+        where = Whereabouts(site, [job.problem for job in some])
+        findings = findings_of(site, where, most)
+        for job, finding, texts in zip(some, findings, where.texts_by_source, strict=True):
             is_new = any((finding.kind, url) in new for url in job.problem.urls)
             rows[finding.kind].append(
-                _row(site, job, finding, most, pages, files) | {"isNew": is_new}
+                _row(site, job, finding, texts, most, pages, files) | {"isNew": is_new}
             )
     return _by_importance(
         _totals(site, group) | {"rows": sorted(rows[kind], key=lambda row: -row["share"])}
@@ -205,6 +207,7 @@ def _row(
     site: Site,
     job: Job,
     finding: Finding,
+    texts: dict[int, tuple[str, ...]],
     most: int,
     pages: Pages,
     files: Callable[[str], list[Place]],
@@ -215,6 +218,8 @@ def _row(
     lines = defaultdict[str, list[int]](list)
     for file, line in finding.places:
         lines[file] += [line] if line else []
+    is_a_link = not finding.kind.is_about_pages
+    words = {finding.sources[place]: each for place, each in texts.items() if is_a_link}
     node = site.node_at(page_of(finding.url))
     if node == NOWHERE and len(job.problem.to_edit):  # as for an image, which the map does not have
         node = int(site.by_weight(job.problem.to_edit)[0])
@@ -222,16 +227,20 @@ def _row(
         "url": finding.url,
         "page": None if node == NOWHERE else pages.add(site.node_urls[node]),
         "detail": job.problem.detail,
-        "words": finding.anchor_text,
+        "words": finding.anchor_text if is_a_link else (),
         "suggestion": finding.suggestion,
         "addresses": len(job.problem.urls),
         "isTemplate": job.is_template,
         "share": _rounded(job.share),
         "reach": len(job.problem.to_edit),  # with a style sheet, that is all the pages that load it
         "edits": len(to_edit),
-        # Each page to edit is followed by its lines.
+        # Each page to edit is followed by its lines, and by the words of its link if it was read.
         "where": [
-            [pages.add(url), *(line for file, _ in files(url) for line in lines[file])]
+            [
+                pages.add(url),
+                [line for file, _ in files(url) for line in lines[file]],
+                words.get(url, ()),
+            ]
             for url in to_edit[:most]
         ],
     }

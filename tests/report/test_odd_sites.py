@@ -1,6 +1,6 @@
 """Sites on which a report could mislead its reader."""
 
-from report_page import report_on, texts
+from report_page import report_on, saved_csv, texts
 from shop import write_site
 
 from harness import page, redirect
@@ -36,6 +36,19 @@ def test_pages_hidden_from_search_do_have_their_rank_at_stake(show, scripts):
     tab = show(report_on(scripts, site))
     assert texts(tab, ".steps h4")[0] == "Review 4 pages hidden from search"
     assert texts(tab, ".steps .stake")[0] == "100% of rank at stake"
+
+
+def test_each_page_is_given_the_words_of_its_own_link(show, scripts):
+    text = '<main><p>Do read <a href="/gone">{}</a> first.</p></main>'
+    files = {f"{name}.html": page("/", title=name, body=text.format(name * 3)) for name in "ab"}
+    site = write_site(scripts.folder / "site", files | {"index.html": page(*files)})
+    tab = show(report_on(scripts, site), "pages")
+    assert [task.rpartition(". ")[2] for task in texts(tab, ".tasks .fault")] == [
+        "The link reads “aaa”.",
+        "The link reads “bbb”.",
+    ]
+    assert [row["link_text"] for row in saved_csv(tab) if "gone" in row["url"]] == ["aaa", "bbb"]
+    assert "One link reads “aaa”." in tab.text_content("#findings-view")
 
 
 def test_a_quoted_title_stays_as_the_site_has_it(show, scripts):

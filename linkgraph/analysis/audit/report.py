@@ -66,7 +66,8 @@ def examine(
 
 def listing(site: Site, examined: Examination, choice: Choice) -> Audit:
     chosen = _first_of_each_kind(examined.listed, choice.limit)
-    return replace(examined.totals, findings=findings_of(site, chosen, choice.placed_sources))
+    findings = findings_of(site, Whereabouts(site, chosen), choice.placed_sources)
+    return replace(examined.totals, findings=findings)
 
 
 def mended(since: compare.Comparison, choice: Choice) -> list[Problem]:
@@ -174,9 +175,8 @@ def _first_of_each_kind(problems: list[Problem], limit: int | None) -> list[Prob
     return kept
 
 
-def findings_of(site: Site, problems: list[Problem], placed_sources: int | None) -> list[Finding]:
-    where = Whereabouts(site, problems)
-    columns = problems, where.sources, where.anchor_texts(), where.places(placed_sources)
+def findings_of(site: Site, where: Whereabouts, placed_sources: int | None) -> list[Finding]:
+    columns = where.problems, where.sources, where.anchor_texts(), where.places(placed_sources)
     return [
         Finding(
             problem.kind,

@@ -26,7 +26,7 @@ class Whereabouts:
     """Each method returns a list in the order of the problems."""
 
     def __init__(self, site: Site, problems: list[Problem]) -> None:
-        self._site, self._problems, self._files = site, problems, Files(site)
+        self._site, self.problems, self._files = site, problems, Files(site)
         self._named = {url for problem in problems for url in problem.urls}
         self._named_pages = set(map(page_of, self._named))
         self._pages_named_by = lru_cache(_RECENT_URLS)(self._find_pages)
@@ -42,25 +42,30 @@ class Whereabouts:
 
     def anchor_texts(self) -> list[tuple[str, ...]]:
         """The distinct texts of each problem's links on its best-ranked sources."""
-        found = defaultdict(list)
+        return [
+            _distinct(text for _, words in sorted(found.items()) for text in words)
+            for found in self.texts_by_source
+        ]
+
+    @cached_property
+    def texts_by_source(self) -> list[dict[int, tuple[str, ...]]]:
+        """The same for each source that is read, by its place among the problem's sources."""
+        found: list[dict[int, tuple[str, ...]]] = [{} for _ in self.problems]
         for node, anchors in self._site.anchors(self._asked, self._pages_named_by):
             texts = defaultdict(list)
             for anchor in anchors:
                 for name in self._names_of(anchor.url, fragment_as_in_url(anchor.fragment)):
                     texts[name].append(anchor.text)
             for position, place in self._asked[node]:
-                urls = self._problems[position].urls
+                urls = self.problems[position].urls
                 words = (text for url in urls for text in texts.get(url, ()))
-                found[position].append((place, _distinct(words)))
-        return [
-            _distinct(text for _, words in sorted(found.pop(position, ())) for text in words)
-            for position in range(len(self._problems))
-        ]
+                found[position][place] = _distinct(words)
+        return found
 
     def places(self, most_sources: int | None) -> list[tuple[Place, ...]]:
         """The lines of each problem's links or, if it is about pages, their files."""
         if not self._files:
-            return [()] * len(self._problems)
+            return [()] * len(self.problems)
         links_in = cache(
             lambda url: self._files.links_in(url, self._pages_named_by, self._names_of)
         )
@@ -74,7 +79,7 @@ class Whereabouts:
             for links in map(links_in, sources[:most_sources]):
                 yield from sorted(place for url in urls & links.keys() for place in links[url])
 
-        found = map(places_of, self._problems, self.sources, strict=True)
+        found = map(places_of, self.problems, self.sources, strict=True)
         return [tuple(dict.fromkeys(places)) for places in found]
 
     def meant_by(self, problem: Problem) -> str | None:

@@ -55,7 +55,7 @@ function byPageView() {
   return [heading, list];
 }
 
-/** Each page with its `tasks`: a finding's `row` with its lines there, or a `link` to add. */
+/** Each page with its `tasks`: a finding's `row` with its lines and words there, or a `link` to add. */
 function pagesToEdit(rows) {
   const tasks = [
     ...rows.flatMap((row) => row.where.map((place) => ({ ...place, row }))),
@@ -83,7 +83,7 @@ function pageRow({ page, tasks }) {
   );
 }
 
-function taskLine({ page, row, link, lines }) {
+function taskLine({ page, row, link, lines, words }) {
   if (link) return element("li", {}, element("b", {}, "New link"), ". ", planWording(link));
   const { kind, isFault, isAboutPages } = row.of;
   return tag(
@@ -93,13 +93,13 @@ function taskLine({ page, row, link, lines }) {
     lines.length > 0 && ` on line${lines.length > 1 ? "s" : ""} ${lines.join(", ")}`,
     ...(isAboutPages ? [] : [": ", linkTo(row.url, urlBeside(row.url, page.url))]),
     ". ",
-    ...findingFacts(row),
+    ...findingFacts(row, words),
   );
 }
 
 function recordsOf(entry) {
-  const tasks = entry.tasks ?? [{ row: entry, lines: [] }];
-  return tasks.map(({ page, lines, row, link }) => ({
+  const tasks = entry.tasks ?? [{ row: entry, lines: [], words: entry.words }];
+  return tasks.map(({ page, lines, words, row, link }) => ({
     page: page?.url ?? (row.isTemplate ? "(template)" : "(server)"),
     title: page?.title,
     file: page?.file,
@@ -107,7 +107,7 @@ function recordsOf(entry) {
     rank_share: page ? page.share : row.share,
     finding: link ? "new link" : KINDS[row.of.kind].names[0],
     url: link ? link.href : row.url,
-    link_text: link ? link.words : row.words.join(" | "),
+    link_text: link ? link.words : words.join(" | "),
     detail: link ? link.sentence : row.detail,
     suggestion: row?.suggestion,
     what_to_do: link ? planWording(link) : KINDS[row.of.kind].how,

@@ -132,12 +132,11 @@ function findingRow(row, { isMended = false, withKind = false } = {}) {
 }
 
 /** What is wrong, the words of the link, and what it may have meant. */
-function findingFacts(row) {
+function findingFacts(row, words = row.words) {
   const { url, suggestion, addresses } = row;
-  const words = row.words[0];
   return [
     `${row.detail}.`,
-    !row.of.isAboutPages && words && ` The link reads “${words}”.`,
+    words.length > 0 && ` ${words.length > 1 ? "One" : "The"} link reads “${words[0]}”.`,
     !row.of.isAboutPages &&
       addresses > 1 &&
       ` The same link leads to ${formatCount(addresses)} addresses in all.`,

@@ -51,7 +51,7 @@ function readWork(kinds, pages) {
     for (const row of kind.rows) {
       row.of = kind;
       row.page = pages[row.page];
-      row.where = row.where.map(([position, ...lines]) => ({ page: pages[position], lines }));
+      row.where = row.where.map(([at, lines, words]) => ({ page: pages[at], lines, words }));
       row.detail = plainDetail(row.detail);
     }
   }
