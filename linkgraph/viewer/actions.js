@@ -20,7 +20,8 @@ function reveal(mark) {
   setFolded(around, false, () => {
     update({ selected: mark, hovered: null });
     measureStage();
-    const isLost = discOf(mark).radius < 3 || !isInView(toScreen(mark), -20);
+    const margin = Math.max(20, mark.isSection ? ringOf(mark).radius : 0);
+    const isLost = discOf(mark).radius < 3 || !isInView(toScreen(mark), -margin);
     if (mark.isSection) return isLost && glideTo(viewOf([mark]));
     const roomy = wasFolded && isCramped(mark.parent) ? viewOf([mark.parent]).scale : 0;
     if (isLost || roomy)

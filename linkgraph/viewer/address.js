@@ -56,9 +56,11 @@ function recordSelection() {
   const hash = hashOf(state.selected);
   if (hash === hashOf(selectionIn(new URLSearchParams(location.hash.slice(1))))) return;
   const address = location.href.split("#")[0] + (hash && `#${hash}`);
+  // In a frame, Back belongs to the page around it. Elsewhere it leads to the last selection, though
+  // a search or Esc has cleared that in between.
+  const replaces = IS_FRAMED || history.state?.isCleared;
   try {
-    // In a frame, Back belongs to the page around it.
-    history[IS_FRAMED ? "replaceState" : "pushState"](null, "", address);
+    history[replaces ? "replaceState" : "pushState"]({ isCleared: !hash }, "", address);
   } catch {
     // A sandboxed frame has no history to write to, and Safari limits how often one is written.
   }

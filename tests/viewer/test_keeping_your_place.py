@@ -120,6 +120,25 @@ def test_back_forward_and_reload_keep_the_selection(sky, example):
     assert sky.selected() == "Mars"
 
 
+def test_back_leads_to_the_page_that_was_searched_for_before(sky):
+    for name in ("mars", "saturn"):
+        sky.tab.fill("#search", name)
+        sky.tab.keyboard.press("Enter")
+    for name in ("Mars", None):
+        sky.tab.go_back()
+        assert sky.selected() == name
+
+
+def test_a_section_chosen_in_the_legend_is_not_cut_off_by_its_panel(manual):
+    manual.tab.evaluate(
+        """() => { const blog = site.sections.find((section) => section.name === "blog");
+          glideTo(viewOf([blog]));
+          panBy(120, 0); }"""
+    )
+    manual.tab.click("#colours >> text=blog")
+    assert sum(name.startswith("blog/") for name in manual.discs()) == 120
+
+
 def test_an_address_may_name_a_page_that_is_not_on_the_map(show, example):
     sky = show(example.folder / "force.html", "#page=http%3A%2F%2Fexample.test%2F<b>&list=toString")
     assert sky.selected() is None
