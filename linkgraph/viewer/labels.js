@@ -3,7 +3,7 @@
 
 "use strict";
 /* global camera, clamp, counted, formatRank, measureLabel, rankShown, ringOf, site, state, theme */
-/* exported placeLabels */
+/* exported placeLabels, numberedPages */
 
 const PIXELS_A_LABEL = 19_000;
 const FEW_MARKS = 35;
@@ -143,13 +143,18 @@ function lineChoices(text) {
   return at && text.length > 7 ? [[text], [text.slice(0, at), text.slice(at + 1)]] : [[text]];
 }
 
-/** For each page in the first places by rank, the spots on its rim for its number. */
-function numberBoxes(pen, discs) {
+/** The pages in the first places by rank. */
+function numberedPages() {
   const leaders = site.pages
     .slice(0, MOST_NUMBERED + 1)
     .filter((page) => page.place <= NUMBERED_PLACES);
   const tooMany = leaders[MOST_NUMBERED]?.place;
-  const numbered = state.step === null ? leaders.filter((page) => page.place !== tooMany) : [];
+  return leaders.filter((page) => page.place !== tooMany);
+}
+
+/** For each of those, the spots on its rim for its number. */
+function numberBoxes(pen, discs) {
+  const numbered = state.step === null ? numberedPages() : [];
   return discs
     .filter(({ mark }) => numbered.includes(mark))
     .map(({ x, y, radius, mark }) => {

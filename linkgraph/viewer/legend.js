@@ -2,7 +2,7 @@
 
 "use strict";
 /* global TALLIES, byId, countText, drawMark, element, foldAll, gapNotes, groupingName, isShown,
-   listOf, reveal, site, state, swatch, theme, toggleFold, update, watch */
+   listOf, numberedPages, reveal, site, state, swatch, theme, toggleFold, update, watch */
 /* exported startLegend, legendEntries, drawShapeSample, sizeCaption, groupingNote */
 
 function startLegend() {
@@ -50,21 +50,14 @@ function showLegend() {
   const { kinds, lists } = legendEntries();
   const iconOf = (list) =>
     list.sample ? shapeIcon(list) : element("i", { className: `icon ${list.key}` });
+  const first = element("i", { className: "icon first" });
+  const leaders = element("li", {}, first, "Top three; ties share a place");
   byId("grouping").textContent = groupingNote();
   byId("colours").replaceChildren(...kinds.map(colourRow));
   byId("shapes").replaceChildren(
     ...lists.map((list) => legendRow(list, iconOf(list), list)),
     element("li", {}, shapeIcon({ sample: {} }), sizeCaption()),
-    ...(site.pages[0].place === 1
-      ? [
-          element(
-            "li",
-            {},
-            element("i", { className: "icon first" }),
-            "Top three; ties share a place",
-          ),
-        ]
-      : []),
+    ...(numberedPages().length ? [leaders] : []),
   );
 }
 

@@ -36,6 +36,16 @@ def test_one_node(show_data):
     assert "only one page" in shown.tab.inner_text("#hint")
 
 
+@pytest.mark.parametrize(("tied", "has_key"), [(2, True), (12, False)])
+def test_the_legend_explains_numbers_only_if_pages_have_them(show_data, tied, has_key):
+    data = basic([f"http://example.test/{at}" for at in range(12)])
+    for at, node in enumerate(data["nodes"]):
+        node["place"] = 1 if at < tied else at + 1
+    shown = show_data(data)
+    assert any(box.get("isNumber") for box in shown.boxes()) == has_key
+    assert ("Top three" in shown.tab.inner_text("#shapes")) == has_key
+
+
 def test_basic_fields_are_enough(show_data):
     urls = [f"http://example.test/{name}" for name in ("", "a", "b", "caf%C3%A9", "100%")]
     shown = show_data(basic(urls, [(0, 1), (1, 2), (2, 0), (2, 2), (1, 99)]))
