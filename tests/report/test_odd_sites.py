@@ -67,6 +67,13 @@ def test_an_address_off_the_site_is_shown_whole(show, scripts):
     assert "It names http://www.shop.test/b.html as canonical." in texts(tab, ".rows p")
 
 
+def test_the_home_page_is_no_lone_slash_in_a_sentence(show, scripts):
+    body = '<link rel="canonical" href="/">'
+    files = {"index.html": page("/a.html", title="Home"), "a.html": page("/", body=body)}
+    tab = show(report_on(scripts, write_site(scripts.folder / "site", files)), "findings")
+    assert "It names the home page as canonical." in texts(tab, ".rows p")
+
+
 def test_each_host_is_named_and_its_titles_lose_its_own_name(show, scripts, serve):
     def host(name):
         pages = {f"/{at}": page("/", "/old", title=f"{name} {at} | {name}") for at in "ab"}

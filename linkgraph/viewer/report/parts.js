@@ -61,7 +61,12 @@ function plainDetail(detail) {
   const titled = detail.match(/^(.*? the title )"(.*)"(\)?)$/s);
   if (titled) return `${plainDetail(titled[1])}“${titled[2]}”${titled[3]}`; // the site's own words
   const plain = PLAINER.reduce((text, [term, words]) => text.replace(term, words), detail);
-  return sentenceCase(plain.replace(/https?:\/\/\S+/g, shortUrl));
+  return sentenceCase(plain.replace(/https?:\/\/\S+/g, urlInSentence));
+}
+
+/** A lone slash would read as punctuation. */
+function urlInSentence(url) {
+  return shortUrl(url).replace(/^\/$/, "the home page");
 }
 
 /** Only the site's own addresses are shortened: in any other, `http:` or `www.` may be the point. */
