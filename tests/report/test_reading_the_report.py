@@ -280,6 +280,21 @@ def test_it_prints_every_view_on_white_and_says_what_paper_lacks(show, scripts, 
     assert tab.locator("#findings-view [id='findings=broken-link'] .rows > li").count() == 8
 
 
+def test_paper_has_the_pages_and_edits_that_the_screen_keeps_behind_a_button(show, scripts):
+    text = '<main><p>Do read <a href="/gone">this</a> first.</p></main>'
+    files = {f"{number}.html": page(title=number, body=text) for number in range(6)}
+    lost = [f"/lost-{number}" for number in range(7)]
+    site = write_site(scripts.folder / "site", files | {"index.html": page(*files, *lost)})
+    tab = show(report_on(scripts, site, "--only", "faults"))
+    buttons = tab.locator("button.more").all_text_contents()
+    assert buttons == ["3 more", "and 2 more"]
+    tab.evaluate("addEventListener('beforeprint', () => (window.paper = app.textContent))")
+    tab.pdf()
+    paper = tab.evaluate("paper")
+    assert "5 (5.html, line 1)" in paper and "on line 1: /lost-6" in paper
+    assert tab.locator("button.more").all_text_contents() == buttons
+
+
 def test_a_large_audit_is_cut_and_says_so(show, scripts, many, monkeypatch):
     (many / "index.html").write_text((many / "index.html").read_text() + '<img src="no.png">')
     monkeypatch.setattr(report_data, "MOST_JOBS", 61)

@@ -1,13 +1,13 @@
 // The same work by the page to edit, so that each page has to be opened only once.
 
 "use strict";
-/* global KINDS, counted, element, findingFacts, findingRow, formatCount, groupBy, linkTo, listRow,
-   mapLink, pageLink, pagedList, planWording, report, searchable, sentenceCase, shareOfRank,
-   shortUrl, sum, tag, unlisted, urlBeside, viewHeading */
+/* global KINDS, counted, element, findingFacts, findingRow, folded, formatCount, groupBy, linkTo,
+   listRow, mapLink, pageLink, pagedList, planWording, report, searchable, sentenceCase,
+   shareOfRank, shortUrl, tag, unlisted, urlBeside, viewHeading */
 /* exported byPageView */
 
 const PAGE_ROWS = { first: 10, onPaper: 10 };
-const FIRST_EDITS = 5;
+const EDITS = { first: 5, onPaper: 20 };
 
 function byPageView() {
   const rows = report.work.flatMap((kind) => kind.rows);
@@ -64,18 +64,18 @@ function pagesToEdit(rows) {
   const pages = [...groupBy(tasks, (task) => task.page)].map(([page, itsTasks]) => ({
     page,
     tasks: itsTasks,
-    hasFault: sum(itsTasks, (task) => Number(task.row?.of.isFault ?? 0)) > 0,
+    hasFault: itsTasks.some((task) => task.row?.of.isFault),
   }));
   return pages.sort((a, b) => b.hasFault - a.hasFault || (b.page.share ?? 0) - (a.page.share ?? 0));
 }
 
 function pageRow({ page, tasks }) {
-  const list = tag("ul", "tasks", ...tasks.slice(0, FIRST_EDITS).map(taskLine));
-  if (tasks.length > FIRST_EDITS) {
-    const onclick = () => list.replaceChildren(...tasks.map(taskLine));
-    const rest = `and ${formatCount(tasks.length - FIRST_EDITS)} more`;
-    list.append(tag("li", "rest", element("button", { className: "more", onclick }, rest)));
-  }
+  const draw = (most, button) => {
+    const rest = tasks.length - most;
+    const more = rest > 0 ? [tag("li", "rest", button(`and ${formatCount(rest)} more`))] : [];
+    return [...tasks.slice(0, most).map(taskLine), ...more];
+  };
+  const list = folded(tag("ul", "tasks"), draw, EDITS);
   const address = page.file ?? shortUrl(page.url);
   return listRow(
     [tag("p", "subject", pageLink(page)), tag("p", "places", address), list],

@@ -1,14 +1,15 @@
 // Findings by kind: all of them, and those that are new or mended since a baseline.
 
 "use strict";
-/* global KINDS, badge, counted, element, findingsIn, formatCount, linkTo, listRow, mapLink,
-   pageLink, pagedList, report, searchable, sentenceCase, shareOfRank, shortUrl, tag, unlisted,
-   urlBeside, viewHeading */
+/* global KINDS, badge, counted, element, findingsIn, folded, formatCount, linkTo, listRow,
+   mapLink, pageLink, pagedList, report, searchable, sentenceCase, shareOfRank, shortUrl, tag,
+   unlisted, urlBeside, viewHeading */
 /* exported findingsView, changesView, findingRow, findingFacts, fileAndLines */
 
 const FAULT_ROWS = { first: 8, onPaper: 50 };
 const NOTE_ROWS = { first: 4, onPaper: 5 };
-const FIRST_PLACES = 3;
+const FAULT_PLACES = { first: 3, onPaper: 10 };
+const EXAMPLE_PLACES = { first: 3, onPaper: 3 };
 
 function findingsView() {
   const heading = viewHeading(
@@ -150,12 +151,11 @@ function fileAndLines({ page, lines }) {
 }
 
 function placesOf(row, isMended) {
-  const line = tag("p", "places");
   const pages = counted(row.reach, "page");
   let opening = row.of.isAboutPages ? "Pages: " : isMended ? "Was on: " : "On: ";
   if (row.isTemplate) opening = `In the template of ${pages}, such as `;
   if (row.reach > row.edits) opening = `It reaches ${pages} by way of `;
-  const show = (most) => {
+  const draw = (most, button) => {
     const places = row.where.slice(0, most).map((place, at) => {
       const { page } = place;
       // Pages with one title differ only in their addresses.
@@ -167,15 +167,12 @@ function placesOf(row, isMended) {
       return element("span", {}, at > 0 && " · ", link, address);
     });
     const rest = `${formatCount(row.edits - places.length)} more`;
-    const more =
-      places.length < row.where.length
-        ? element("button", { className: "more", onclick: () => show(Infinity) }, rest)
-        : `${rest}, not listed`;
+    const more = places.length < row.where.length ? button(rest) : `${rest}, not listed`;
     const hasMore = places.length < row.edits && !row.isTemplate;
-    line.replaceChildren(opening, ...places, ...(hasMore ? [" and ", more] : []));
+    return [opening, ...places, ...(hasMore ? [" and ", more] : [])];
   };
-  show(row.isTemplate ? 2 : FIRST_PLACES);
-  return line;
+  const areAllWanted = row.of.isFault && !row.isTemplate;
+  return folded(tag("p", "places"), draw, areAllWanted ? FAULT_PLACES : EXAMPLE_PLACES);
 }
 
 function recordOf(row) {

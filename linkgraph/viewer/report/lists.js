@@ -2,7 +2,7 @@
 
 "use strict";
 /* global counted, element, formatCount, readableUrl, tag */
-/* exported searchable, pagedList, lengthenLists */
+/* exported searchable, pagedList, folded, lengthenLists */
 
 const MORE_ROWS = 50;
 
@@ -78,9 +78,27 @@ function pagedList(rows, drawRow, { first, onPaper }) {
   return element("div", { className: "paged", lengthen }, list, footer);
 }
 
+/** Fill a node with what `draw(most, button)` gives. `button(text)` makes one that shows the rest. */
+function folded(node, draw, { first, onPaper }) {
+  let shown;
+  const button = (text) =>
+    element("button", { className: "more", onclick: () => show(Infinity) }, text);
+  const show = (most) => node.replaceChildren(...draw((shown = most), button));
+  node.lengthen = () => {
+    const before = shown;
+    show(Math.max(before, onPaper));
+    return () => show(before);
+  };
+  node.classList.add("folded");
+  show(first);
+  return node;
+}
+
 /** Paper has no button for more, so it gets longer lists. Returns a function that undoes that. */
 function lengthenLists() {
-  const undoers = [...document.querySelectorAll(".paged")].map((list) => list.lengthen());
+  const undoers = [".paged", ".folded"].flatMap((lists) =>
+    [...document.querySelectorAll(lists)].map((list) => list.lengthen()),
+  );
   return () => undoers.forEach((undo) => undo());
 }
 
