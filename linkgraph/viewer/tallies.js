@@ -32,7 +32,7 @@ const TALLIES = {
   },
   faulty: { name: "With faults", totals: ["faulty"], fits: (page) => page.toMend > 0 },
   advised: {
-    name: "Links suggested",
+    name: "Pages to link to",
     totals: ["advised"],
     fits: (page) => page.suggestedIn.length > 0,
   },

@@ -27,7 +27,7 @@ def test_first_sight(sky, example):
         "Broken",
         "Nothing links here",
         "With faults",
-        "Links suggested",
+        "Pages to link to",
     ]
     for a, b in combinations(discs.values(), 2):
         assert dist((a["x"], a["y"]), (b["x"], b["y"])) > a["radius"] + b["radius"]
