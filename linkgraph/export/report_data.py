@@ -218,7 +218,7 @@ def _row(
     lines = defaultdict[str, list[int]](list)
     for file, line in finding.places:
         lines[file] += [line] if line else []
-    is_a_link = not finding.kind.is_about_pages
+    is_a_link = len(job.problem.to_edit) > 0 and not finding.kind.is_about_pages
     words = {finding.sources[place]: each for place, each in texts.items() if is_a_link}
     node = site.node_at(page_of(finding.url))
     if node == NOWHERE and len(job.problem.to_edit):  # as for an image, which the map does not have

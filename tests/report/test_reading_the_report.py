@@ -209,6 +209,7 @@ def test_a_lost_page_is_a_job_on_the_server_and_an_old_crawl_is_dated(show, scri
     tab = show(report_on(scripts, "--baseline", old), "pages")
     assert texts(tab, ".sheet-top") == ["In the templates 1 job", "On the server 1 job"]
     assert texts(tab, ".subject")[1] == "Lost address: /a.htmlNew"
+    assert "link reads" not in texts(tab, "article")[1]
     assert re.search(r", from a check on 1\d November 2023$", tab.inner_text("#byline"))
 
 
@@ -247,6 +248,16 @@ def test_a_finding_leads_to_its_page_on_the_map(show, shop):
     expect(frame.locator("#panel h2")).to_have_text("Sharpening Guide")
     frame.locator("#theme").click()
     expect(tab.locator("html")).to_have_attribute("data-theme", "light")
+
+
+def test_a_reload_keeps_the_page_that_was_selected_on_the_map(show, shop):
+    tab = show(shop, "map")
+    frame = tab.frame_locator("iframe")
+    frame.locator("#search").fill("chisel")
+    frame.locator("#search").press("Enter")
+    expect(tab).to_have_url(re.compile("#map=.*chisel"))
+    tab.reload()
+    expect(frame.locator("#panel h2")).to_have_text("Chisel")
 
 
 def test_on_a_phone(show, shop):

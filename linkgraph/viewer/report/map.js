@@ -1,12 +1,14 @@
 // The map, which is a page of its own in a frame. It is unpacked only when it is first wanted.
 
 "use strict";
-/* global byId, counted, element, formatCount, report, state, tag, viewHeading, watch */
+/* global byId, counted, element, formatCount, mapAddress, report, state, tag, viewHeading, watch */
 /* exported mapView, showOnMap */
 
-// Added to the map, so that its button for the theme changes the whole report's.
-const THEME_TELLER = `<script>
-  byId("theme").addEventListener("click", () => parent.postMessage(state.theme, "*"));
+// Added to the map, so that the report follows its theme, and keeps its page for a reload.
+const TELLER = `<script>
+  const tell = (message) => parent.postMessage(message, "*");
+  byId("theme").addEventListener("click", () => tell({ theme: state.theme }));
+  watch(["selected"], () => tell({ page: state.selected?.url }), { atOnce: false });
 <\u002fscript>`;
 
 const mapFrame = element("iframe", { title: "Map of the site" });
@@ -18,7 +20,10 @@ function mapView() {
   if (leftOut) return [viewHeading("Map", `This report has no map, since ${leftOut}.`)];
   watch(["theme"], () => mapLoaded?.then(() => tellMap({ theme: state.theme })));
   addEventListener("message", ({ source, data }) => {
-    if (source === mapFrame.contentWindow && data !== state.theme) byId("theme").click();
+    if (source !== mapFrame.contentWindow) return;
+    if (data.theme && data.theme !== state.theme) byId("theme").click();
+    if ("page" in data && location.hash.startsWith("#map"))
+      history.replaceState(history.state, "", mapAddress(data.page));
   });
   const part = `The map has the top ${formatCount(shown)} of ${counted(total, "page")}.`;
   return [shown < total && tag("p", "status", part), mapStatus, mapFrame];
@@ -42,7 +47,7 @@ async function loadMap() {
   }
   const bytes = Uint8Array.from(atob(byId("packed-map").text), (letter) => letter.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const page = new Blob([await new Response(stream).arrayBuffer(), THEME_TELLER], {
+  const page = new Blob([await new Response(stream).arrayBuffer(), TELLER], {
     type: "text/html",
   });
   await new Promise((resolve) => {

@@ -3,8 +3,8 @@
 "use strict";
 /* global addressOf, byId, element, formatShare, plainUrl, readWebs, readableUrl, sentenceCase,
    webNames */
-/* exported report, readReport, tag, shortUrl, urlBeside, linkTo, pageLink, mapLink, shareText, meter, badge,
-   listRow, shareOfRank, viewHeading */
+/* exported report, readReport, tag, shortUrl, urlBeside, linkTo, pageLink, mapLink, mapAddress,
+   shareText, meter, badge, listRow, shareOfRank, viewHeading */
 
 const report = {};
 
@@ -101,8 +101,12 @@ function pageLink(page) {
 /** To the first of these pages that is on the map. */
 function mapLink(...pages) {
   const page = pages.find((each) => each?.onMap);
-  const href = page && `#map=${encodeURIComponent(page.url)}`;
+  const href = mapAddress(page?.url);
   return page && element("a", { href, className: "to-map" }, "Show on the map");
+}
+
+function mapAddress(url) {
+  return url ? `#map=${encodeURIComponent(url)}` : "#map";
 }
 
 function shareText(share) {
