@@ -1,6 +1,6 @@
 """Sites on which a report could mislead its reader."""
 
-from report_page import report_on, texts
+from report_page import report_on, saved_csv, texts
 from shop import write_site
 
 from harness import page, redirect
@@ -38,6 +38,19 @@ def test_pages_hidden_from_search_do_have_their_rank_at_stake(show, scripts):
     assert texts(tab, ".steps .stake")[0] == "100% of rank at stake"
 
 
+def test_each_page_is_given_the_words_of_its_own_link(show, scripts):
+    text = '<main><p>Do read <a href="/gone">{}</a> first.</p></main>'
+    files = {f"{name}.html": page("/", title=name, body=text.format(name * 3)) for name in "ab"}
+    site = write_site(scripts.folder / "site", files | {"index.html": page(*files)})
+    tab = show(report_on(scripts, site), "pages")
+    assert [task.rpartition(". ")[2] for task in texts(tab, ".tasks .fault")] == [
+        "The link reads “aaa”.",
+        "The link reads “bbb”.",
+    ]
+    assert [row["link_text"] for row in saved_csv(tab) if "gone" in row["url"]] == ["aaa", "bbb"]
+    assert "One link reads “aaa”." in tab.text_content("#findings-view")
+
+
 def test_a_quoted_title_stays_as_the_site_has_it(show, scripts):
     title = 'Set a start URL in the webs to "https://www.a.test/"'
     files = {f"{name}.html": page("/", title=title, body=name) for name in "ab"}
@@ -52,6 +65,13 @@ def test_an_address_off_the_site_is_shown_whole(show, scripts):
     site = write_site(scripts.folder / "site", files)
     tab = show(report_on(scripts, site, "--base-url", "https://shop.test/"), "findings")
     assert "It names http://www.shop.test/b.html as canonical." in texts(tab, ".rows p")
+
+
+def test_the_home_page_is_no_lone_slash_in_a_sentence(show, scripts):
+    body = '<link rel="canonical" href="/">'
+    files = {"index.html": page("/a.html", title="Home"), "a.html": page("/", body=body)}
+    tab = show(report_on(scripts, write_site(scripts.folder / "site", files)), "findings")
+    assert "It names the home page as canonical." in texts(tab, ".rows p")
 
 
 def test_each_host_is_named_and_its_titles_lose_its_own_name(show, scripts, serve):

@@ -209,6 +209,7 @@ def test_a_lost_page_is_a_job_on_the_server_and_an_old_crawl_is_dated(show, scri
     tab = show(report_on(scripts, "--baseline", old), "pages")
     assert texts(tab, ".sheet-top") == ["In the templates 1 job", "On the server 1 job"]
     assert texts(tab, ".subject")[1] == "Lost address: /a.htmlNew"
+    assert "link reads" not in texts(tab, "article")[1]
     assert re.search(r", from a check on 1\d November 2023$", tab.inner_text("#byline"))
 
 
@@ -249,6 +250,16 @@ def test_a_finding_leads_to_its_page_on_the_map(show, shop):
     expect(tab.locator("html")).to_have_attribute("data-theme", "light")
 
 
+def test_a_reload_keeps_the_page_that_was_selected_on_the_map(show, shop):
+    tab = show(shop, "map")
+    frame = tab.frame_locator("iframe")
+    frame.locator("#search").fill("chisel")
+    frame.locator("#search").press("Enter")
+    expect(tab).to_have_url(re.compile("#map=.*chisel"))
+    tab.reload()
+    expect(frame.locator("#panel h2")).to_have_text("Chisel")
+
+
 def test_on_a_phone(show, shop):
     tab = show(shop, **PHONE)
     expect(tab.locator(".caveats li").first).to_be_in_viewport()
@@ -278,6 +289,21 @@ def test_it_prints_every_view_on_white_and_says_what_paper_lacks(show, scripts, 
     assert not re.search("Save CSV|Show more|Show on the map|Watch PageRank", printed)
     assert tab.evaluate("[printedIn, state.theme]") == ["light", "dark"]
     assert tab.locator("#findings-view [id='findings=broken-link'] .rows > li").count() == 8
+
+
+def test_paper_has_the_pages_and_edits_that_the_screen_keeps_behind_a_button(show, scripts):
+    text = '<main><p>Do read <a href="/gone">this</a> first.</p></main>'
+    files = {f"{number}.html": page(title=number, body=text) for number in range(6)}
+    lost = [f"/lost-{number}" for number in range(7)]
+    site = write_site(scripts.folder / "site", files | {"index.html": page(*files, *lost)})
+    tab = show(report_on(scripts, site, "--only", "faults"))
+    buttons = tab.locator("button.more").all_text_contents()
+    assert buttons == ["3 more", "and 2 more"]
+    tab.evaluate("addEventListener('beforeprint', () => (window.paper = app.textContent))")
+    tab.pdf()
+    paper = tab.evaluate("paper")
+    assert "5 (5.html, line 1)" in paper and "on line 1: /lost-6" in paper
+    assert tab.locator("button.more").all_text_contents() == buttons
 
 
 def test_a_large_audit_is_cut_and_says_so(show, scripts, many, monkeypatch):

@@ -3,8 +3,8 @@
 "use strict";
 /* global addressOf, byId, element, formatShare, plainUrl, readWebs, readableUrl, sentenceCase,
    webNames */
-/* exported report, readReport, tag, shortUrl, urlBeside, linkTo, pageLink, mapLink, shareText, meter, badge,
-   listRow, shareOfRank, viewHeading */
+/* exported report, readReport, tag, shortUrl, urlBeside, linkTo, pageLink, mapLink, mapAddress,
+   shareText, meter, badge, listRow, shareOfRank, viewHeading */
 
 const report = {};
 
@@ -51,7 +51,7 @@ function readWork(kinds, pages) {
     for (const row of kind.rows) {
       row.of = kind;
       row.page = pages[row.page];
-      row.where = row.where.map(([position, ...lines]) => ({ page: pages[position], lines }));
+      row.where = row.where.map(([at, lines, words]) => ({ page: pages[at], lines, words }));
       row.detail = plainDetail(row.detail);
     }
   }
@@ -61,7 +61,12 @@ function plainDetail(detail) {
   const titled = detail.match(/^(.*? the title )"(.*)"(\)?)$/s);
   if (titled) return `${plainDetail(titled[1])}“${titled[2]}”${titled[3]}`; // the site's own words
   const plain = PLAINER.reduce((text, [term, words]) => text.replace(term, words), detail);
-  return sentenceCase(plain.replace(/https?:\/\/\S+/g, shortUrl));
+  return sentenceCase(plain.replace(/https?:\/\/\S+/g, urlInSentence));
+}
+
+/** A lone slash would read as punctuation. */
+function urlInSentence(url) {
+  return shortUrl(url).replace(/^\/$/, "the home page");
 }
 
 /** Only the site's own addresses are shortened: in any other, `http:` or `www.` may be the point. */
@@ -96,8 +101,12 @@ function pageLink(page) {
 /** To the first of these pages that is on the map. */
 function mapLink(...pages) {
   const page = pages.find((each) => each?.onMap);
-  const href = page && `#map=${encodeURIComponent(page.url)}`;
+  const href = mapAddress(page?.url);
   return page && element("a", { href, className: "to-map" }, "Show on the map");
+}
+
+function mapAddress(url) {
+  return url ? `#map=${encodeURIComponent(url)}` : "#map";
 }
 
 function shareText(share) {
