@@ -24,6 +24,7 @@ from linkgraph.store.reading import count_without_html
 from linkgraph.store.schema import State
 
 PLANNED_LINKS = 25
+_LINKS_FOR_READERS = 10
 _LINKS_FROM_A_PAGE = 2
 MOST_ADVISED = 20_000  # fetched pages
 
@@ -68,10 +69,10 @@ def _link_advice(site: Site) -> LinkAdvice:
     quiet = copy(site)
     quiet.progress = SILENT  # the notes of the advice are about the options of spquery.py
     try:
-        planned = plan(quiet, Targets({}, {}), PLANNED_LINKS, _LINKS_FROM_A_PAGE)
+        planned = plan(quiet, Targets({}, {}), PLANNED_LINKS, _LINKS_FROM_A_PAGE, only_surer=True)
         # Where the menu links to every page nothing gains rank, yet a link still helps readers.
         room = PLANNED_LINKS - len(planned.links)
-        likely = suggest(quiet, limit=PLANNED_LINKS) if room else []
+        likely = suggest(quiet, limit=_LINKS_FOR_READERS) if room else []
         for_readers = [link for link in likely if link.after == link.before]
         return LinkAdvice(planned.links + for_readers[:room], planned=planned)
     except LinkgraphError as error:

@@ -140,6 +140,21 @@ def test_only_the_words_of_a_sentence_count(crawl):
         assert row["sentence"] == "We tend a sourdough starter, e.g. daily!"
 
 
+@pytest.mark.parametrize(
+    ("title", "word", "text"),
+    [
+        ("Class", "class", "<p>Ask this class for its name."),
+        ("Long", "longer", "<p>Ask no longer for its name."),
+        ("URL", "URL", "<table><tr><td>The vendor URL</table>"),
+    ],
+)
+def test_everyday_words_and_labels_are_not_likely(crawl, title, word, text):
+    uses = "".join(f"<p>Ask {n} <code>{title}</code> {word} {n}." for n in range(300))
+    routes = {"/target": post(title, uses), "/source": post("Notes", text), "/other": post("Other")}
+    rows = ask(crawl(routes), "suggest", "/target", "--sort", "confidence", "--limit", 1)
+    assert [(row["words"], row["confidence"] < 0.5) for row in rows] == [(word, True)]
+
+
 def test_it_learns_what_the_authors_link(crawl):
     """Two phrases are alike in all but this: other pages link one, and never the other."""
     routes = {"/a": post("Chapter one"), "/b": post("Chapter two")}
@@ -273,6 +288,18 @@ def test_each_edition_of_a_site_links_to_its_own_pages(crawl):
     assert {(row["source"], row["target"]) for row in rows} == {
         (f"/{folder}/disks", f"/{folder}/raid") for folder in ("en", "de", "pt-BR")
     }
+
+
+def test_a_page_of_two_letters_is_no_language(crawl):
+    routes = {
+        f"/{name}.html": post(name, f"<p>In {name} an API key is due.", "") for name in ("io", "os")
+    }
+    rows = ask(
+        crawl(routes | {"/keys": post("API keys", "", ""), "/x": post("X", "", "")}),
+        "suggest",
+        "/keys",
+    )
+    assert set(column(rows, "source")) == {"/io.html", "/os.html"}
 
 
 def test_a_folder_of_two_letters_need_not_be_a_language(crawl):

@@ -41,7 +41,8 @@ _TERM_PAGES = 60  # a term of more pages than this does not single out related o
 _RELATED_KEPT = 12
 _PAIRS_AT_ONCE = 100_000
 _has_word = re.compile(r"[^\W_]").search
-_language_in_path = re.compile(r"(?i)[/.]([a-z]{2})(?:[-_][a-z]{2,4})?(?=[/.])").search
+_CODE = r"[a-z]{2}(?:[-_][a-z]{2,4})?"
+_language_in_path = re.compile(rf"(?i)/{_CODE}(?=/)|\.{_CODE}(?=\.)").search
 
 
 class TooMuchTextError(LinkgraphError):
@@ -265,6 +266,12 @@ class Corpus:
         shape = (self.size, int(stem.max(initial=0)) + 1)
         return csr_array((np.ones(len(stem), np.float32), (self.page, stem)), shape=shape)
 
+    @cached_property
+    def stands_once(self) -> Mask:
+        """For each line, whether the site has it nowhere else."""
+        line = groups_of(self._line_hashes)
+        return np.asarray(np.bincount(line)[line] == 1)
+
     def is_frequent_on_page(self, times: int) -> Mask:
         """For each word, whether its page has its stem this often."""
         return self._count_of(self.page, self.words.stem) >= times
@@ -348,7 +355,7 @@ def _languages(declared: dict[int, str], urls: list[str]) -> Longs:
     codes, editions = {}, defaultdict(set)
     for node, url in enumerate(urls):
         if found := _language_in_path(url, url.find("/", len("https://"))):
-            codes[node] = found[1].lower()
+            codes[node] = found[0][1:3].lower()
             url = url[: found.start()] + url[found.end() :]
         editions[url].add(codes.get(node, ""))
     real = {code for several in editions.values() if len(several) > 1 for code in several}

@@ -17,7 +17,7 @@ from linkgraph.analysis.advice.counting import Keys, Tally, is_among, mix
 from linkgraph.analysis.advice.mentions import find_mentions
 from linkgraph.analysis.advice.names import Names, Origin
 from linkgraph.analysis.advice.words import Joint, Spans
-from linkgraph.store.arrays import Floats, Longs, Mask
+from linkgraph.store.arrays import Floats, Ints, Longs, Mask
 
 Signs = Iterator[tuple[str, Floats | Longs | Mask]]
 
@@ -89,7 +89,9 @@ _PRIOR_STRENGTH = 10.0  # about how many links it takes to move a weight
 _LINKED_SHARE = 0.3  # of the mentions that deserve a link, about how many get one
 _MOST_BY_SUBJECT, _OFF_SUBJECT = 0.7, 0.48
 _FEW_LINKS = 20
+_WORDS_IN_A_LABEL = 4
 _EVERYDAY_TIMES = 15
+_EVERYDAY = 0.5, 1.0  # from where that sign starts to rule a word out, to where it does
 _MOST_EXAMPLES = 60_000  # of each kind
 _NEWTON_STEPS = 30
 
@@ -144,9 +146,16 @@ class Candidates:
         by_subject = np.interp(is_on_subject, (0, 1), (least, _MOST_BY_SUBJECT)) * sigmoid(
             scores[1]
         )
+        # `class` is no name of the page `Class`, even where it starts a sentence with a capital.
+        words, everyday = self._corpus.words, np.interp(signs["everyday word"], _EVERYDAY, (0, 1))
+        by_subject *= 1 - everyday
+        by_habit *= 1 - everyday * (words.has_capital[self.spans.start] & (signs["capital"] == 0))
         # Weak evidence adds up, but the subject never outbids a strong habit.
         together = 1 - (1 - np.minimum(by_habit, _LINKED_SHARE)) * (1 - by_subject)
-        return np.asarray(np.maximum(by_habit, together))
+        # A few words with no full stop are more often a label or a cell than a sentence.
+        is_label = ~words.line_has_stop & (np.bincount(words.line) <= _WORDS_IN_A_LABEL)
+        doubt = np.where(is_label[words.line[self.spans.start]], 0.5, 1)
+        return np.asarray(np.maximum(by_habit, together) * doubt)
 
     def _examples(self) -> tuple[Longs, Floats]:
         """An even sample of each kind, and how many candidates each one stands for.
@@ -173,7 +182,10 @@ class Candidates:
     def _of_other_pages(self) -> Signs:
         """What they do with the same phrase, and with the very same spelling and markup."""
         mentions, mention, words = self._mentions, self._mention, self._corpus.words
-        spelling = mix(words.spellings(mentions.spans), words.is_code[mentions.spans.start])
+        # What is linked in a signature or a label says little about the same word in a sentence.
+        start = mentions.spans.start
+        setting = words.is_code[start], words.line_has_stop[words.line[start]]
+        spelling = mix(words.spellings(mentions.spans), *setting)
         for what, key in (("spelling", spelling), ("phrase", mentions.phrase)):
             anywhere = Tally(key, mentions.page)
             to_target = Tally(mix(key[mention], self.target), self.source)
@@ -261,11 +273,17 @@ class Candidates:
         is_plain = (
             words.is_prose & (words.joint == Joint.SPACE) & ~(words.has_capital | words.is_code)
         )
-        plain = np.bincount(words.stem, is_plain)
-        plain_share = plain / np.maximum(np.bincount(words.stem), 1)
         is_bare = (length == 1) & ~words.is_code[spans.start] & ~has_inner_capital
-        sureness = np.minimum(np.log1p(plain) / np.log1p(_EVERYDAY_TIMES), 1)
-        yield "everyday word", is_bare * (np.sqrt(plain_share) * sureness)[words.stem[spans.start]]
+
+        def plainness(keys: Ints) -> Floats:
+            """How surely the site uses a word as a plain one: mostly so, and often enough."""
+            plain, every = np.bincount(keys, is_plain), np.bincount(keys).clip(1)
+            sureness = np.minimum(np.log1p(plain) / np.log1p(_EVERYDAY_TIMES), 1)
+            return np.asarray(np.sqrt(plain / every) * sureness)[keys[spans.start]]
+
+        is_inflected = ~is_as_spelled & ~words.has_capital[spans.start]
+        everyday = np.maximum(plainness(words.stem), plainness(words.spelling) * is_inflected)
+        yield "everyday word", is_bare * everyday
 
         mentions, times = self._mentions, np.maximum(self._times_on_target[name], is_title)
         phrase = mentions.phrase[self._mention]

@@ -188,7 +188,7 @@ def _own_phrases(corpus: Corpus, is_filler: Mask) -> _Found:
     words = corpus.words
     is_telling = words.is_prose & ~is_filler & ~words.is_character & corpus.is_original[corpus.page]
     is_telling &= corpus.is_frequent_on_page(_OWN_PHRASE_TIMES) & ~words.is_number
-    at, found = np.flatnonzero(is_telling), []
+    at, found = np.flatnonzero(is_telling & corpus.stands_once[words.line]), []
     for length in (2, 3):
         at = at[words.joint[at + length - 1] < Joint.BREAK]
         at = at[is_telling[at + length - 1]]

@@ -45,13 +45,20 @@ class Plan(NamedTuple):
     losers: list[Shift]  # the few pages that lose most
 
 
-def plan(site: Site, targets: Targets, links: int, per_source: int) -> Plan:
-    """With no targets, it helps the pages that are most mentioned and least linked."""
+def plan(
+    site: Site, targets: Targets, links: int, per_source: int, *, only_surer: bool = False
+) -> Plan:
+    """With no targets, it helps the pages that are most mentioned and least linked.
+
+    Choosing by gain draws out the doubtful links. `only_surer` keeps to the surer half.
+    """
     if links > MOST_LINKS:
         raise UsageError(f"A plan can have at most {MOST_LINKS} links. Ask for fewer.")
     current = ranks_for_advice(site)
     chances = find_chances(site, targets.words)
     likely = chances.rows[chances.rows["confidence"] >= LIKELY]
+    if only_surer:
+        likely = likely[: max(len(likely) // 2, links)]
     weights = np.zeros(len(current.ranks))
     if targets.weights:
         weights[list(targets.weights)] = list(targets.weights.values())

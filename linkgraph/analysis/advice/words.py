@@ -37,6 +37,7 @@ _chunks_of = re.compile(f"[^{_LETTERS}]*+[{_LETTERS}]++(?:\\+\\+|#(?!\\w))?").fi
 _split_chunk = re.compile(f"([^{_LETTERS}]*)(.*)", re.DOTALL).findall
 _is_hyphen = re.compile(r"[-‐‑–/'’·\xad]").fullmatch
 _is_dot = re.compile(r"[_.:@]{1,3}").fullmatch
+_ends_sentence = re.compile("[.!?:。！？：।]").search
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _END = f"\n{NOT_PROSE}0"  # a last word for each text, to carry the marks that follow its own
 
@@ -136,6 +137,8 @@ class Words:
         self.link: Ints = np.where(in_link, opened - 1, -1)  # which LINK mark it is under, or -1
         self.is_code = _switched_on(each([_switch(text, CODE, END_CODE) for text in befores]))
         self.code_edge = each([CODE in text or END_CODE in text for text in befores]) > 0
+        has_stop = each([bool(_ends_sentence(text.partition("\n")[0])) for text in befores]) > 0
+        self.line_has_stop: Mask = np.append(has_stop[self.line_starts[1:]], False)
         is_label = each([NOT_PROSE in text.rpartition("\n")[2] for text in befores]) > 0
         self.is_prose: Mask = ~is_label[self.line_starts][self.line]
 
