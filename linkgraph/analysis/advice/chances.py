@@ -13,10 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from linkgraph.analysis.advice.corpus import MOST_WORDS, Corpus, TooMuchTextError
 from linkgraph.analysis.advice.counting import places_within
-from linkgraph.analysis.advice.model import Candidates
-from linkgraph.analysis.advice.names import find_names
 from linkgraph.analysis.advice.words import Joint, beginnings, chunks_of, folded
 from linkgraph.analysis.graph import link_keys, nodes_where
 from linkgraph.analysis.site import Site
@@ -25,6 +22,9 @@ from linkgraph.store.arrays import Floats, Mask
 from linkgraph.store.reading import require_html
 from linkgraph.store.schema import State
 from linkgraph.web.page.text import RunningText
+lazy from linkgraph.analysis.advice.corpus import MOST_WORDS, Corpus, TooMuchTextError
+lazy from linkgraph.analysis.advice.model import Candidates
+lazy from linkgraph.analysis.advice.names import find_names
 
 # Raise it when a change here, or in what this calls, would give other chances.
 _VERSION = 1

@@ -256,7 +256,7 @@ def folded(text: str) -> str:
 def beginnings(phrase: str) -> list[str]:
     """What a folded text must hold if it has this phrase, whatever the endings of its words."""
     words = (folded(split_chunk(chunk)[1]) for chunk in chunks_of(with_gaps(phrase))[:-1])
-    return [word[: max(3, len(word) - 4)] for word in words]
+    return [word[: max(4, len(word) - 3) if len(word) > 5 else 3] for word in words]
 
 
 def _endings(words: list[str]) -> list[tuple[str, str]]:
