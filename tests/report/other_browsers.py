@@ -48,7 +48,8 @@ class Browser:
         self._send("ElementSendKeys", f"element/{found}/value", {"id": found, "text": text})
 
     def enter_frame(self):
-        self._send("SwitchToFrame", "frame", {"id": 0})
+        frame = self._find("iframe")
+        self._send("SwitchToFrame", "frame", {"id": frame, "element": frame[_ELEMENT]})
 
     def _find(self, selector):
         return self._send("FindElement", "element", {"using": "css selector", "value": selector})

@@ -11,7 +11,9 @@ from report_page import report_on, saved_csv, texts
 from shop import FORMULA, HOSTILE, build_shop, write_site
 
 from harness import page, program
-from linkgraph import Kind, Plan, Suggestion, open_crawl, spider
+from linkgraph import Kind, Plan, Progress, Suggestion, open_crawl, spider
+from linkgraph.analysis.advice.targets import Targets
+from linkgraph.analysis.site import Site
 from linkgraph.export import map_data, report_data, report_file
 
 PHONE = {"viewport": {"width": 390, "height": 720}, "has_touch": True, "is_mobile": True}
@@ -137,7 +139,10 @@ def test_the_link_plan_marks_the_words_and_gives_the_gain(show, shop, scripts):
 
 def test_the_plans_joint_gain_and_its_losers(show, example, scripts):
     with open_crawl(example.db) as crawl:
-        plan = crawl.plan(links=report_file.PLANNED_LINKS)
+        site = Site(crawl.db, crawl.graph, Progress())
+        plan = report_file.plan(
+            site, Targets({}, {}), report_file.PLANNED_LINKS, 2, only_surer=True
+        )
         loser = crawl.page(plan.losers[0].url).title.partition(" |")[0]
     tab = show(report_on(scripts, "--db", example.db), "plan")
     joint, losers = texts(tab, ".together p")
@@ -153,7 +158,7 @@ def test_a_link_with_no_sentence_or_no_gain(show, example, scripts, monkeypatch)
     ends = example.url + "about.html", example.url + "seasons.html"
     related = Suggestion(*ends, 1.0, 1.5, "", ends[1], "", 0, 1, 0.6, "")
     in_menu = related._replace(after=1.0, words="a (c)", sentence="Not a (c)at, but a (c).")
-    monkeypatch.setattr(report_file, "plan", lambda *_: Plan([related], 1.0, 1.5, [], []))
+    monkeypatch.setattr(report_file, "plan", lambda *_, **__: Plan([related], 1.0, 1.5, [], []))
     monkeypatch.setattr(report_file, "suggest", lambda *_, limit: [related, in_menu])
     tab = show(report_on(scripts, "--db", example.db), "plan")
     first, second = texts(tab, "article")
