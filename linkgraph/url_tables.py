@@ -17,6 +17,7 @@ from linkgraph.typed import clean_answer, unquoted
 
 _DELIMITERS = "\t;|,"  # where several fit, the first: a comma may be a decimal one
 _SAMPLED_ROWS = 1000
+_LINES_NAMED = 5
 _TITLES_WITH_URLS = 2
 _END = "\uffff"  # a last row, which an open quote swallows
 # It starts with a scheme, a slash, or a host that is no number such as `1.5` or `12:30`.
@@ -72,6 +73,13 @@ class _Table(NamedTuple):
 
     def name_of(self, position: int) -> str:
         return (self.heading or _NO_ROW).cell(position) or str(position + 1)
+
+
+def some_lines(numbers: list[int]) -> str:
+    """Line numbers for a note: `3, 4, 9, 12, 20 and 31 more`."""
+    rest = len(numbers) - _LINES_NAMED
+    named = ", ".join(map(str, sorted(numbers)[:_LINES_NAMED]))
+    return f"{named} and {rest:,} more" if rest > 0 else named
 
 
 def path_and_column(name: str) -> tuple[str, str | None]:

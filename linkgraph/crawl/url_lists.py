@@ -14,7 +14,7 @@ from linkgraph.progress import SILENT, Progress
 from linkgraph.store.database import open_database
 from linkgraph.store.reading import stored_folders
 from linkgraph.typed import entries_in, read_bytes, text_of
-from linkgraph.url_tables import is_address, path_and_column, url_column
+from linkgraph.url_tables import is_address, path_and_column, some_lines, url_column
 from linkgraph.web import limits
 from linkgraph.web.transport import VisitError, Wanted, decoded
 from linkgraph.web.urls import UrlPatterns, hostname_of, origin_of, target_of
@@ -72,9 +72,8 @@ class _Reader:
             self._progress.note(
                 f'{path}: taking the column {table.name!r}. --urls "{path}#NAME" takes another.'
             )
-        if others := [str(line) for line, cell in table.cells if not is_address(cell)]:
-            more = f" and {len(others) - 5:,} more" if len(others) > 5 else ""
-            self._progress.note(f"{path}: no URL on line {', '.join(others[:5])}{more}.")
+        if others := [line for line, cell in table.cells if not is_address(cell)]:
+            self._progress.note(f"{path}: no URL on line {some_lines(others)}.")
         return self._exported(path, [each for each in table.cells if is_address(each[1])])
 
     def _entries(self, path: str, lines: Sequence[_Line]) -> list[UrlEntry]:

@@ -53,7 +53,8 @@ class Rendering(NamedTuple):
     probe: str | None  # a made-up route beside the page, unless that may not be requested
     delay: float  # the host's
     headers: dict[str, str]  # the user's, for the page's own origin
-    cookies: Cookies  # of the page's site
+    # Those of the page's site. Without the quotes, making this class would load their module.
+    cookies: "Cookies"  # noqa: UP037
     guards_others: bool  # `guarded`, for any host but the page's
     forbids: Callable[[str], bool]  # the URLs that act, or that the user has excluded
 

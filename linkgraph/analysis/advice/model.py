@@ -219,7 +219,6 @@ class Candidates:
         likenesses = {
             "word before": (before,),
             "two words before": (before, words.stem[start - 2]),
-            "word before, and look": (before, look),
             "word after": (words.stem[end], words.joint[end]),
             "kind of name": (length, look, self._names.origins[self.name]),
             "folders": (folder[source], folder[self.target]),
@@ -227,8 +226,10 @@ class Candidates:
         }
         for what, columns in likenesses.items():
             yield f"same {what}", lift(Tally(mix(*columns), source))
+        after_these_words = Tally(mix(before, look), source)
+        yield "same word before, and look", lift(after_these_words)
         # A number means a version or a section only after words that say so.
-        is_usual = Tally(mix(before, look), source).other_pages(self.is_linked) > 0
+        is_usual = after_these_words.other_pages(self.is_linked) > 0
         yield "number out of place", words.is_number[start] & words.is_number[end - 1] & ~is_usual
         yield "same source", lift(Tally(source, self.target))
 

@@ -73,10 +73,13 @@ class _Found(NamedTuple):
 def find_names(corpus: Corpus, *, only_typed: bool) -> Names:
     """Gather all that was found under each phrase and page, and keep a phrase's best pages."""
     is_filler = _fillers(corpus)
-    kinds = (each(corpus, is_filler) for each in (_from_labels, _from_links, _own_phrases))
-    found = _Found._make(np.concatenate(column) for column in zip(*kinds, strict=True))
-    kept = (found.end - found.start <= _LONGEST_NAME) & ~corpus.is_copy[found.target]
-    kept = found.origin == Origin.TYPED if only_typed else kept
+    found = _from_labels(corpus, is_filler)
+    if only_typed:
+        kept = found.origin == Origin.TYPED
+    else:
+        kinds = [found, _from_links(corpus, is_filler), _own_phrases(corpus, is_filler)]
+        found = _Found._make(np.concatenate(column) for column in zip(*kinds, strict=True))
+        kept = (found.end - found.start <= _LONGEST_NAME) & ~corpus.is_copy[found.target]
     found = _Found._make(column[kept] for column in found)
     spans = Spans(found.start, found.end)
     phrase, page = corpus.words.phrases(spans, corpus.seeds(spans)), corpus.page[spans.start]

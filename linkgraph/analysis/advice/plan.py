@@ -11,10 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from linkgraph.analysis.advice.chances import LIKELY, Chances, Rows, find_chances
-from linkgraph.analysis.advice.counting import places_within
+from linkgraph.analysis.advice.counting import groups_of, places_within
 from linkgraph.analysis.advice.explain import ranks_for_advice
 from linkgraph.analysis.advice.gains import JointGains, estimated_gains, ranks_with
-from linkgraph.analysis.advice.suggest import Suggestion, count_mentions, is_new, suggestions
+from linkgraph.analysis.advice.suggest import (
+    Suggestion,
+    count_mentions,
+    is_new,
+    pairs_of,
+    suggestions,
+)
 from linkgraph.analysis.advice.targets import Targets
 from linkgraph.analysis.advice.whatif import NodePair
 from linkgraph.analysis.rank import TOLERANCE, best_first
@@ -64,6 +70,7 @@ def plan(
         weights[list(targets.weights)] = list(targets.weights.values())
         likely = likely[weights[likely["target"]] > 0]
     rows = likely[is_new(current, likely)]
+    in_navigation = len(likely) - len(rows)
     if not targets.weights:
         weights[_neediest(current, chances, rows, links)] = 1
     nodes = np.flatnonzero(weights).astype(np.int32)
@@ -71,12 +78,10 @@ def plan(
         weights /= weights[nodes].mean()
     with site.progress.task("Choosing links"):
         rows = _shortlist(current, rows[weights[rows["target"]] > 0], weights, links, per_source)
-        rows = rows[choose(current, _pairs(rows), weights, links, per_source)]
-        after = ranks_with(current, _pairs(rows))
+        rows = rows[_choose(current, pairs_of(rows), weights, links, per_source)]
+        after = ranks_with(current, pairs_of(rows))
     if len(rows) < links:
-        site.progress.note(
-            _why_fewer(len(rows), in_navigation=int((~is_new(current, likely)).sum()))
-        )
+        site.progress.note(_why_fewer(len(rows), in_navigation))
     if not targets.weights:  # those that got no link are no part of the result
         nodes = np.unique(rows["target"])
         weights = np.isin(np.arange(len(weights)), nodes).astype(float)
@@ -96,14 +101,14 @@ def plan(
     )
 
 
-def choose(
+def _choose(
     current: CurrentRanks, candidates: list[NodePair], weights: Floats, links: int, per_source: int
 ) -> list[int]:
     """The positions of the links to add. A link that would add nothing is left out."""
     if not candidates:
         return []
     joint = JointGains(current, candidates, weights)
-    sources = np.unique([source for source, _ in candidates], return_inverse=True)[1]
+    sources = groups_of(np.array(candidates)[:, 0])
 
     def gains_beside(chosen: list[int]) -> Floats:
         gains = joint.beside(chosen)
@@ -152,10 +157,6 @@ def _shortlist(
     source, start, end = (rows[name][:, np.newaxis] for name in ("source", "start", "end"))
     overlaps = (source == source.T) & (start < end.T) & (end > start.T)
     return np.asarray(rows[~np.tril(overlaps, -1).any(axis=1)])
-
-
-def _pairs(rows: Rows) -> list[NodePair]:
-    return list(rows[["source", "target"]].tolist())
 
 
 def _why_fewer(found: int, in_navigation: int) -> str:

@@ -10,6 +10,7 @@ from linkgraph.analysis.advice.chances import LIKELY, Chances, Rows, find_chance
 from linkgraph.analysis.advice.counting import is_among
 from linkgraph.analysis.advice.explain import ranks_for_advice
 from linkgraph.analysis.advice.gains import estimated_gains, exact_gains
+from linkgraph.analysis.advice.whatif import NodePair
 from linkgraph.analysis.advice.words import Joint, chunks_of, joint_of, split_chunk, text_of
 from linkgraph.analysis.graph import link_keys
 from linkgraph.analysis.rank import best_first
@@ -85,6 +86,10 @@ def _why_none(target: int | None, words: list[str] | None, *, has_unsure: bool) 
     return " ".join(["No link is likely to be accepted.", *advice])
 
 
+def pairs_of(rows: Rows) -> list[NodePair]:
+    return list(rows[["source", "target"]].tolist())
+
+
 def is_new(current: CurrentRanks, rows: Rows) -> Mask:
     """Whether each link is one that the ranks do not count yet, from the navigation say."""
     graph = current.surfer.graph
@@ -102,7 +107,7 @@ def suggestions(
     site: Site, current: CurrentRanks, chances: Chances, rows: Rows
 ) -> list[Suggestion]:
     """These rows in full, in the same order."""
-    links = list(zip(rows["source"].tolist(), rows["target"].tolist(), strict=True))
+    links = pairs_of(rows)
     new = [link for link, counts in zip(links, is_new(current, rows), strict=True) if counts]
     with site.progress.task("Weighing links"):
         gains = dict(zip(new, exact_gains(current, new), strict=True))

@@ -16,6 +16,7 @@ from linkgraph.url_tables import (
     has_known_name,
     is_address,
     path_and_column,
+    some_lines,
     url_column,
 )
 from linkgraph.web.urls import normalise, target_of, without_twin
@@ -34,7 +35,6 @@ _number = re.compile(r"(?P<digits>[\d.,]{0,30}\d)(?P<unit>[%km]|e[-+]?\d\d?)?").
 _is_grouped = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{3})(?:\1\d{3})*").fullmatch
 _NO_FIGURE = ("", "-", "–", "—", "n/a")
 _EXPONENTS = {"%": "e-2", "k": "e3", "m": "e6"}
-_LINES_SHOWN = 5
 
 
 class Targets(NamedTuple):
@@ -72,9 +72,7 @@ def targets_of(
     if not any(targets.weights.values()):
         raise UsageError(f"Every weight in {path} is 0. Give some page a weight above that.")
     if lost:
-        more = f" and {len(lost) - _LINES_SHOWN:,} more" if lost[_LINES_SHOWN:] else ""
-        lines = ", ".join(map(str, sorted(lost)[:_LINES_SHOWN]))
-        site.progress.note(f"{path}: skipping line {lines}{more}, with no URL of this crawl.")
+        site.progress.note(f"{path}: skipping line {some_lines(lost)}, with no URL of this crawl.")
     return targets
 
 
